@@ -1,0 +1,1 @@
+"""The Jupyter side: magics, the debugger panel and the interactive diagram."""

@@ -1,0 +1,252 @@
+"""Reading `.sr` programs. Words are found in all lines at once, with array operations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from csimnb.trace import order
+from csimnb.trace.columns import NONE, Ints, Mask, Words, latest
+from csimnb.trace.errors import TraceError
+from csimnb.trace.escapes import MARK, unescape
+from csimnb.trace.text import StrPath, read_text
+from csimnb.trace.trace import Trace
+
+_USAGE = {
+    "P": "P <variable> <value>",
+    "E": "E <type> <value>",
+    "S": "S <receiver> <type> <value>",
+    "R": "R <sender> <type> <value>",
+}
+_MAX_DIGITS = 18
+_HOW_TO_READ_THE_REST = (
+    "If its writer died there, partial=True (--partial on the command line) reads the rest."
+)
+
+
+def read_sr(*paths: StrPath, encoding: str | None = None, partial: bool = False) -> Trace:
+    """Read a cause-effect program from a `.sr` file, or merge the sections of several.
+
+    UTF-8, UTF-16, Windows-1251 and Windows-1252 are recognised; name any other in `encoding`.
+    A broken line or an impossible program raises `TraceError`, with the file and line.
+    `partial=True` reads what a crashed writer left: it skips a broken last line of a section.
+    """
+    if not paths:
+        raise TraceError("read_sr needs at least one file")
+    programs = []
+    for path in paths:
+        try:
+            text = read_text(path, encoding, "ignore" if partial else "strict")
+        except UnicodeDecodeError as error:
+            line = error.object[: error.start].count(b"\n") + 1
+            raise TraceError(
+                f"{path}, line {line}: this is not {error.encoding} text. If it is text, name its "
+                f"encoding. {_HOW_TO_READ_THE_REST}"
+            ) from None
+        programs.append(_parse(text, str(Path(path)), 1, partial))
+    return _merge(programs)
+
+
+def parse_sr(text: str, source: str = "<cell>", first_line: int = 1) -> Trace:
+    """Read a cause-effect program from a string. Errors name `source` and the line."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return _merge([_parse(text, source, first_line, partial=None)])
+
+
+@dataclass(frozen=True)
+class _Program:
+    """The records of one file, with its words still escaped."""
+
+    source: str
+    processors: list[str]
+    text: dict[str, Words]
+    realtime: Ints
+    line: Ints
+    escaped: bool
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class _Origins:
+    """Tells the file and line of a row."""
+
+    sources: list[str]
+    ends: Ints
+    line: Ints
+
+    def __call__(self, row: int) -> str:
+        return f"{self.sources[self.ends.searchsorted(row, 'right')]}, line {self.line[row]}"
+
+
+class _Lines:
+    """Where the words are, in each line of a text that is not blank or a `#` comment."""
+
+    def __init__(self, text: str) -> None:
+        # Joining files leaves byte-order marks inside, and web pages give no-break spaces.
+        self.text = text = " " + text.replace("\ufeff", " ") + "\n"
+        one_byte_each = text.replace("\xa0", " ").encode("ascii", "replace")
+        self.bytes = np.frombuffer(one_byte_each, dtype=np.uint8)
+        blank = self.bytes <= ord(" ")
+        edges = np.flatnonzero(blank[1:] != blank[:-1])
+        edges += 1
+        self._starts, self._ends = edges[::2], edges[1::2]
+        words_so_far = np.searchsorted(edges, np.flatnonzero(self.bytes == ord("\n")), "right") // 2
+        counts = np.diff(words_so_far, prepend=0)
+        index = np.flatnonzero(counts)
+        first = (words_so_far - counts)[index]
+        kept = self.bytes[self._starts[first]] != ord("#")
+        self.index, self._first, self.count = index[kept], first[kept], counts[index[kept]]
+
+    def span(self, word: Ints | int, lines: Mask | Ints | slice = slice(None)) -> tuple[Ints, Ints]:
+        """Return where that word of each line starts and ends; its last word, if it has fewer."""
+        which = (self._first + np.minimum(word, self.count - 1))[lines]
+        return self._starts[which], self._ends[which]
+
+    def letters(self, word: int) -> Ints:
+        """Return the code of each line's one-letter word in upper case, or else 0."""
+        start, end = self.span(word)
+        return np.where((end - start == 1) & (self.count > word), self.bytes[start] & 0xDF, 0)
+
+    def numbers(self, word: int) -> Ints:
+        """Return each line's word as a whole number, or else `NONE`."""
+        start, end = self.span(word)
+        length = end - start
+        number, valid = np.zeros(len(start), dtype=np.int64), length <= _MAX_DIGITS
+        for place in range(min(length.max(initial=0), _MAX_DIGITS)):
+            digit = self.bytes.take(end - (place + 1), mode="clip") - np.uint8(ord("0"))
+            digit[length <= place] = 0
+            valid &= digit <= 9
+            number += digit * np.int64(10**place)
+        return np.where(valid, number, NONE)
+
+    def words(self, start: Ints, end: Ints) -> Words:
+        """Return the text between each start and end."""
+        text = self.text
+        index: dict[str, int] = {}
+        spans = zip(start.tolist(), end.tolist(), strict=True)
+        codes = [index.setdefault(text[a:b], len(index)) for a, b in spans]
+        return Words(np.array(codes, dtype=np.int64), list(index))
+
+    def line(self, line: int) -> str:
+        """Return one line's text."""
+        first = self._first[line]
+        return self.text[self._starts[first] : self._ends[first + self.count[line] - 1]]
+
+
+def _parse(text: str, source: str, first_line: int, partial: bool | None) -> _Program:
+    """Split a program into columns. `partial` is None where there is no such option to offer."""
+    lines = _Lines(text)
+    number = lines.index + first_line
+    realtime = lines.numbers(0)
+    thread, command = _codes(lines.letters(1), "SP"), _codes(lines.letters(2), "PESR")
+    is_message, is_variable = command.among("SR"), command.among("P")
+    looks_right = (realtime != NONE) & (thread.codes != NONE) & (command.codes != NONE)
+    value_word = 4 + is_message
+    whole = looks_right & (lines.count >= value_word + ~command.among("E"))
+    name = lines.words(*lines.span(value_word - 1))
+
+    # Whatever stands above the first command is a title. That command must open a section,
+    # and it shows whether the whole file has been put in one letter case.
+    if not looks_right.any() and len(number):
+        raise TraceError(
+            f"{source}, line {number[0]}: {_fault(lines.line(0))}. No line here is a command: "
+            "a program starts with a line such as '0 S P Processor P1'."
+        )
+    first = int(looks_right.argmax()) if len(number) else 0
+    spelling = name[first] if len(number) else ""
+    if spelling.lower() == "processor" and spelling != "Processor":
+        name = name.map(lambda word: {spelling: "Processor", "lvt": "LVT"}.get(word, word))
+    opens = whole & is_variable & name.among(["Processor"])
+    in_program = np.arange(len(number)) >= first
+
+    broken = in_program & ~whole
+    ends_section = np.append(opens[1:], True)[: len(opens)]
+    refused = broken & ~ends_section if partial else broken
+    if len(number) and whole[first] and not opens[first]:
+        raise TraceError(
+            f"{source}, line {number[first]}: {_quoted(lines.line(first))} belongs to no "
+            "processor. Open a section above it, with a line such as '0 S P Processor P1'."
+        )
+    if refused.any():
+        at = int(refused.argmax())
+        hint = f" {_HOW_TO_READ_THE_REST}" if ends_section[at] and partial is not None else ""
+        raise TraceError(f"{source}, line {number[at]}: {_fault(lines.line(at))}.{hint}")
+
+    def values(chosen: Mask) -> Words:
+        start, end = lines.span(value_word, chosen)[0], lines.span(lines.count, chosen)[1]
+        return lines.words(np.where((lines.count > value_word)[chosen], start, end), end)
+
+    sections = values(opens)
+    kept = in_program & whole & ~opens
+    columns = {
+        "processor": sections.spread(opens).take(latest(opens)[kept]),
+        "thread": thread.take(kept),
+        "command": command.take(kept),
+        "peer": lines.words(*lines.span(3, kept & is_message)).spread(is_message[kept]),
+        "name": name.take(kept),
+        "value": values(kept),
+    }
+    notes = [f"{Path(source).name}, line {n} is cut short and left out" for n in number[broken]]
+    return _Program(
+        source, sections.words, columns, realtime[kept], number[kept], MARK in text, notes
+    )
+
+
+def _codes(letters: Ints, allowed: str) -> Words:
+    table = np.full(256, NONE)
+    table[list(allowed.encode())] = range(len(allowed))
+    return Words(table[letters], list(allowed))
+
+
+def _quoted(text: str) -> str:
+    return repr(text if len(text) <= 60 else text[:60] + "…")
+
+
+def _fault(line: str) -> str:
+    """Say what is wrong with a line that is not a command."""
+    realtime, thread, command, *_ = [*line.split(), "", "", ""]
+    if not (realtime.isascii() and realtime.isdigit() and len(realtime) <= _MAX_DIGITS):
+        fault = f"must start with whole milliseconds (up to {_MAX_DIGITS} digits)"
+    elif thread and thread.upper() not in ("S", "P"):
+        fault = f"has the thread {_quoted(thread)}, which must be S or P"
+    elif not command:
+        fault = "is cut short: expected <realtime> <thread> <command> <arguments>"
+    elif command.upper() not in _USAGE:
+        fault = f"has the command {_quoted(command)}, which must be P, E, S or R"
+    else:
+        fault = f"is cut short: expected {_USAGE[command.upper()]}"
+    return f"{_quoted(line)} {fault}"
+
+
+def _merge(programs: Sequence[_Program]) -> Trace:
+    owner: dict[str, _Program] = {}
+    for program in programs:
+        for processor in program.processors:
+            if owner.setdefault(processor, program) is not program:
+                raise TraceError(
+                    f"{owner[processor].source} and {program.source} both have a section for "
+                    f"processor {processor}. Give either the merged file or its parts, of one run."
+                )
+    processors = list(owner)
+    text = {key: Words.join([p.text[key] for p in programs]) for key in programs[0].text}
+    match = None
+    if any(program.escaped for program in programs):  # tags in values take part in the pairing
+        lanes = text["processor"].index_in(processors), text["peer"].index_in(processors)
+        match = order.pair(
+            *lanes, text["command"].among("S"), text["name"].codes, text["value"].codes
+        )
+        text = {key: column.map(unescape) for key, column in text.items()}
+        processors = list(dict.fromkeys(map(unescape, processors)))
+    origins = _Origins(
+        [program.source for program in programs],
+        np.cumsum([len(program.line) for program in programs]),
+        np.concatenate([program.line for program in programs]),
+    )
+    return Trace(
+        {**text, "realtime": np.concatenate([program.realtime for program in programs])},
+        processors,
+        notes=[note for program in programs for note in program.notes],
+        match=match,
+        locate=origins,
+    )

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from csimnb.trace import order
+from csimnb.trace.activity import Activity, activity_of
 from csimnb.trace.columns import NONE, Floats, Ints, Mask, Words, latest, nullable, starts_of_runs
 from csimnb.trace.errors import TraceError
 from csimnb.trace.perfetto import write_perfetto
@@ -35,6 +36,11 @@ class Run:
     source: Words
     arrived: Floats
     now: float | None
+
+    @cached_property
+    def activity(self) -> Activity:
+        """When each thread and call began, stood blocked and ended."""
+        return activity_of(self)
 
 
 class Trace:

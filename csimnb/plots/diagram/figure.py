@@ -1,0 +1,196 @@
+"""`diagram`, and the object that lays it out afresh for each view."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
+from matplotlib.transforms import Bbox
+
+from csimnb.plots.diagram import frame, ruler
+from csimnb.plots.diagram.detail import DetailPainter
+from csimnb.plots.diagram.folded import FoldedPainter
+from csimnb.plots.diagram.lanes import ROW, comfortable_pitch
+from csimnb.plots.diagram.looks import Look
+from csimnb.plots.diagram.painter import Painter
+from csimnb.plots.diagram.scene import MAX_MARKS, Focus, find_scene
+from csimnb.plots.diagram.selection import Filter, HasTrace, Selection, select, trace_of
+from csimnb.plots.diagram.sheet import Sheet, View
+from csimnb.plots.diagram.threads import threads_in_view
+from csimnb.plots.style import new_figure
+from csimnb.trace import Trace
+
+_EDGE = 8.0  # points around the whole diagram
+_SMALLEST = 20.0  # points of width or height for the lanes, however little room there is
+_LONGEST_NOTES = ["9,999 labels left out", "9,999 threads not drawn"]
+
+
+def diagram(
+    source: Trace | HasTrace,
+    variables: Filter = None,
+    events: Filter = None,
+    messages: Filter = None,
+    processors: Filter = None,
+    axis: str = "causal",
+    ax: Axes | None = None,
+    *,
+    legend: bool = True,
+) -> Figure:
+    """Draw the cause-effect diagram of a simulation or a trace, and return the figure.
+
+    `variables`, `events`, `messages` and `processors` each take the names to show: a name or a
+    list, where `*` stands for any text. `None` shows all and `[]` none. Lanes come in the order
+    of `processors`.
+
+    `axis` is "causal" (a receive is always right of its send), "time" or "realtime".
+    Given `ax`, the diagram fills those axes, in the place of any earlier diagram there.
+    Resize the figure or set the axes' limits, and the labels are laid out again.
+    """
+    selection = select(trace_of(source), variables, events, messages, processors, axis)
+    if ax is None:
+        ax = new_figure(*figure_size(selection), layout="none").add_axes((0, 0, 1, 1))
+    Diagram(ax, selection, legend=legend).refresh()
+    figure: Figure = ax.figure.figure
+    return figure
+
+
+def figure_size(selection: Selection) -> tuple[float, float]:
+    """Return a size in inches that suits what is selected."""
+    trace, lanes = selection.trace, max(1, len(selection.names))
+    places = trace.position.max(initial=0) + 1
+    width = np.clip(90 + places * (13 if trace.run else 42), 6.5 * 72, 11 * 72)
+    tracks = 0
+    if trace.run and len(trace) <= MAX_MARKS:
+        whole = View(*selection.extent, -0.5, lanes - 0.5, width, 1)
+        tracks = max(threads_in_view(selection, whole, range(lanes)).depth.values(), default=0)
+    height = min(lanes * comfortable_pitch(tracks), np.clip(lanes * 30, 7.5 * 72, 10.5 * 72)) + 68
+    return float(width) / 72, float(height) / 72
+
+
+class Diagram:
+    """A selection drawn on an axes, whose x is the chosen axis and whose y counts the lanes.
+
+    It is the axes' locator. matplotlib asks that where the axes go just before drawing them, which
+    is the one moment when both the limits and the size are known.
+    """
+
+    def __init__(self, ax: Axes, selection: Selection, *, legend: bool = True) -> None:
+        earlier = ax.get_axes_locator()
+        self._outer = earlier._outer if isinstance(earlier, Diagram) else earlier
+        if isinstance(earlier, Diagram):
+            earlier._erase()
+        self.ax, self.legend = ax, legend
+        self.focus: Focus | None = None
+        self.painter: Painter | None = None
+        self._artists: list[Artist] = []
+        self._explained: tuple[list[Look], int] | None = None
+        self._drawn_for: object = None
+        self._box = Bbox.unit()
+        self.selection = selection
+        ax.set_axis_off()
+        ax.xaxis.set_major_locator(NullLocator())
+        ax.yaxis.set_major_locator(NullLocator())
+        ax.set_axes_locator(self)
+        self.show_all()
+
+    def show(self, selection: Selection) -> None:
+        """Show another selection, within the same limits."""
+        self.selection, self._drawn_for = selection, None
+
+    def show_all(self) -> None:
+        """Set the limits to take in everything."""
+        self.ax.set_xlim(self.full_range())
+        self.ax.set_ylim(max(1, len(self.selection.names)) - 0.5, -0.5)
+
+    def full_range(self) -> tuple[float, float]:
+        """Return the x limits that take in everything."""
+        low, high = self.selection.extent
+        margin = (high - low) * 0.025
+        return low - margin, high + margin
+
+    def choose(self, row: int | None) -> None:
+        """Light up a record's causes and effects; `None` puts the light out."""
+        trace = self.selection.trace
+        self.focus = None if row is None else Focus(row, trace.past(row), trace.future(row))
+        self._drawn_for = None
+
+    def record_at(self, x: float, y: float) -> int | None:
+        """Return the row of the record drawn nearest to that point in data coordinates, if any."""
+        self.refresh()
+        assert self.painter is not None
+        view = self.painter.view
+        return self.painter.nearest(float(view.across(x)), float(view.down(y)))
+
+    def __call__(self, ax: Axes, renderer: Any) -> Bbox:
+        room = self._room(renderer)
+        if self._artists and self._artists[0].axes is None:  # the axes have been cleared
+            ax.set_axes_locator(self._outer)  # type: ignore[arg-type]
+            return room
+        self._lay_out(room)
+        return self._box
+
+    def refresh(self) -> None:
+        """Bring the artists up to date with the limits and the size. Drawing does this too."""
+        self.ax.apply_aspect(self(self.ax, None))
+
+    def _room(self, renderer: Any) -> Bbox:
+        return self._outer(self.ax, renderer) if self._outer else self.ax.get_position(True)
+
+    def _lay_out(self, room: Bbox) -> None:
+        ax, selection = self.ax, self.selection
+        page = ax.figure.bbox.size * 72 / ax.figure.dpi
+        width, height = room.size * page
+        limits = (*sorted(ax.get_xlim()), *sorted(ax.get_ylim()))
+        titled = any(ax.get_title(side) for side in ("left", "center", "right"))
+        state = (limits, room.bounds, round(width, 6), round(height, 6), titled)
+        if state == self._drawn_for:
+            return
+        self._drawn_for = state
+
+        # The margins depend on what the legend and the notes must say, and so on the scene.
+        left = _EDGE / 2 + frame.names_width(selection.names, width)
+        across = max(width - left - _EDGE, _SMALLEST)
+        view = View(*limits, across, max(height - 70, _SMALLEST))
+        scene = find_scene(selection, view, self.focus)
+        looks = scene.looks() if self.legend else []
+        columns, legend_height = frame.legend_shape(looks, width - 2 * _EDGE)
+        phrases = [ruler.caption(selection), *selection.notes, *scene.notes]
+        if not len(selection.trace):
+            phrases[0] = "No records"
+        longest = _LONGEST_NOTES[: 1 + bool(scene.threads.track)]
+        footer = len(frame.wrapped(phrases + longest, width - _EDGE)) * ROW
+        top = _EDGE / 2 + legend_height + titled * (ax.title.get_fontsize() + 12)
+        bottom = ruler.HEIGHT + footer + _EDGE / 2
+        view = replace(view, height=max(height - top - bottom, _SMALLEST))
+        corner, size = np.array([[left, bottom], [view.width, view.height]]) / page
+        self._box = Bbox.from_bounds(*(room.min + corner), *size)
+
+        sheet = Sheet(ax, view)
+        painter = (FoldedPainter if scene.folded else DetailPainter)(sheet, scene)
+        painter.paint()
+        ruler.paint_ruler(sheet, selection)
+        frame.paint_names(sheet, painter.lanes, selection.names, scene.levels, left - _EDGE / 2)
+        lines = frame.wrapped(phrases + painter.notes, width - _EDGE)
+        frame.paint_footer(sheet, lines, ruler.HEIGHT, width / 2 - left)
+        self._erase(keep_legend=(looks, columns) == self._explained)
+        self.painter, self._artists = painter, sheet.finish()
+        if looks and not self._explained:
+            frame.make_legend(ax, looks, columns)
+            self._explained = looks, columns
+        if titled:
+            ax.set_title(
+                ax.get_title(), {"fontsize": ax.title.get_fontsize()}, pad=legend_height + 6
+            )
+
+    def _erase(self, keep_legend: bool = False) -> None:
+        for artist in self._artists:
+            if artist.axes:
+                artist.remove()
+        self._artists = []
+        if self._explained and not keep_legend:
+            self._explained = None
+            if legend := self.ax.get_legend():
+                legend.remove()

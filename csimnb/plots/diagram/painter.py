@@ -1,0 +1,114 @@
+"""What the two ways of painting share: where records go, their marks, and arrows."""
+
+import numpy as np
+
+from csimnb.plots.diagram import looks
+from csimnb.plots.diagram.lanes import Lanes
+from csimnb.plots.diagram.scene import Scene
+from csimnb.plots.diagram.sheet import Sheet
+from csimnb.trace.columns import NONE, Floats, Ints, Mask
+
+
+class Painter:
+    """Gives the records of a scene their places on a sheet, and draws its arrows."""
+
+    def __init__(self, sheet: Sheet, scene: Scene) -> None:
+        self.sheet, self.scene, self.view = sheet, scene, sheet.view
+        self.selection, self.trace = scene.selection, scene.selection.trace
+        self.lanes = Lanes.fitted(self.view, max(scene.threads.depth.values(), default=0))
+        self.offset = 0.0  # of a send or receive from the axis
+        self.notes: list[str] = []
+
+    def sides(self, rows: Ints) -> Ints:
+        """Return -1 for a message whose peer is above, 1 if below, and 0 for other records."""
+        trace = self.trace
+        peer = np.append(self.selection.level, NONE)[trace.peer_lane[rows]]
+        side = np.where(peer > self.selection.levels(rows), 1, -1)
+        return side * (trace.is_send[rows] | trace.is_receive[rows])
+
+    def places(self, rows: Ints) -> tuple[Floats, Floats]:
+        """Return where those records are on the sheet."""
+        y = self.lanes.axis(self.selection.levels(rows)) + self.sides(rows) * self.offset
+        if (run := self.trace.run) and self.scene.threads.track:
+            tracks = self.scene.threads.track
+            track = np.array([tracks.get(task, NONE) for task in run.task[rows].tolist()])
+            on_track = run.kind.take(rows).among(["start", "block", "wake", "end"])
+            on_track &= (track != NONE) & (track < self.lanes.tracks)
+            y += on_track * self.lanes.middle_of_track(track)
+        return self.view.across(self.selection.x[rows]), y
+
+    def nearest(self, x: float, y: float, reach: float = 9.0) -> int | None:
+        """Return the record within reach of a point of the sheet."""
+        across, down = self.places(self.scene.rows)
+        distance = np.hypot(across - x, down - y)
+        if len(distance) and distance.min() <= reach:
+            return int(self.scene.rows[distance.argmin()])
+        return None
+
+    def lit(self, rows: Ints) -> Mask:
+        """Return which rows keep their colour: all, or the chosen one with its two cones."""
+        if not (focus := self.scene.focus):
+            return np.ones(len(rows), dtype=bool)
+        lit: Mask = focus.causes[rows] | focus.effects[rows] | (rows == focus.row)
+        return lit
+
+    def paint_marks(self) -> None:
+        """Draw the scene's marks, and ring the chosen record."""
+        for look, rows in self.scene.marks.items():
+            lit = self.lit(rows)
+            self.sheet.marks(look, *self.places(rows[lit]))
+            if not lit.all():
+                self.sheet.marks(look, *self.places(rows[~lit]), faded=True)
+        if (focus := self.scene.focus) and self.selection.shown[focus.row]:
+            self.sheet.marks(looks.CHOSEN, *self.places(np.array([focus.row])))
+
+    def paint_arrows(self) -> Floats:
+        """Draw the scene's arrows, and return them as rows of x0, y0, x1, y1."""
+        drawn = [np.empty((0, 4))]
+        for look, targets in self.scene.arrows.items():
+            sources = self.scene.sources(targets)
+            ends = np.column_stack([*self.places(sources), *self.places(targets)])
+            gap = np.where(self.trace.is_receive[targets], 2.5 * self.sheet.scale, 0)
+            lit = self.lit(sources) & self.lit(targets)
+            if focus := self.scene.focus:
+                before = lit & ~focus.effects[targets]
+                after = lit & ~focus.causes[sources]
+                lit = before | after
+                if not self.scene.folded:
+                    self.sheet.lines(looks.CAUSES, *ends[before].T)
+                    self.sheet.lines(looks.EFFECTS, *ends[after].T)
+            received = ends[:, 2].copy()
+            if look is looks.MESSAGE and not self.scene.folded:
+                ends[:, 2] = np.clip(self._arrivals(targets), ends[:, 0], received)
+            waited = ends[:, 2] < received
+            for faded, part in ((False, lit), (True, ~lit)):
+                self.sheet.lines(look, *ends[part].T, faded=faded)
+                x, y = ends[part & waited, 2:].T
+                self.sheet.lines(looks.QUEUED, x, y, received[part & waited], y, faded=faded)
+                if self.sheet.scale > 0.5:
+                    self.sheet.heads(look, *ends[part].T, gap=(gap * ~waited)[part], faded=faded)
+            drawn.append(ends)
+        return np.concatenate(drawn)
+
+    def _arrivals(self, receives: Ints) -> Floats:
+        """Return where on the sheet each message reached its port."""
+        trace, x = self.trace, self.selection.x[receives]
+        if trace.run and trace.instants:
+            arrived = trace.run.arrived[receives]
+            waited = arrived < trace.time[receives]
+            arrived = arrived[waited]
+            if self.selection.axis == "time":
+                x[waited] = arrived
+            elif self.selection.axis == "realtime":
+                x[waited] = trace.realtime[np.searchsorted(trace.time, arrived)]
+            else:
+                times, first, last = trace.instants
+                after = np.searchsorted(times, arrived)
+                before = np.maximum(after - 1, 0)
+                early = (times[after] - arrived) / np.maximum(times[after] - times[before], 1e-300)
+                x[waited] = first[after] - np.minimum(early, 1) * (
+                    first[after] - last[before]
+                ).clip(0)
+                sent = trace.match[receives[waited]]
+                x[waited] = np.maximum(x[waited], trace.position[sent] + 1)
+        return self.view.across(x)

@@ -1,0 +1,148 @@
+"""What lies in a view, before any of it is given a place on the page."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from csimnb.plots.diagram import looks
+from csimnb.plots.diagram.looks import Look
+from csimnb.plots.diagram.selection import Selection
+from csimnb.plots.diagram.sheet import View
+from csimnb.plots.diagram.threads import Threads, threads_in_view
+from csimnb.trace.columns import NONE, Ints, Mask
+from csimnb.trace.trace import count_of
+
+MAX_MARKS = 4000  # a view with more records than this folds them
+MAX_ARROWS = 1500
+MAX_FOLDED_ARROWS = 200
+_POINTS_PER_MARK = 2.0
+_POINTS_PER_LANE = 4.0
+
+
+class Focus(NamedTuple):
+    """A chosen record, and which records are its causes and its effects."""
+
+    row: int
+    causes: Mask
+    effects: Mask
+
+
+@dataclass(frozen=True)
+class Scene:
+    """The records in view, as marks and arrows. An arrow is the row that it points at."""
+
+    selection: Selection
+    focus: Focus | None
+    levels: range
+    rows: Ints
+    folded: bool
+    marks: dict[Look, Ints]
+    arrows: dict[Look, Ints]
+    threads: Threads
+    notes: list[str]
+
+    def sources(self, arrows: Ints) -> Ints:
+        """Return the row that each arrow comes from."""
+        return _sources(self.selection, arrows)
+
+    def looks(self) -> list[Look]:
+        """Return what the legend must explain."""
+        trace = self.selection.trace
+        used = {*self.marks, *self.arrows, *self.threads.looks()}
+        if self.folded:
+            used.add(looks.FOLDED)
+        elif trace.run and looks.MESSAGE in self.arrows:
+            receives = self.arrows[looks.MESSAGE]
+            if (trace.run.arrived[receives] < trace.time[receives]).any():
+                used.add(looks.QUEUED)
+        if trace.rolled_back[self.rows].any():
+            used.add(looks.ROLLED_BACK)
+        if self.focus:
+            used |= {looks.CAUSES, looks.EFFECTS, looks.CHOSEN}
+        return [look for look in looks.LEGEND if look in used]
+
+
+def find_scene(selection: Selection, view: View, focus: Focus | None) -> Scene:
+    """Gather what is in view, and fold it if there is no room for a mark for each record."""
+    trace, x = selection.trace, selection.x
+    first, last = max(0, int(np.ceil(view.top))), int(np.floor(view.bottom))
+    levels = range(first, min(last + 1, len(selection.names)))
+    inside = selection.shown & (x >= view.left) & (x <= view.right)
+    if len(levels) < len(selection.names):
+        inside &= ((selection.level >= first) & (selection.level <= last))[trace.lane]
+    rows = np.flatnonzero(inside)
+    folded = len(rows) > 0 and bool(
+        len(rows) > MAX_MARKS
+        or view.pitch < _POINTS_PER_LANE
+        or np.bincount(trace.lane[rows]).max() > view.width / _POINTS_PER_MARK
+    )
+
+    notes = [f"{count_of(len(rows), 'record')} folded"] if folded else []
+    limit = MAX_FOLDED_ARROWS if folded else MAX_ARROWS
+
+    def some(chosen: Ints, what: str) -> Ints:
+        if len(chosen) <= limit:
+            return chosen
+        notes.append(f"{limit:,} of {len(chosen):,} {what} drawn")
+        return np.sort(np.random.default_rng(0).choice(chosen, limit, replace=False))
+
+    receives = some(_crossing(selection, view, levels, trace.is_receive), "messages")
+    backwards = x[receives] < x[trace.match[receives]]
+    arrows = {looks.MESSAGE: receives[~backwards], looks.BACKWARDS: receives[backwards]}
+    unmatched = some(np.flatnonzero(inside & trace.is_unmatched), "unmatched messages")
+    under_way = trace.is_send[unmatched] & (trace.run is not None)
+    marks = {looks.UNMATCHED: unmatched[~under_way], looks.UNRECEIVED: unmatched[under_way]}
+    threads = Threads()
+    if not folded:
+        marks |= _marks(selection, rows)
+        if trace.run:
+            threads = threads_in_view(selection, view, levels)
+            woken = _crossing(selection, view, levels, trace.run.kind.among(["start", "wake"]))
+            by = trace.run.kind.take(trace.run.cause[woken])
+            arrows[looks.RESUME] = some(woken[by.among(["resume"])], "resumes")
+            arrows[looks.HANDOVER] = some(woken[by.among(["resource"])], "handovers")
+    marks, arrows = ({k: v for k, v in found.items() if len(v)} for found in (marks, arrows))
+    return Scene(selection, focus, levels, rows, folded, marks, arrows, threads, notes)
+
+
+def _sources(selection: Selection, targets: Ints) -> Ints:
+    trace = selection.trace
+    if trace.run is None:
+        return trace.match[targets]
+    return np.where(trace.is_receive[targets], trace.match[targets], trace.run.cause[targets])
+
+
+def _crossing(selection: Selection, view: View, levels: range, among: Mask) -> Ints:
+    """Return the arrows with both ends shown that end in the view or pass through it."""
+    targets = np.flatnonzero(among & selection.shown)
+    sources = _sources(selection, targets)
+    x0, x1 = selection.x[sources], selection.x[targets]
+    kept = (sources != NONE) & selection.shown[sources]
+    kept &= ((x0 >= view.left) | (x1 >= view.left)) & ((x0 <= view.right) | (x1 <= view.right))
+    if len(levels) < len(selection.names):
+        y0, y1 = selection.levels(sources), selection.levels(targets)
+        kept &= (np.maximum(y0, y1) >= levels.start) & (np.minimum(y0, y1) < levels.stop)
+    crossing: Ints = targets[kept]
+    return crossing
+
+
+def _marks(selection: Selection, rows: Ints) -> dict[Look, Ints]:
+    trace = selection.trace
+    matched = trace.match[rows] != NONE
+    marks = {
+        looks.VARIABLE: trace.is_variable[rows],
+        looks.EVENT: trace.is_event[rows],
+        looks.SEND: trace.is_send[rows] & matched,
+        looks.RECEIVE: trace.is_receive[rows] & matched,
+    }
+    if trace.run:
+        kind = trace.run.kind.take(rows)
+        has_reason = np.array([bool(trace.value[row]) for row in rows], dtype=bool)
+        marks |= {
+            looks.EVENT: kind.among(["log", "resource"]),
+            looks.RESUMES: kind.among(["resume"]),
+            looks.ARM: kind.among(["arm"]),
+            looks.CUT_SHORT: kind.among(["wake"]) & has_reason,
+        }
+    return {look: rows[chosen] for look, chosen in marks.items()}

@@ -1,0 +1,129 @@
+"""The records that a diagram's filters let through, and where each lies."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from csimnb.plots.style import one_line
+from csimnb.trace import Trace
+from csimnb.trace.columns import NONE, Floats, Ints, Mask
+from csimnb.trace.trace import count_of
+
+Filter = str | Iterable[str] | bool | None
+
+
+class HasTrace(Protocol):
+    """A simulation, or anything else with a trace."""
+
+    @property
+    def trace(self) -> Trace: ...
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A trace as one diagram shows it. `level` is each lane's place from the top, or `NONE`."""
+
+    trace: Trace
+    axis: str
+    x: Floats
+    shown: Mask
+    names: list[str]
+    level: Ints
+    extent: tuple[float, float]
+    notes: list[str]
+
+    def levels(self, rows: Ints) -> Ints:
+        """Return the place from the top of each row's lane."""
+        return self.level[self.trace.lane[rows]]
+
+
+def trace_of(source: Trace | HasTrace) -> Trace:
+    """Return a trace itself, or a simulation's."""
+    trace = source if isinstance(source, Trace) else getattr(source, "trace", None)
+    if not isinstance(trace, Trace):
+        raise TypeError(
+            f"expected a Simulation or a Trace, not {type(source).__name__}: "
+            "use Simulation(model) for a model, and read_sr(path) for a file"
+        )
+    return trace
+
+
+def select(
+    trace: Trace,
+    variables: Filter = None,
+    events: Filter = None,
+    messages: Filter = None,
+    processors: Filter = None,
+    axis: str = "causal",
+) -> Selection:
+    """Apply the filters of `diagram`."""
+    x = trace.coordinates(axis)
+    notes = list(trace.notes)
+    shown = np.zeros(len(trace), dtype=bool)
+    for noun, wanted, of_kind in (
+        ("variable", variables, trace.is_variable),
+        ("event type", events, trace.is_event),
+        ("message type", messages, trace.is_send | trace.is_receive),
+    ):
+        if wanted is None or wanted is True:
+            shown |= of_kind
+        elif wanted is not False:
+            names, unknown = matching(wanted, trace.name.distinct(of_kind))
+            shown |= of_kind & trace.name.among(names)
+            notes += [f"no {noun} is named {one_line(name, 30)}" for name in unknown]
+
+    names, unknown = matching(processors, trace.processors)
+    if unknown and not trace.run:  # a device gets its lane only once it has done something
+        known = one_line(", ".join(trace.processors), 200)
+        raise ValueError(f"no processor is named {unknown[0]!r}; there are {known}")
+    notes += [f"{one_line(name, 30)} has no records" for name in unknown]
+    places = {name: place for place, name in enumerate(names)}
+    level = np.array([places.get(name, NONE) for name in trace.processors], dtype=np.int64)
+    if len(names) < len(level):
+        shown &= (level != NONE)[trace.lane]
+
+    # The ruler gives a simulation's time, so its lanes repeat it only on request.
+    counted = ~trace.is_clock if trace.run else np.ones(len(trace), dtype=bool)
+    if variables is None:
+        shown &= counted
+    if hidden := np.count_nonzero(counted & ~shown):
+        notes.append(f"{count_of(int(hidden), 'record')} hidden by filters")
+    if axis == "time" and (timeless := np.count_nonzero(shown & np.isnan(x))):
+        notes.append(f"{count_of(int(timeless), 'record')} with no time left out")
+        shown &= ~np.isnan(x)
+    return Selection(trace, axis, x, shown, names, level, _extent(trace, axis, x), notes)
+
+
+def matching(wanted: Filter, known: list[str]) -> tuple[list[str], list[str]]:
+    """Return the known names that a filter asks for, and what it asks for in vain."""
+    if wanted is None or isinstance(wanted, bool):
+        return ([] if wanted is False else known), []
+    exact = set(known)
+    found, unknown = [], []
+    for name in map(
+        str, wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
+    ):
+        if name in exact:
+            found.append(name)
+            continue
+        pattern = re.compile(".*".join(map(re.escape, name.split("*"))), re.DOTALL)
+        hits = list(filter(pattern.fullmatch, known))
+        found += hits
+        unknown += [] if hits else [name]
+    return list(dict.fromkeys(found)), unknown
+
+
+def _extent(trace: Trace, axis: str, x: Floats) -> tuple[float, float]:
+    if not len(trace):
+        return 0.0, 1.0
+    low, high = float(np.fmin.reduce(x)), float(np.fmax.reduce(x))
+    if trace.run and trace.run.now is not None and trace.run.now > trace.time[-1]:
+        high = {"time": trace.run.now, "causal": high + 3}.get(axis, high)
+    if np.isinf(high):
+        high = float(np.fmax.reduce(x))
+    return (
+        (low, high) if low < high else (low - 0.5 - abs(low) * 1e-9, high + 0.5 + abs(low) * 1e-9)
+    )

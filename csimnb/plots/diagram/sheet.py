@@ -1,0 +1,168 @@
+"""A sheet to paint on: shapes in points, gathered into a few matplotlib artists."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from matplotlib import rcParams
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.font_manager import FontProperties
+from matplotlib.lines import Line2D
+from matplotlib.text import Text
+from matplotlib.textpath import text_to_path
+from numpy.typing import ArrayLike
+
+from csimnb.plots.diagram.looks import Look
+from csimnb.plots.style import INK
+from csimnb.trace.columns import Floats
+
+FONT = 8.0  # points
+_HINTING = 1.06  # at screen resolution, letters snap to pixels and a word comes out wider
+_FADED = 0.2
+
+
+@dataclass(frozen=True)
+class View:
+    """The ranges on show, and the size in points of the area that shows them."""
+
+    left: float
+    right: float
+    top: float
+    bottom: float
+    width: float
+    height: float
+
+    @property
+    def pitch(self) -> float:
+        """Points from one lane to the next."""
+        return self.height / (self.bottom - self.top)
+
+    def across(self, x: ArrayLike) -> Floats:
+        """Return points from the left edge."""
+        return (np.asarray(x, float) - self.left) * (self.width / (self.right - self.left))
+
+    def down(self, y: ArrayLike) -> Floats:
+        """Return points from the top edge."""
+        return (np.asarray(y, float) - self.top) * self.pitch
+
+    def to_data(self, points: Floats) -> Floats:
+        """Return the data coordinates of (across, down) pairs."""
+        scale = (self.right - self.left) / self.width, 1 / self.pitch
+        return points * np.array(scale) + np.array([self.left, self.top])
+
+
+def text_width(text: str, size: float = FONT) -> float:
+    """Return at least the width of a line of text in points, without laying it out."""
+    family = tuple(rcParams["font.family"])
+    return sum(_letter_width(letter, family) for letter in text) * size * _HINTING + 1
+
+
+@lru_cache(maxsize=4096)
+def _letter_width(letter: str, family: tuple[str, ...]) -> float:
+    font = FontProperties(family=list(family), size=1)
+    framed, frame = (
+        text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]
+        for text in (f"|{letter}|", "||")
+    )
+    return float(framed - frame)
+
+
+def shortened(text: str, room: float, size: float = FONT) -> str:
+    """Return `text`, cut in the middle if it is wider than `room`."""
+    keep, short = len(text), text
+    while keep > 1 and text_width(short, size) > room:
+        keep -= 1
+        short = text[: keep - keep // 2] + "…" + text[len(text) - keep // 2 :]
+    return short
+
+
+class Sheet:
+    """Collects shapes, in points from the top left corner of a view, by their look."""
+
+    def __init__(self, ax: Axes, view: View) -> None:
+        self.ax, self.view = ax, view
+        self.scale = 1.0  # of marks and lines, which shrink in a crowd
+        self._shapes: dict[tuple[Look, str, bool, bool], list[Floats]] = defaultdict(list)
+        self._artists: list[Artist] = []
+
+    def marks(self, look: Look, x: ArrayLike, y: ArrayLike, faded: bool = False) -> None:
+        """Put a mark at each point."""
+        self._add(look, "mark", faded, True, (x, y))
+
+    def lines(self, look: Look, *ends: ArrayLike, faded: bool = False, clip: bool = True) -> None:
+        """Draw a line for each x0, y0, x1, y1."""
+        self._add(look, "line", faded, clip, ends)
+
+    def areas(self, look: Look, x0: ArrayLike, y0: ArrayLike, x1: ArrayLike, y1: ArrayLike) -> None:
+        """Fill each rectangle."""
+        x0, x1 = (np.clip(x, -5, self.view.width + 5) for x in (x0, x1))
+        self._add(look, "area", False, True, (x0, y0, x1, y0, x1, y1, x0, y1))
+
+    def heads(self, look: Look, *ends: Floats, gap: float, faded: bool = False) -> None:
+        """Put an arrowhead on each line x0, y0, x1, y1, `gap` short of its end."""
+        x0, y0, x1, y1 = ends
+        tip, along = x1 + 1j * y1, np.exp(1j * np.arctan2(y1 - y0, x1 - x0))
+        corners = [tip - along * (gap + self.scale * wing) for wing in (0, 6 + 2j, 6 - 2j)]
+        self._add(look, "head", faded, True, [part for c in corners for part in (c.real, c.imag)])
+
+    def text(self, text: str, x: float, y: float, colour: str = INK, size: float = FONT) -> None:
+        """Write a line that starts at `x` and is centred on `y`."""
+        x, y = self.view.to_data(np.array([x, y + 0.33 * size]))
+        label = Text(x, y, text, color=colour, size=size, parse_math=False, usetex=False, zorder=8)
+        self.add(label, clip=False)
+
+    def add(self, artist: Artist, clip: bool = True) -> None:
+        """Add an artist in data coordinates."""
+        artist.set_clip_on(clip)
+        artist.set_in_layout(False)  # all of it lies within the room that the axes were given
+        self._artists.append(artist)
+
+    def finish(self) -> list[Artist]:
+        """Put everything on the axes, and return the artists."""
+        for (look, shape, faded, clip), parts in self._shapes.items():
+            artist = self._artist(look, shape, self.view.to_data(np.concatenate(parts)))
+            artist.set_zorder(look.layer)
+            artist.set_label(f"_{look.title}" if shape == look.shape else "_")
+            if faded:
+                artist.set_alpha(_FADED)
+            self.add(artist, clip)
+        return [self.ax.add_artist(artist) for artist in self._artists]
+
+    def _add(self, look: Look, shape: str, faded: bool, clip: bool, coordinates: Any) -> None:
+        corners = np.column_stack(np.broadcast_arrays(*map(np.atleast_1d, coordinates)))
+        if len(corners):
+            self._shapes[look, shape, faded, clip].append(corners.reshape(len(corners), -1, 2))
+
+    def _artist(self, look: Look, shape: str, corners: Any) -> Artist:
+        if shape == "mark":
+            return marker(look, corners[:, 0, 0], corners[:, 0, 1], self.scale)
+        if shape == "line":
+            width = look.size * (max(self.scale, 0.6) if look.title else 1)
+            return LineCollection(corners, colors=look.colour, lw=width, linestyles=[look.dashes])
+        if shape == "head":
+            return PolyCollection(corners, facecolors=look.colour, lw=0)
+        return PolyCollection(corners, **area_style(look))
+
+
+def marker(look: Look, x: ArrayLike, y: ArrayLike, scale: float = 1.0) -> Line2D:
+    """Return marks of that look."""
+    hollow = look.fill is not None or look.marker == "|"
+    return Line2D(
+        x,
+        y,
+        linestyle="none",
+        marker=look.marker,
+        markersize=look.size * scale,
+        markerfacecolor=look.fill or look.colour,
+        markeredgecolor=look.colour,
+        markeredgewidth=(1.1 if hollow else 0.4) * scale,
+    )
+
+
+def area_style(look: Look) -> dict[str, Any]:
+    """Return the matplotlib properties of an area of that look."""
+    return {"facecolor": look.fill, "edgecolor": look.colour, "lw": look.size, "hatch": look.hatch}

@@ -37,7 +37,7 @@ def new_figure(width: float = 7.0, height: float = 4.0, **options: Any) -> Figur
 
     pyplot does not know of it. So it shows once, as a cell's value, and is freed like any object.
     """
-    defaults = {"layout": "constrained", "facecolor": "white"}
+    defaults: dict[str, Any] = {"layout": "constrained", "facecolor": "white"}
     return InlineFigure(figsize=(width, height), **(defaults | options))
 
 

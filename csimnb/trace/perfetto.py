@@ -37,7 +37,7 @@ def _slices(trace: "Trace", places: Floats) -> tuple[Floats, Floats]:
     order = np.lexsort((trace.position, places))
     new = starts_of_runs(places[order])
     group = np.cumsum(new) - 1
-    step = np.cumsum(starts_of_runs(places[order], trace.position[order]))
+    step = np.cumsum(starts_of_runs(places[order], trace.position[order]), dtype=np.int64)
     step -= step[latest(new)]
     steps = np.zeros(len(places), dtype=np.int64)
     np.maximum.at(steps, group, step + 1)

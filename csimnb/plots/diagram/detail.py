@@ -13,7 +13,7 @@ from csimnb.plots.diagram.painter import Painter
 from csimnb.plots.diagram.sheet import text_width
 from csimnb.plots.diagram.threads import Bar
 from csimnb.plots.style import one_line
-from csimnb.trace.columns import NONE, Floats, Ints, starts_of_runs
+from csimnb.trace.columns import NONE, Floats, Ints, Mask, starts_of_runs
 from csimnb.trace.trace import count_of
 
 MAX_LABELS = 400  # in a view with more to say than this, labels would only hide the arrows
@@ -56,7 +56,7 @@ class DetailPainter(Painter):
         if dropped:
             self.notes.append(f"{count_of(dropped, 'label')} left out")
 
-    def _runs(self, rows: Ints, *keys: Floats | Ints) -> tuple[Ints, Floats, Floats, Floats]:
+    def _runs(self, rows: Ints, *keys: Floats | Mask) -> tuple[Ints, Floats, Floats, Floats]:
         """Return each run of rows on a lane with equal keys: its first row, left, right and y."""
         x = self.view.across(self.selection.x[rows])
         starts = np.flatnonzero(starts_of_runs(self.trace.lane[rows], *keys))
@@ -183,7 +183,7 @@ class DetailPainter(Painter):
         return text
 
     def _readable(self, value: str) -> str:
-        """Return a value as a label. A simulation's long fractions are rounded; a file's are text."""
+        """Return a value as a label. A simulation's long fractions are rounded."""
         if self.trace.run:
             value = _LONG_FRACTION.sub(lambda found: _rounded(float(found[0])), value[:200])
         return one_line(value, _LABEL_LENGTH)

@@ -79,7 +79,7 @@ class Diagram:
 
     def __init__(self, ax: Axes, selection: Selection, *, legend: bool = True) -> None:
         earlier = ax.get_axes_locator()
-        self._outer = earlier._outer if isinstance(earlier, Diagram) else earlier
+        self._outer: Any = earlier._outer if isinstance(earlier, Diagram) else earlier
         if isinstance(earlier, Diagram):
             earlier._erase()
         self.ax, self.legend = ax, legend
@@ -124,26 +124,28 @@ class Diagram:
         view = self.painter.view
         return self.painter.nearest(float(view.across(x)), float(view.down(y)))
 
-    def __call__(self, ax: Axes, renderer: Any) -> Bbox:
+    def __call__(self, ax: Any, renderer: Any) -> Bbox:
         room = self._room(renderer)
         if self._artists and self._artists[0].axes is None:  # the axes have been cleared
-            ax.set_axes_locator(self._outer)  # type: ignore[arg-type]
+            ax.set_axes_locator(self._outer)
             return room
         self._lay_out(room)
         return self._box
 
-    def refresh(self) -> None:
-        """Bring the artists up to date with the limits and the size. Drawing does this too."""
+    def refresh(self) -> Bbox:
+        """Bring the artists up to date, as drawing does, and return where the lanes lie."""
         self.ax.apply_aspect(self(self.ax, None))
+        return self._box
 
     def _room(self, renderer: Any) -> Bbox:
         return self._outer(self.ax, renderer) if self._outer else self.ax.get_position(True)
 
     def _lay_out(self, room: Bbox) -> None:
         ax, selection = self.ax, self.selection
-        page = ax.figure.bbox.size * 72 / ax.figure.dpi
-        width, height = room.size * page
-        limits = (*sorted(ax.get_xlim()), *sorted(ax.get_ylim()))
+        page = np.array(ax.figure.bbox.size) * 72 / ax.figure.dpi
+        width, height = page * room.size
+        xs, ys = ax.get_xlim(), ax.get_ylim()
+        limits = min(xs), max(xs), min(ys), max(ys)
         titled = any(ax.get_title(side) for side in ("left", "center", "right"))
         state = (limits, room.bounds, round(width, 6), round(height, 6), titled)
         if state == self._drawn_for:
@@ -162,7 +164,11 @@ class Diagram:
             phrases[0] = "No records"
         longest = _LONGEST_NOTES[: 1 + bool(scene.threads.track)]
         footer = len(frame.wrapped(phrases + longest, width - _EDGE)) * ROW
-        top = _EDGE / 2 + legend_height + titled * (ax.title.get_fontsize() + 12)
+        top = (
+            _EDGE / 2
+            + legend_height
+            + titled * (ax.title.get_fontproperties().get_size_in_points() + 12)
+        )
         bottom = ruler.HEIGHT + footer + _EDGE / 2
         view = replace(view, height=max(height - top - bottom, _SMALLEST))
         corner, size = np.array([[left, bottom], [view.width, view.height]]) / page

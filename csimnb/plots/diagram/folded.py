@@ -42,9 +42,7 @@ class FoldedPainter(Painter):
 
     def _colours(self, cells: Ints, count: int) -> Floats:
         records = np.bincount(cells, minlength=count)
-        colours = np.empty((count, 4))
-        colours[:, :3] = to_rgb(looks.FOLDED.colour)
-        colours[:, 3] = np.where(records, 0.2 + 0.8 * records / records.max(), 0)
+        colours = looks.density_colours(records)
         tints = [(self.trace.rolled_back, VERMILION)]
         if focus := self.scene.focus:
             tints += [(focus.causes, ORANGE), (focus.effects, GREEN)]

@@ -62,7 +62,7 @@ class Labeller:
         self._leaders: list[tuple[float, float, float, float]] = []
 
     def write(self, labels: list[Label], marks: Iterable[tuple[int, float]]) -> int:
-        """Write as many as fit, earlier ones first, keeping off `marks`. Return how many did not."""
+        """Write those that fit, in order, keeping off `marks`. Return how many did not."""
         for level, x in sorted(marks):
             self._marks.setdefault(level, []).append(x)
         for level, x in sorted((label.level, label.x) for label in labels):

@@ -52,7 +52,9 @@ class Lanes:
 
     def middle_of_track(self, track: ArrayLike) -> Floats:
         """Return how far below its axis a thread runs."""
-        return self.core + (np.asarray(track) + 0.5) * self.track - min(2, self.core / 4)
+        return (
+            self.core + (np.asarray(track, np.float64) + 0.5) * self.track - min(2, self.core / 4)
+        )
 
     def rows(self, depth: int) -> tuple[list[float], list[float]]:
         """Return the middles of the label rows above and below a lane with `depth` threads."""

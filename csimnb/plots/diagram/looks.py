@@ -3,7 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
+from matplotlib.colors import to_rgb
+
 from csimnb.plots.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION
+from csimnb.trace.columns import Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -65,3 +69,11 @@ def look_of_wait(on: str) -> Look:
     if on.startswith(("RECEIVE", "SEND")):
         return ON_PORT
     return ON_SYNCHRON if on.startswith("WAIT") else ON_RESOURCE
+
+
+def density_colours(counts: Ints) -> Floats:
+    """Return RGBA for cells with those counts of records: clear for none, darker for more."""
+    colours = np.empty((*counts.shape, 4))
+    colours[..., :3] = to_rgb(FOLDED.colour)
+    colours[..., 3] = np.where(counts, 0.2 + 0.8 * counts / counts.max(initial=1), 0)
+    return colours

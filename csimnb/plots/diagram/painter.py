@@ -39,10 +39,12 @@ class Painter:
 
     def nearest(self, x: float, y: float, reach: float = 9.0) -> int | None:
         """Return the record within reach of a point of the sheet."""
-        across, down = self.places(self.scene.rows)
+        rows = self.scene.rows
+        rows = rows[np.abs(self.view.across(self.selection.x[rows]) - x) <= reach]
+        across, down = self.places(rows)
         distance = np.hypot(across - x, down - y)
         if len(distance) and distance.min() <= reach:
-            return int(self.scene.rows[distance.argmin()])
+            return int(rows[distance.argmin()])
         return None
 
     def lit(self, rows: Ints) -> Mask:

@@ -43,16 +43,16 @@ class View:
 
     def across(self, x: ArrayLike) -> Floats:
         """Return points from the left edge."""
-        return (np.asarray(x, float) - self.left) * (self.width / (self.right - self.left))
+        return (np.asarray(x, np.float64) - self.left) * (self.width / (self.right - self.left))
 
     def down(self, y: ArrayLike) -> Floats:
         """Return points from the top edge."""
-        return (np.asarray(y, float) - self.top) * self.pitch
+        return (np.asarray(y, np.float64) - self.top) * self.pitch
 
     def to_data(self, points: Floats) -> Floats:
         """Return the data coordinates of (across, down) pairs."""
         scale = (self.right - self.left) / self.width, 1 / self.pitch
-        return points * np.array(scale) + np.array([self.left, self.top])
+        return np.asarray(points * scale + (self.left, self.top), np.float64)
 
 
 def text_width(text: str, size: float = FONT) -> float:
@@ -102,7 +102,7 @@ class Sheet:
         x0, x1 = (np.clip(x, -5, self.view.width + 5) for x in (x0, x1))
         self._add(look, "area", False, True, (x0, y0, x1, y0, x1, y1, x0, y1))
 
-    def heads(self, look: Look, *ends: Floats, gap: float, faded: bool = False) -> None:
+    def heads(self, look: Look, *ends: Floats, gap: Floats, faded: bool = False) -> None:
         """Put an arrowhead on each line x0, y0, x1, y1, `gap` short of its end."""
         x0, y0, x1, y1 = ends
         tip, along = x1 + 1j * y1, np.exp(1j * np.arctan2(y1 - y0, x1 - x0))

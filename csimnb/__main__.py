@@ -1,0 +1,7 @@
+"""`python -m csimnb`."""
+
+import sys
+
+from csimnb.cli import main
+
+sys.exit(main())

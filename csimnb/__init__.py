@@ -1,1 +1,155 @@
-"""Discrete-event modelling in Jupyter."""
+"""Discrete-event modelling in Jupyter: `%load_ext csimnb`, or `from csimnb import *`."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from csimnb.deferred import Deferred
+from csimnb.kernel.constants import NONQUEUABLE, QUEUABLE, TIMEOUT
+from csimnb.kernel.errors import Interrupted, ModelError
+from csimnb.kernel.frames import COMPILED
+from csimnb.kernel.links import Message
+from csimnb.kernel.resources import Resource
+from csimnb.kernel.stores import Container, Store
+from csimnb.kernel.synchrons import Synchron
+from csimnb.kernel.triggers import (
+    CALL_ON_ACQUIRE,
+    CALL_ON_GET,
+    CALL_ON_PUT,
+    CALL_ON_RECEIVE_ALL_PORTS,
+    CALL_ON_RECEIVE_ANY,
+    CALL_ON_SEND,
+    SET_WAITING_CALL,
+    SET_WAITING_CALL_WITH_TIMEOUT,
+    SET_WAITING_TRIGGER,
+    SET_WAITING_TRIGGER_WITH_TIMEOUT,
+    TRIGGER_ACQUIRE,
+    TRIGGER_GET,
+    TRIGGER_PUT,
+    TRIGGER_RECEIVE_ALL_PORTS,
+    TRIGGER_RECEIVE_ANY,
+    TRIGGER_SEND,
+)
+from csimnb.kernel.vocabulary import (
+    CALL_THREAD,
+    CAN_SEND,
+    CHECK,
+    CSIM_PREEMPT_EVENT,
+    CSIM_TIME,
+    DELAY,
+    INTERRUPT,
+    LEVEL,
+    LOG_EVENT,
+    RECEIVE,
+    RECEIVE_ALL_PORTS,
+    RECEIVE_ANY,
+    RESUME,
+    RESUME_ALL,
+    SEND,
+    TALLY,
+    THIS_THREAD,
+    THREAD_VAR,
+    TRIGGER_THREAD,
+    WAIT,
+    halt,
+    list_in_ports,
+    list_out_ports,
+)
+from csimnb.model.device import Device
+from csimnb.model.model import Model, each
+from csimnb.simulation.simulation import Simulation
+from csimnb.simulation.stop import Stop
+
+if TYPE_CHECKING:
+    from csimnb.notebook.explore import explore
+    from csimnb.plots.diagram import diagram
+    from csimnb.trace import read_sr
+else:
+    read_sr = Deferred("csimnb.trace", "read_sr")
+    diagram = Deferred("csimnb.plots.diagram", "diagram")
+    explore = Deferred("csimnb.notebook.explore", "explore")
+    debug = Deferred("csimnb.notebook.debugger", "debug")
+    sweep = Deferred("csimnb.experiments", "sweep")
+    summarize = Deferred("csimnb.experiments", "summarize")
+    compare = Deferred("csimnb.experiments", "compare")
+    thread_advice = Deferred("csimnb.experiments", "thread_advice")
+
+__all__ = [
+    "CALL_ON_ACQUIRE",
+    "CALL_ON_GET",
+    "CALL_ON_PUT",
+    "CALL_ON_RECEIVE_ALL_PORTS",
+    "CALL_ON_RECEIVE_ANY",
+    "CALL_ON_SEND",
+    "CALL_THREAD",
+    "CAN_SEND",
+    "CHECK",
+    "COMPILED",
+    "CSIM_PREEMPT_EVENT",
+    "CSIM_TIME",
+    "DELAY",
+    "INTERRUPT",
+    "LEVEL",
+    "LOG_EVENT",
+    "NONQUEUABLE",
+    "QUEUABLE",
+    "RECEIVE",
+    "RECEIVE_ALL_PORTS",
+    "RECEIVE_ANY",
+    "RESUME",
+    "RESUME_ALL",
+    "SEND",
+    "SET_WAITING_CALL",
+    "SET_WAITING_CALL_WITH_TIMEOUT",
+    "SET_WAITING_TRIGGER",
+    "SET_WAITING_TRIGGER_WITH_TIMEOUT",
+    "TALLY",
+    "THIS_THREAD",
+    "THREAD_VAR",
+    "TIMEOUT",
+    "TRIGGER_ACQUIRE",
+    "TRIGGER_GET",
+    "TRIGGER_PUT",
+    "TRIGGER_RECEIVE_ALL_PORTS",
+    "TRIGGER_RECEIVE_ANY",
+    "TRIGGER_SEND",
+    "TRIGGER_THREAD",
+    "WAIT",
+    "Container",
+    "Device",
+    "Interrupted",
+    "Message",
+    "Model",
+    "ModelError",
+    "Resource",
+    "Simulation",
+    "Stop",
+    "Store",
+    "Synchron",
+    "compare",
+    "debug",
+    "diagram",
+    "each",
+    "explore",
+    "halt",
+    "list_in_ports",
+    "list_out_ports",
+    "read_sr",
+    "summarize",
+    "sweep",
+    "thread_advice",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("Trace", "TraceError"):
+        return getattr(import_module("csimnb.trace"), name)
+    if name == "logic":
+        return import_module("csimnb.logic")
+    raise AttributeError(f"module 'csimnb' has no attribute {name!r}")
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """What `%load_ext csimnb` calls."""
+    import_module("csimnb.notebook.extension").load(shell)

@@ -1,0 +1,213 @@
+"""Stores of items and containers of an amount: room to put into, and stock to get from."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from csimnb.kernel.clock import NEVER
+from csimnb.kernel.context import amount as checked_amount
+from csimnb.kernel.context import misuse
+from csimnb.kernel.facilities import Facility, ServiceQueue
+from csimnb.kernel.heap import Heap
+from csimnb.kernel.resources import whole_capacity
+from csimnb.kernel.statistics import Level
+from csimnb.kernel.waits import TIMEOUT, Item, Wait
+
+if TYPE_CHECKING:
+    from csimnb.kernel.scheduler import Kernel
+
+
+class Supply(ServiceQueue):
+    """A quantity to wait for: the room in a buffer, or its stock."""
+
+    def __init__(self, kernel: Kernel, buffer: Buffer, verb: str, available: float) -> None:
+        super().__init__(kernel, buffer, verb)
+        self.available = available
+        self.scale = buffer._capacity if buffer._capacity != NEVER else 0.0
+        self.items: Heap | None = None  # a Store's stock
+
+    def change(self, by: float) -> None:
+        # In decimal, like time: ten puts of 0.1 satisfy a get of 1.
+        before, after = self.available, self.available + by
+        if self.items is None and after != NEVER:
+            after = self.kernel.amounts.to_precision_of(max(before, after, self.scale), after)
+        self.available = after
+
+    def set_aside(self, request: Any) -> Item | None:
+        wanted: float = request
+        if wanted > self.available:
+            if wanted > self.available * (1.0 + 1e-14):
+                return None
+            wanted = self.available  # it differs only past the digits that are kept
+        self.change(-wanted)
+        if self.items is None:
+            return Item(self, request, 0, -1)
+        item = self.items.pop()
+        assert isinstance(item, Item)
+        return item
+
+    def give_back(self, item: Item) -> None:
+        if self.items is None:
+            size: Any = item.var
+            self.change(size)
+        else:
+            self.items.push(item)
+            self.change(1.0)
+        self.serve(item.cause)
+
+    def answers(self, kept: Wait, request: object) -> bool:
+        return kept.queue is self and (kept.reserved is None or kept.request == request)
+
+
+class Buffer(Facility):
+    def __init__(self, capacity: float, level: float, name: str | None) -> None:
+        super().__init__(name)
+        self._capacity = capacity
+        self._initial = level
+        self._room: Supply | None = None
+        self._stock: Supply | None = None
+        kernel = self._kernel
+        self._level = Level(0.0 if kernel is None else kernel.now, 20_000)
+        self._level.set(0.0, level)
+        if kernel is not None:
+            self._room = Supply(kernel, self, "put", capacity - level)
+            self._stock = Supply(kernel, self, "get", level)
+            kernel.registry.facilities.append(self)
+
+    @property
+    def waiting(self) -> int:
+        """How many threads, triggers and calls wait to put or to get."""
+        if self._room is None or self._stock is None:
+            return 0
+        return self._room.waiters.size + self._stock.waiters.size
+
+    def _supply(self, word: str, putting: bool) -> Supply:
+        self._owner(word)
+        supply = self._room if putting else self._stock
+        assert supply is not None
+        return supply
+
+    def _size(self, amount: object) -> float:
+        """How much room or stock a put or get of `amount` needs."""
+        return 1.0
+
+    def _transfer(
+        self, source: Supply, size: float, content: object, timeout: object
+    ) -> Item | None:
+        """Turn room into stock, or stock into room. Return the reservation, or None."""
+        taken = source.take(size, 0.0, timeout)
+        if taken is not None:
+            putting = source is self._room
+            target = self._stock if putting else self._room
+            assert target is not None
+            kernel = source.kernel
+            level = self._level.value
+            after = level + size if putting else level - size
+            self._level.set(kernel.now, kernel.amounts.to_precision_of(max(level, after), after))
+            cause = source.record(source.verb, taken.cause)
+            target.give_back(Item(target, content, kernel.next_order(), cause))
+        return taken
+
+    def _reset_statistics(self) -> None:
+        if self._room is not None and self._stock is not None:
+            self._room.reset_statistics()
+            self._stock.reset_statistics()
+            self._level.reset(self._room.kernel.now)
+
+
+class Store(Buffer):
+    """Holds up to `capacity` items, first in, first out. It starts with the given `items`."""
+
+    def __init__(self, capacity: Any = NEVER, items: Any = (), name: str | None = None) -> None:
+        first = list(items)
+        super().__init__(whole_capacity(capacity), float(len(first)), name)
+        if len(first) > self._capacity:
+            raise misuse(f"{len(first)} items do not fit in a Store of capacity {capacity}.")
+        self._first = first
+        stock = self._stock
+        if stock is not None:
+            stock.items = Heap()
+            for item in first:
+                stock.items.push(Item(stock, item, stock.kernel.next_order(), -1))
+
+    @property
+    def capacity(self) -> Any:
+        """How many items it can hold."""
+        return self._capacity if self._capacity == NEVER else int(self._capacity)
+
+    @property
+    def level(self) -> int:
+        """How many items it holds."""
+        return int(self._level.value)
+
+    @property
+    def items(self) -> list[Any]:
+        """The items that are there to get, oldest first."""
+        if self._stock is None or self._stock.items is None:
+            return list(self._first)
+        return [item.var for item in self._stock.items.in_order()]
+
+    def put(self, item: object, timeout: object = None) -> Any:
+        """Wait for room, and add the item. Return True, or `TIMEOUT`."""
+        taken = self._transfer(self._supply("put", True), 1.0, item, timeout)
+        return TIMEOUT if taken is None else True
+
+    def get(self, timeout: object = None) -> Any:
+        """Wait for an item, and return the oldest, or `TIMEOUT`."""
+        taken = self._transfer(self._supply("get", False), 1.0, 1.0, timeout)
+        return TIMEOUT if taken is None else taken.var
+
+    def _arguments(self) -> tuple[object, ...]:
+        return self.capacity, self._first, self._given_name
+
+    def __repr__(self) -> str:
+        return f"Store(capacity={self.capacity}, level={self.level}, waiting={self.waiting})"
+
+
+class Container(Buffer):
+    """Holds an amount, such as fuel, from 0 to `capacity`. It starts at `level`."""
+
+    def __init__(self, capacity: Any = NEVER, level: Any = 0, name: str | None = None) -> None:
+        size = checked_amount(capacity, "the capacity")
+        super().__init__(size, checked_amount(level, "the level"), name)
+        if self._initial > size or self._initial == NEVER:
+            raise misuse(f"a level of {level} does not fit in a Container of capacity {capacity}.")
+
+    @property
+    def capacity(self) -> float:
+        """How much it can hold."""
+        return self._capacity
+
+    @property
+    def level(self) -> float:
+        """How much it holds."""
+        return self._level.value
+
+    def put(self, amount: object, timeout: object = None) -> Any:
+        """Wait until all of the amount fits, and add it. Return True, or `TIMEOUT`."""
+        return self._move(self._supply("put", True), amount, timeout)
+
+    def get(self, amount: object, timeout: object = None) -> Any:
+        """Wait until all of the amount is there, and remove it. Return True, or `TIMEOUT`."""
+        return self._move(self._supply("get", False), amount, timeout)
+
+    def _move(self, source: Supply, amount: object, timeout: object) -> object:
+        size = self._size(amount)
+        return TIMEOUT if self._transfer(source, size, size, timeout) is None else True
+
+    def _size(self, amount: object) -> float:
+        size = checked_amount(amount, "the amount")
+        if size > self._capacity or size == NEVER:
+            raise misuse(
+                f"{self.name} holds at most {self._capacity:g}, so a wait for {amount} would never "
+                "end. Move less at a time, or raise its capacity."
+            )
+        return size
+
+    def _arguments(self) -> tuple[object, ...]:
+        return self._capacity, self._initial, self._given_name
+
+    def __repr__(self) -> str:
+        return (
+            f"Container(capacity={self._capacity:g}, level={self.level:g}, waiting={self.waiting})"
+        )

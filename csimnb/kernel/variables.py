@@ -1,0 +1,178 @@
+"""Noticing changes of shared variables, for the recorder.
+
+An assignment is seen as it happens. A change in place is found by comparing digests, and is put
+down to the last line that read the variable. Comparing a large value after every event would make a
+run quadratic, so a large value is compared in full only as often as its events pay for.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Final
+
+from mypy_extensions import i32, i64
+
+from csimnb.kernel.context import CONTEXT
+from csimnb.kernel.facilities import Facility
+from csimnb.kernel.frames import caller
+from csimnb.kernel.routines import STREAM_CACHES, Actor
+from csimnb.kernel.values import Digest, can_change_in_place, is_atom, length_of
+
+if TYPE_CHECKING:
+    from csimnb.kernel.scheduler import Kernel
+
+EXACT_SIZE: Final = 250  # a value of up to so many parts is compared every time
+_UNSET: Final = object()
+_set_attribute: Final[Any] = object.__setattr__
+
+
+class Tracker:
+    """One variable whose value can change in place."""
+
+    def __init__(self, device: i32, name: str, value: object) -> None:
+        self.device = device
+        self.name = name
+        self.value = value
+        self.length = length_of(value)
+        self.size = self.length
+        self.hash: i64 = -1  # unknown
+        self.credit: i64 = 0
+        self.code: object = None  # where it was last read, in this event
+        self.offset: i32 = -1
+        if self.size <= EXACT_SIZE:
+            self.has_changed()
+
+    def has_changed(self) -> bool:
+        length = length_of(self.value)
+        resized = length != self.length
+        self.size += length - self.length
+        self.length = length
+        self.credit += 8 if self.code is None else 100
+        if self.size > EXACT_SIZE and self.credit < self.size:
+            if resized:
+                self.hash = -1
+            return resized
+        digest, before = Digest(self.value), self.hash
+        self.hash, self.size, self.credit = digest.hash, digest.size, 0
+        return resized or (before >= 0 and before != self.hash)
+
+
+class Reader:
+    """Stands in the class for a tracked variable, to see which line reads it."""
+
+    def __init__(self, variables: Variables, name: str) -> None:
+        self.variables = variables
+        self.name = name
+
+    def __get__(self, device: Any, owner: object) -> object:
+        if device is None:
+            return self
+        value = device.__dict__.get(self.name, _UNSET)
+        if value is _UNSET:
+            raise AttributeError(f"{device.name} has no variable {self.name!r}")
+        self.variables.read(device, self.name)
+        return value
+
+    def __set__(self, device: Any, value: object) -> None:
+        device.__dict__[self.name] = value
+
+    def __delete__(self, device: Any) -> None:
+        del device.__dict__[self.name]
+
+
+class Variables:
+    def __init__(self, kernel: Kernel) -> None:
+        self.kernel = kernel
+        self.trackers: dict[int, dict[str, Tracker]] = {}  # for each device that has been met
+        self.own: dict[str, Tracker] = {}  # the running device's
+        self.borrowed: list[Tracker] = []  # other devices' that the running routine has read
+
+    def enter(self, device: i32) -> None:
+        own = self.trackers.get(device)
+        self.own = self.meet(device) if own is None else own
+        if self.own:
+            for tracker in self.own.values():
+                tracker.code = None
+
+    def meet(self, number: i32) -> dict[str, Tracker]:
+        """Record a device's first values. That waits for its first event, so building is quick."""
+        trackers = self.trackers[number] = {}
+        device = self.kernel.devices[number]
+        for name, value in list(device.__dict__.items()):
+            if name not in STREAM_CACHES and name != "_number":
+                self._track(device, trackers, name, value)
+                self._record(number, name, value, None, -1)
+        return trackers
+
+    def _track(self, device: Actor, trackers: dict[str, Tracker], name: str, value: object) -> None:
+        if can_change_in_place(value):
+            trackers[name] = Tracker(device._number, name, value)
+            if name not in type(device).__dict__:
+                setattr(type(device), name, Reader(self, name))
+        elif trackers:
+            trackers.pop(name, None)
+
+    def _record(self, device: i32, name: str, value: object, code: object, offset: i32) -> None:
+        recorder = self.kernel.recorder
+        if recorder is not None and not isinstance(value, Facility) and not self.kernel.closed:
+            recorder.add_variable(device, name, value, code, offset)
+
+    def assign(self, device: Actor, name: str, value: object) -> None:
+        """What `self.name = value` does while recording."""
+        number = device._number
+        trackers = self.trackers.get(number)
+        if trackers is None:
+            trackers = self.meet(number)
+        if self.own and CONTEXT.running is self.kernel:
+            self.find_changes()
+        fields: dict[str, object] = device.__dict__
+        before = fields.get(name, _UNSET)
+        _set_attribute(device, name, value)
+        if fields.get(name, _UNSET) is not value or before is value:  # a property, or no change
+            return
+        if is_atom(value) and type(value) is type(before) and value == before:
+            return
+        self._track(device, trackers, name, value)
+        frame = caller()
+        self._record(number, name, value, frame.f_code, frame.f_lasti)
+
+    def read(self, device: Actor, name: str) -> None:
+        if CONTEXT.running is not self.kernel:
+            return
+        trackers = self.trackers.get(device._number)
+        if trackers is None:
+            trackers = self.meet(device._number)
+        tracker = trackers.get(name)
+        frame = caller()
+        if tracker is None or frame is None:
+            return
+        if trackers is not self.own and tracker not in self.borrowed:
+            self.borrowed.append(tracker)
+        elif tracker.code is not None and (
+            tracker.size <= 32 or tracker.length != length_of(tracker.value)
+        ):
+            self._check(tracker)
+        tracker.code = frame.f_code
+        tracker.offset = frame.f_lasti
+
+    def find_changes(self) -> None:
+        if self.own:
+            for tracker in self.own.values():
+                self._check(tracker)
+        while self.borrowed:
+            self._check(self.borrowed.pop())
+
+    def _check(self, tracker: Tracker) -> None:
+        if tracker.has_changed():
+            code, offset = tracker.code, tracker.offset
+            if code is None:  # it was changed through another name
+                code, offset = self.kernel.task.routine.code, -1
+            self._record(tracker.device, tracker.name, tracker.value, code, offset)
+
+
+def assigner(variables: Variables) -> Any:
+    """A `__setattr__` for the devices of a recorded simulation."""
+
+    def assign(device: Actor, name: str, value: object) -> None:
+        variables.assign(device, name, value)
+
+    return assign

@@ -1,0 +1,1 @@
+"""Definitions: device types, models and their topologies. None of it holds run state."""

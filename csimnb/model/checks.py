@@ -1,0 +1,106 @@
+"""Mistakes in a device type that are best caught before it runs."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import linecache
+from functools import lru_cache
+from types import CodeType, FunctionType
+
+from csimnb.kernel import triggers
+from csimnb.kernel.errors import ModelError
+from csimnb.kernel.routines import not_a_plain_function
+
+_RESERVED = ("name", "index", "random", "stream", "_number", "_streams")
+_TAKES_ROUTINE = {"CALL_THREAD", "TRIGGER_THREAD"} | {
+    word for word in dir(triggers) if word.startswith(("TRIGGER_", "CALL_", "SET_WAITING_"))
+}
+_BLOCKS = {"DELAY", "SEND", "RECEIVE", "RECEIVE_ANY", "RECEIVE_ALL_PORTS", "WAIT"}
+
+
+def check_type(kind: type) -> None:
+    """Raise a ModelError for the first mistake in the body of a Device subclass."""
+    body = vars(kind)
+    for name in _RESERVED:
+        if name in body or name in inspect.get_annotations(kind):
+            raise ModelError(
+                f"{kind.__name__} defines {name!r}, but every device already has self.{name}. "
+                "Call it something else."
+            )
+    if "__init__" in body:
+        raise ModelError(
+            f"{kind.__name__} defines __init__, which would never run. Declare variables as class "
+            "attributes, set them in model.add(…), and do any other setting up in start_up."
+        )
+    if "start_up" in body and not callable(body["start_up"]):
+        raise ModelError(f"{kind.__name__}.start_up must be a routine: write def start_up(self).")
+    for name, function in body.items():
+        if isinstance(function, FunctionType):
+            _check_routine(kind, name, function.__code__)
+
+
+def _check_routine(kind: type, name: str, code: CodeType) -> None:
+    def mistake(line: int, problem: str) -> ModelError:
+        return ModelError(f"{kind.__name__}.{name}, line {line}: {problem}")
+
+    if name.replace("_", "").lower() == "startup" and not hasattr(kind, "start_up"):
+        raise mistake(code.co_firstlineno, "nothing would start it. Did you mean start_up?")
+    is_async = code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR)
+    is_generator = code.co_flags & inspect.CO_GENERATOR
+    if is_async or (is_generator and name == "start_up"):
+        raise mistake(code.co_firstlineno, not_a_plain_function(name))
+    if not is_generator and _TAKES_ROUTINE.isdisjoint(code.co_names):
+        return
+    for node in _nodes(code):
+        if isinstance(node, ast.Yield | ast.YieldFrom) and _callee(node.value) in _BLOCKS:
+            raise mistake(node.lineno, not_a_plain_function(name))
+        if isinstance(node, ast.Call) and _callee(node) in _TAKES_ROUTINE and node.args:
+            target = _method_called(node.args[0])
+            method = getattr(kind, target, None)
+            if isinstance(method, FunctionType) and _returns_nothing(method.__code__):
+                raise mistake(
+                    node.lineno,
+                    f"self.{target}(…) runs {target} at once. Pass the routine itself, "
+                    f"self.{target}, with no parentheses; give it a value through var.",
+                )
+
+
+def _callee(node: ast.AST | None) -> str:
+    if not isinstance(node, ast.Call):
+        return ""
+    return getattr(node.func, "id", None) or getattr(node.func, "attr", "")
+
+
+def _method_called(node: ast.AST) -> str:
+    match node:
+        case ast.Call(func=ast.Attribute(value=ast.Name(id="self"), attr=name)):
+            return name
+    return ""
+
+
+def _returns_nothing(code: CodeType) -> bool:
+    nodes = _nodes(code)
+    return bool(nodes) and not any(isinstance(node, ast.Return) and node.value for node in nodes)
+
+
+def _nodes(code: CodeType) -> list[ast.AST]:
+    """The syntax on a function's lines; none if its source is not to be had."""
+    lines = [line for _, _, line in code.co_lines() if line]
+    first, last = min(lines), max(lines)
+    by_line = _syntax_by_line("".join(linecache.getlines(code.co_filename)))
+    return [node for line in range(first, last + 1) for node in by_line.get(line, ())]
+
+
+@lru_cache(maxsize=4)
+def _syntax_by_line(source: str) -> dict[int, list[ast.AST]]:
+    # A cell's own magic line is not Python.
+    source = "#" + source if source.startswith("%%") else source
+    by_line: dict[int, list[ast.AST]] = {}
+    try:
+        tree = ast.parse(source)
+    except SyntaxError:
+        return by_line
+    for node in ast.walk(tree):
+        by_line.setdefault(getattr(node, "lineno", 0), []).append(node)
+    return by_line

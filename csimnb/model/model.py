@@ -1,0 +1,303 @@
+"""Model: which devices there are, with which values, and how they are linked."""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from math import inf
+from typing import Any
+
+from csimnb.kernel.errors import ModelError, suggest
+from csimnb.model import shapes
+from csimnb.model.device import Device, declared_variables, latest
+from csimnb.model.links import SETTINGS, Link, checked_settings
+from csimnb.model.roster import ByIndex, Group, Roster
+
+MAX_DEVICES = 50_000_000
+_NAME = re.compile(r"[^\s./\[\]]+")
+_PORT = re.compile(r"[^\s.]+")
+
+
+class each:
+    """A value that differs by index: `model.add_many("node", Node, 8, speed=each(lambda i: i))`."""
+
+    def __init__(self, function: Callable[[int], Any]) -> None:
+        if not callable(function):
+            raise ModelError("each takes a function of the index, as in each(lambda i: speeds[i]).")
+        self.function = function
+
+
+class Model:
+    """A definition of devices and links. It holds no run state: `Simulation(model)` runs it.
+
+    model = Model()
+    model.add("source", Source, mean_gap=1.5)
+    model.add("server", Server)
+    model.connect("source.out", "server.in", queue=4)
+    """
+
+    def __init__(self) -> None:
+        self.roster = Roster()
+        self.links: list[Link] = []
+        self._linked: dict[tuple[int, str], int] = {}  # the place in `links` of each port's link
+        self._modules: set[str] = set()
+        self._exposed: dict[str, tuple[int, str]] = {}  # what this model offers as a module
+        self._module_ports: dict[str, tuple[int, str]] = {}  # what its own modules offer
+
+    def add(self, name: str, kind: type[Device] | Model, /, **variables: Any) -> None:
+        """Add a device of a type, with values for its variables; or another Model, as a module.
+
+        A module's devices are named `name/device`, and its values are as in `with_values`.
+        """
+        self._check_name(name)
+        if isinstance(kind, Model):
+            self._add_module(name, kind.with_values(variables))
+        else:
+            self._add_group(name, kind, 1, False, variables)
+
+    def add_many(
+        self, name: str, kind: type[Device] | Model | each, count: int, /, **variables: Any
+    ) -> None:
+        """Add `name[0]` … `name[count-1]`. `each(lambda i: …)` gives a value by index.
+
+        For modules, `kind` is a Model, or `each` of a function that returns one.
+        """
+        self._check_name(name)
+        if not hasattr(count, "__index__") or not 0 <= count <= MAX_DEVICES - self.roster.size:
+            raise ModelError(
+                f"{name}: the count must be a whole number, and a model can have up to "
+                f"{MAX_DEVICES:,} devices; got {count!r}."
+            )
+        if not isinstance(kind, Model | each):
+            self._add_group(name, kind, operator.index(count), True, variables)
+            return
+        modules = []
+        for index in range(count):
+            module = _pick(kind, index)
+            if not isinstance(module, Model):
+                raise ModelError(f"{name}: each(…) in place of a type must give a Model.")
+            modules.append(module.with_values({k: _pick(v, index) for k, v in variables.items()}))
+        self._modules.add(name)
+        for index, module in enumerate(modules):
+            self._add_module(f"{name}[{index}]", module)
+
+    def connect(
+        self,
+        source: str,
+        target: str,
+        direction: str = "smplx",
+        queue: float = inf,
+        rate: float = inf,
+        overhead: float = 0,
+        latency: float = 0,
+    ) -> None:
+        """Link two ports, each written "device.port". A port has one link.
+
+        `direction` is smplx (one way), fdplx (both, independently) or hdplx (both, in turn). A
+        message holds one of `queue` places until it is received, occupies the link for
+        `overhead + length / rate`, and arrives `latency` after that.
+        """
+        place = f"The link {source} → {target}"
+        settings = checked_settings(place, direction, queue, rate, overhead, latency)
+        start, end = self._port(source), self._port(target)
+        if start == end:
+            raise ModelError(f"{place} joins a port to itself. Use two ports.")
+        for port in (start, end):
+            self._check_free(port)
+        self._add_link(Link._make((*start, *end, *settings)))
+
+    def connect_ring(self, name: str, /, **link: Any) -> None:
+        """Link each `name[i].next` to `name[i+1].previous`, and the last to the first."""
+        self._connect_all(name, shapes.ring(self._count(name)), link)
+
+    def connect_mesh(self, name: str, columns: int, /, wrap: bool = False, **link: Any) -> None:
+        """Link `name[…]`, row by row, as a grid with ports north, south, east and west.
+
+        With `wrap` it is a torus. The links are fdplx unless `direction` is given.
+        """
+        pairs = shapes.mesh(self._count(name), columns, wrap)
+        self._connect_all(name, pairs, {"direction": "fdplx", **link})
+
+    def connect_graph(self, name: str, graph: Any, /, **link: Any) -> None:
+        """Link `name[…]` as a networkx graph; `name[i]` is node i, or else the i-th node.
+
+        A port is named after the device at its far end. An undirected edge is fdplx. A directed
+        one is smplx, and its far port is "from:" and the sender's name. An edge's own attributes
+        (queue, rate, overhead, latency) override those given here.
+        """
+        if not hasattr(graph, "is_directed"):
+            raise ModelError(f"{graph!r} is not a networkx graph.")
+        link.setdefault("direction", "smplx" if graph.is_directed() else "fdplx")
+        self._connect_all(name, shapes.graph(name, self._count(name), graph), link)
+
+    def expose(self, name: str, port: str) -> None:
+        """Offer "device.port" as port `name` of this model, for when it is added as a module."""
+        if not _PORT.fullmatch(str(name)) or name in self._exposed:
+            raise ModelError(f"Cannot expose {name!r}: use a new name, with no dot or space.")
+        inner = self._port(port)
+        self._check_free(inner)
+        self._exposed[name] = inner
+
+    def with_values(self, values: Mapping[str, Any]) -> Model:
+        """A copy with some values changed: `model.with_values({"source.mean_gap": 2})`.
+
+        "node.speed" sets every device of an `add_many`, "node[3].speed" one of them, and
+        "source.out.rate" a setting of that port's link.
+        """
+        model = self.copy()
+        for key, value in values.items():
+            model._set(key, value)
+        return model
+
+    def copy(self) -> Model:
+        """A model like this one, which can be changed without changing it."""
+        model = Model()
+        vars(model).update({name: part.copy() for name, part in vars(self).items()})
+        return model
+
+    def __repr__(self) -> str:
+        kinds: Counter[str] = Counter()
+        for group in self.roster.groups:
+            kinds[group.kind.__name__] += group.size
+        listed = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items()) or "no devices"
+        return f"<Model: {listed}; {len(self.links):,} link{'s' * (len(self.links) != 1)}>"
+
+    def _check_name(self, name: str) -> None:
+        if not isinstance(name, str) or not _NAME.fullmatch(name):
+            raise ModelError(
+                f"{name!r} cannot name a device. The name comes first, as a string with no space, "
+                'dot, slash or bracket: model.add("server", Server).'
+            )
+        if name in self.roster.places or name in self._modules:
+            raise ModelError(f"The model already has {name!r}. Choose another name.")
+
+    def _add_group(
+        self, name: str, kind: Any, size: int, indexed: bool, variables: dict[str, Any]
+    ) -> None:
+        if not (isinstance(kind, type) and issubclass(kind, Device)):
+            raise ModelError(
+                f"{name}: {kind!r} is not a device type. Pass a subclass of Device itself, with "
+                "no quotes or parentheses."
+            )
+        check_declared(name, latest(kind), variables)
+        values = {variable: _spread(value, size) for variable, value in variables.items()}
+        self.roster.add(Group(name, kind, size, indexed, values))
+
+    def _add_module(self, name: str, module: Model) -> None:
+        first = self.roster.size
+        self._modules.add(name)
+        for group in module.roster.groups:
+            self.roster.add(group._replace(name=f"{name}/{group.name}"))
+        for link in module.links:
+            self._add_link(link._replace(source=first + link.source, target=first + link.target))
+        for alias, (device, port) in module._exposed.items():
+            self._module_ports[f"{name}.{alias}"] = (first + device, port)
+
+    def _add_link(self, link: Link) -> None:
+        self._linked[link.source, link.out_port] = len(self.links)
+        self._linked[link.target, link.in_port] = len(self.links)
+        self.links.append(link)
+
+    def _port(self, written: str) -> tuple[int, str]:
+        if written in self._module_ports:
+            return self._module_ports[written]
+        device, _, port = str(written).rpartition(".")
+        if not device or not _PORT.fullmatch(port):
+            raise ModelError(f'{written!r} is not a port. Write it as "device.port".')
+        if device in self._modules:
+            known = (name for name in self._module_ports if name.startswith(device))
+            raise ModelError(
+                f"The module {device!r} exposes no port {port!r}. "
+                f"{suggest(written, known, 'exposed ports')} Expose one with expose(name, port)."
+            )
+        return self.roster.number(device), port
+
+    def _check_free(self, port: tuple[int, str]) -> None:
+        if port in self._linked:
+            link = self.links[self._linked[port]]
+            ends = [(link.source, link.out_port), (link.target, link.in_port)]
+            device, far_port = ends[ends[0] == port]
+            raise ModelError(
+                f"{self.roster.name(port[0])}.{port[1]} is already linked, to "
+                f"{self.roster.name(device)}.{far_port}. A port has one link: use another port, "
+                "and receive on both with RECEIVE_ANY."
+            )
+
+    def _count(self, name: str) -> int:
+        if name in self._modules:
+            count = 0
+            while f"{name}[{count}]" in self._modules:
+                count += 1
+            return count
+        groups = {group.name: group.size for group in self.roster.groups if group.indexed}
+        if name not in groups:
+            hint = suggest(name, groups, "groups")
+            raise ModelError(f"{name!r} is not a group made by add_many. {hint}")
+        return groups[name]
+
+    def _connect_all(self, name: str, edges: Iterable[shapes.Edge], link: dict[str, Any]) -> None:
+        for setting in link.keys() - set(SETTINGS):
+            hint = suggest(setting, SETTINGS, "settings")
+            raise ModelError(f"A link has no setting {setting!r}. {hint}")
+        links, linked = self.links.copy(), self._linked.copy()
+        try:
+            for source, out_port, target, in_port, own in edges:
+                ends = f"{name}[{source}].{out_port}", f"{name}[{target}].{in_port}"
+                self.connect(*ends, **{**link, **own})
+        except ModelError:
+            self.links, self._linked = links, linked
+            raise
+
+    def _set(self, key: str, value: Any) -> None:
+        owner, _, variable = str(key).rpartition(".")
+        if not owner:
+            raise ModelError(f'{key!r} does not say whose value it is. Write "device.{key}".')
+        if "." in owner:
+            self._set_link(owner, variable, value)
+            return
+        roster = self.roster
+        place, index = roster.places.get(owner), None
+        if place is None:
+            place, index = roster.locate(roster.number(owner))
+        group = roster.groups[place]
+        check_declared(owner, latest(group.kind), [variable])
+        exceptions = {member: dict(own) for member, own in group.exceptions.items()}
+        if index is None:
+            group = group._replace(values={**group.values, variable: _spread(value, group.size)})
+            for own in exceptions.values():
+                own.pop(variable, None)
+        else:
+            exceptions.setdefault(index, {})[variable] = _pick(value, index)
+        roster.groups[place] = group._replace(exceptions=exceptions)
+
+    def _set_link(self, written: str, setting: str, value: Any) -> None:
+        place = self._linked.get(self._port(written))
+        if place is None:
+            raise ModelError(f"{written} has no link, so it has no {setting}.")
+        if setting not in SETTINGS:
+            hint = suggest(setting, SETTINGS, "settings")
+            raise ModelError(f"The link of {written} has no setting {setting!r}. {hint}")
+        link = self.links[place]._replace(**{setting: value})
+        settings = checked_settings(f"The link of {written}", *link[4:])
+        self.links[place] = Link._make((*link[:4], *settings))
+
+
+def check_declared(device: str, kind: type[Device], names: Iterable[str]) -> None:
+    declared = declared_variables(kind) if names else {}
+    for name in names:
+        if name not in declared:
+            raise ModelError(
+                f"{device}: {kind.__name__} declares no variable {name!r}. "
+                f"{suggest(name, declared, 'variables')} Declare it as a class attribute."
+            )
+
+
+def _pick(value: Any, index: int) -> Any:
+    return value.function(index) if isinstance(value, each) else value
+
+
+def _spread(value: Any, size: int) -> Any:
+    # At once, so that the model stays what it was when the function's variables change.
+    return ByIndex(list(map(value.function, range(size)))) if isinstance(value, each) else value

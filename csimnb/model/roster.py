@@ -1,0 +1,87 @@
+"""The devices of a model: groups by name, and numbers for the devices in them."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from csimnb.kernel.errors import ModelError, suggest
+
+if TYPE_CHECKING:
+    from csimnb.model.device import Device
+
+_MEMBER = re.compile(r"(.+)\[(0|[1-9][0-9]*)\]")
+
+
+class ByIndex(NamedTuple):
+    """A value for each device of a group."""
+
+    values: list[Any]
+
+
+class Group(NamedTuple):
+    """What one `add` or `add_many` made. A million devices are still one Group."""
+
+    name: str
+    kind: type[Device]
+    size: int
+    indexed: bool
+    values: Mapping[str, Any]
+    exceptions: Mapping[int, Mapping[str, Any]] = {}  # values given to single members
+
+    def member(self, index: int) -> str:
+        return f"{self.name}[{index}]" if self.indexed else self.name
+
+
+class Roster:
+    def __init__(self) -> None:
+        self.groups: list[Group] = []
+        self.places: dict[str, int] = {}  # of each group, by name
+        self.firsts: list[int] = []  # the number of each group's first device
+        self.size = 0
+
+    def copy(self) -> Roster:
+        other = Roster()
+        other.groups, other.places = self.groups.copy(), self.places.copy()
+        other.firsts, other.size = self.firsts.copy(), self.size
+        return other
+
+    def add(self, group: Group) -> None:
+        self.places[group.name] = len(self.groups)
+        self.groups.append(group)
+        self.firsts.append(self.size)
+        self.size += group.size
+
+    def locate(self, number: int) -> tuple[int, int]:
+        """The place of a device's group, and its index there."""
+        place = bisect_right(self.firsts, number) - 1
+        return place, number - self.firsts[place]
+
+    def name(self, number: int) -> str:
+        place, index = self.locate(number)
+        return self.groups[place].member(index)
+
+    def index(self, number: int) -> int:
+        return self.locate(number)[1]
+
+    def names(self) -> Iterator[str]:
+        return (group.member(index) for group in self.groups for index in range(group.size))
+
+    def number(self, name: str) -> int:
+        """The number of the device with this name."""
+        place = self.places.get(name)
+        if place is not None and not self.groups[place].indexed:
+            return self.firsts[place]
+        member = _MEMBER.fullmatch(str(name))
+        if member and member[1] in self.places:
+            place = self.places[member[1]]
+            if self.groups[place].indexed and int(member[2]) < self.groups[place].size:
+                return self.firsts[place] + int(member[2])
+        if place is not None and self.groups[place].indexed:
+            group = self.groups[place]
+            hint = f"There are {group.size}, counted from {group.member(0)}."
+        else:
+            hint = suggest(name, self.names(), "devices")
+        raise ModelError(f"There is no device {name!r}. {hint}")

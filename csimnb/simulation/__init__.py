@@ -1,0 +1,1 @@
+"""Running a model: run control, breakpoints, replay, tables and diagnosis."""

@@ -1,0 +1,24 @@
+"""One kernel runs at a time, and each is closed on the OS thread that its greenlets belong to."""
+
+from __future__ import annotations
+
+from threading import RLock
+
+from csimnb.kernel.scheduler import Kernel
+
+TURN = RLock()  # the vocabulary finds the running kernel in a global, which is quicker than a local
+_unclosed: list[Kernel] = []
+
+
+def close_when_possible(kernel: Kernel | None = None) -> None:
+    """Close this kernel, and any left over. The collector may call from any OS thread."""
+    if kernel is not None:
+        _unclosed.append(kernel)
+    if _unclosed and TURN.acquire(blocking=False):
+        try:
+            for waiting in _unclosed.copy():
+                if waiting in _unclosed and not waiting.pool.must_close_elsewhere():
+                    _unclosed.remove(waiting)
+                    waiting.close()
+        finally:
+            TURN.release()

@@ -1,0 +1,90 @@
+"""Stop: why a run stopped, in one sentence."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from csimnb.kernel.scheduler import Kernel
+from csimnb.simulation.waiting import Waiter, deadlocked, describe
+
+_OPENINGS = {
+    "finished": "Finished at",
+    "until": "Ran until",
+    "step": "Stepped to",
+    "breakpoint": "Stopped at",
+    "halt": "Halted at",
+    "paused": "Paused at",
+    "deadlock": "Deadlock at",
+    "livelock": "Livelock at",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Stop:
+    """What `run` and `step` return. It prints as one sentence.
+
+    `reason` is "finished", "until", "step", "breakpoint", "halt", "paused", "deadlock" or
+    "livelock". When events have run out, `waiting` has those who still wait (the first thousand),
+    and in a deadlock `cycle` has those who wait for each other, each for the next.
+    """
+
+    reason: str
+    time: float
+    event_count: int
+    detail: str = ""
+    waiting: tuple[Waiter, ...] = ()
+    cycle: tuple[Waiter, ...] = ()
+
+    def __repr__(self) -> str:
+        events = f"{self.event_count:,} event{'s' * (self.event_count != 1)}"
+        detail = f": {self.detail}" if self.detail else ""
+        return f"{_OPENINGS[self.reason]} time {self.time:.10g}, after {events}{detail}."
+
+
+def stop_of(kernel: Kernel, reason: str, detail: str = "") -> Stop:
+    """The Stop for a kernel that has just stopped for this reason."""
+    waiting: tuple[Waiter, ...] = ()
+    cycle: tuple[Waiter, ...] = ()
+    if reason in ("finished", "deadlock"):
+        waits = kernel.registry.queued_waits()
+        knot = kernel.registry.deadlock if reason == "deadlock" else deadlocked(waits)
+        waiting = tuple(describe(kernel, wait) for wait in waits[:1000])
+        cycle = tuple(describe(kernel, wait) for wait in knot)
+        if cycle:
+            reason, detail = "deadlock", _cycle(cycle)
+        elif waiting:
+            detail = "no events are left, and " + _listed(waiting, len(waits))
+    elif reason == "livelock":
+        detail = (
+            f"{_listed(list(kernel.suspects), len(kernel.suspects))} kept going while no time "
+            "passed; add a DELAY to the loop, or raise livelock_limit if this is intended"
+        )
+    elif reason == "halt":
+        detail = f"{kernel.title(kernel.task)} called halt()"
+    detail = "; ".join(filter(None, [detail, abandoned_units(kernel)]))
+    return Stop(reason, kernel.now, kernel.count, detail, waiting, cycle)
+
+
+def abandoned_units(kernel: Kernel) -> str:
+    """A clause on threads that ended while they held a unit; empty if there are none."""
+    for hold in kernel.registry.abandoned:
+        others = len(kernel.registry.abandoned) - 1
+        return (
+            f"{kernel.title(hold.holder)} ended while still holding {hold.units.resource.name}"
+            + (f", and {others:,} more did the like" if others else "")
+        )
+    return ""
+
+
+def _cycle(cycle: tuple[Waiter, ...]) -> str:
+    ahead = [*cycle[1:6], cycle[0]]
+    steps = [f"{one} for {other.device}" for one, other in zip(cycle[:5], ahead, strict=False)]
+    return _listed(steps, len(cycle), 5)
+
+
+def _listed(items: Sequence[object], total: int, most: int = 3) -> str:
+    parts = [str(item) for item in items[:most]]
+    if total > most:
+        parts.append(f"{total - most:,} more")
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))

@@ -47,7 +47,7 @@ def _add_diagram(parser: argparse.ArgumentParser) -> None:
             f"--{option}", nargs="*", action="extend", metavar="NAME", help=f"the {what} to show"
         )
     parser.add_argument("--axis", choices=("causal", "time", "realtime"), default="causal")
-    parser.add_argument("--range", nargs=2, type=float, metavar=("FROM", "TO"), help="of the axis")
+    parser.add_argument("--window", nargs=2, type=float, metavar=("FROM", "TO"), help="of the axis")
     parser.add_argument("--size", nargs=2, type=float, metavar=("WIDTH", "HEIGHT"), help="inches")
     parser.add_argument("--encoding", help="of the files, if it is not recognised")
     parser.add_argument("--partial", action="store_true", help="read what a crashed writer left")
@@ -64,7 +64,7 @@ def _diagram(arguments: argparse.Namespace) -> int:
         raise ValueError(f"{output} must end in .svg, .png, .pdf, .json or .sr")
     if output.exists() and any(map(output.samefile, arguments.files)):
         raise ValueError(f"{output} is one of the files to read; write to another")
-    given = [o for o in (*FILTERS, "range", "size") if getattr(arguments, o) is not None]
+    given = [o for o in (*FILTERS, "window", "size") if getattr(arguments, o) is not None]
     if given and suffix not in PICTURES:
         raise ValueError(f"--{given[0]} is for pictures: a {suffix} file holds every record")
 
@@ -78,9 +78,9 @@ def _diagram(arguments: argparse.Namespace) -> int:
     else:
         known = {*trace.processors, *trace.name.words}
         variables, events, messages, lanes = (_names(getattr(arguments, o), known) for o in FILTERS)
-        figure = diagram(trace, variables, events, messages, lanes, arguments.axis)
-        if arguments.range:
-            figure.axes[0].set_xlim(min(arguments.range), max(arguments.range))
+        figure = diagram(
+            trace, variables, events, messages, lanes, arguments.axis, window=arguments.window
+        )
         if arguments.size:
             figure.set_size_inches(arguments.size)
         with replacing(output) as scratch:

@@ -1,4 +1,4 @@
-"""Reading `.sr` programs. Words are found in all lines at once, with array operations."""
+"""Reading `.sr` programs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from csimnb.trace import order
 from csimnb.trace.columns import NONE, Ints, Mask, Words, latest
 from csimnb.trace.errors import TraceError
 from csimnb.trace.escapes import MARK, unescape
+from csimnb.trace.lines import MAX_DIGITS, Lines
 from csimnb.trace.text import StrPath, read_text
 from csimnb.trace.trace import Trace
 
@@ -19,7 +20,6 @@ _USAGE = {
     "S": "S <receiver> <type> <value>",
     "R": "R <sender> <type> <value>",
 }
-_MAX_DIGITS = 18
 _HOW_TO_READ_THE_REST = (
     "If its writer died there, partial=True (--partial on the command line) reads the rest."
 )
@@ -37,13 +37,15 @@ def read_sr(*paths: StrPath, encoding: str | None = None, partial: bool = False)
     programs = []
     for path in paths:
         try:
-            text = read_text(path, encoding, "ignore" if partial else "strict")
+            text = read_text(path, encoding, "replace" if partial else "strict")
         except UnicodeDecodeError as error:
-            line = error.object[: error.start].count(b"\n") + 1
+            line = error.object[: error.start].decode(error.encoding, "replace").count("\n") + 1
             raise TraceError(
                 f"{path}, line {line}: this is not {error.encoding} text. If it is text, name its "
                 f"encoding. {_HOW_TO_READ_THE_REST}"
             ) from None
+        except LookupError as error:
+            raise TraceError(f"{path}: {error}") from None
         programs.append(_parse(text, str(Path(path)), 1, partial))
     return _merge(programs)
 
@@ -79,64 +81,9 @@ class _Origins:
         return f"{self.sources[self.ends.searchsorted(row, 'right')]}, line {self.line[row]}"
 
 
-class _Lines:
-    """Where the words are, in each line of a text that is not blank or a `#` comment."""
-
-    def __init__(self, text: str) -> None:
-        # Joining files leaves byte-order marks inside, and web pages give no-break spaces.
-        self.text = text = " " + text.replace("\ufeff", " ") + "\n"
-        one_byte_each = text.replace("\xa0", " ").encode("ascii", "replace")
-        self.bytes = np.frombuffer(one_byte_each, dtype=np.uint8)
-        blank = self.bytes <= ord(" ")
-        edges = np.flatnonzero(blank[1:] != blank[:-1])
-        edges += 1
-        self._starts, self._ends = edges[::2], edges[1::2]
-        words_so_far = np.searchsorted(edges, np.flatnonzero(self.bytes == ord("\n")), "right") // 2
-        counts = np.diff(words_so_far, prepend=0)
-        index = np.flatnonzero(counts)
-        first = (words_so_far - counts)[index]
-        kept = self.bytes[self._starts[first]] != ord("#")
-        self.index, self._first, self.count = index[kept], first[kept], counts[index[kept]]
-
-    def span(self, word: Ints | int, lines: Mask | Ints | slice = slice(None)) -> tuple[Ints, Ints]:
-        """Return where that word of each line starts and ends; its last word, if it has fewer."""
-        which = (self._first + np.minimum(word, self.count - 1))[lines]
-        return self._starts[which], self._ends[which]
-
-    def letters(self, word: int) -> Ints:
-        """Return the code of each line's one-letter word in upper case, or else 0."""
-        start, end = self.span(word)
-        return np.where((end - start == 1) & (self.count > word), self.bytes[start] & 0xDF, 0)
-
-    def numbers(self, word: int) -> Ints:
-        """Return each line's word as a whole number, or else `NONE`."""
-        start, end = self.span(word)
-        length = end - start
-        number, valid = np.zeros(len(start), dtype=np.int64), length <= _MAX_DIGITS
-        for place in range(min(length.max(initial=0), _MAX_DIGITS)):
-            digit = self.bytes.take(end - (place + 1), mode="clip") - np.uint8(ord("0"))
-            digit[length <= place] = 0
-            valid &= digit <= 9
-            number += digit * np.int64(10**place)
-        return np.where(valid, number, NONE)
-
-    def words(self, start: Ints, end: Ints) -> Words:
-        """Return the text between each start and end."""
-        text = self.text
-        index: dict[str, int] = {}
-        spans = zip(start.tolist(), end.tolist(), strict=True)
-        codes = [index.setdefault(text[a:b], len(index)) for a, b in spans]
-        return Words(np.array(codes, dtype=np.int64), list(index))
-
-    def line(self, line: int) -> str:
-        """Return one line's text."""
-        first = self._first[line]
-        return self.text[self._starts[first] : self._ends[first + self.count[line] - 1]]
-
-
 def _parse(text: str, source: str, first_line: int, partial: bool | None) -> _Program:
     """Split a program into columns. `partial` is None where there is no such option to offer."""
-    lines = _Lines(text)
+    lines = Lines(text)
     number = lines.index + first_line
     realtime = lines.numbers(0)
     thread, command = _codes(lines.letters(1), "SP"), _codes(lines.letters(2), "PESR")
@@ -144,6 +91,8 @@ def _parse(text: str, source: str, first_line: int, partial: bool | None) -> _Pr
     looks_right = (realtime != NONE) & (thread.codes != NONE) & (command.codes != NONE)
     value_word = 4 + is_message
     whole = looks_right & (lines.count >= value_word + ~command.among("E"))
+    if partial and text.endswith("\N{REPLACEMENT CHARACTER}"):  # it was cut within a letter
+        whole[-1] = False
     name = lines.words(*lines.span(value_word - 1))
 
     # Whatever stands above the first command is a title. That command must open a section,
@@ -206,8 +155,8 @@ def _quoted(text: str) -> str:
 def _fault(line: str) -> str:
     """Say what is wrong with a line that is not a command."""
     realtime, thread, command, *_ = [*line.split(), "", "", ""]
-    if not (realtime.isascii() and realtime.isdigit() and len(realtime) <= _MAX_DIGITS):
-        fault = f"must start with whole milliseconds (up to {_MAX_DIGITS} digits)"
+    if not (realtime.isascii() and realtime.isdigit() and len(realtime) <= MAX_DIGITS):
+        fault = f"must start with whole milliseconds (up to {MAX_DIGITS} digits)"
     elif thread and thread.upper() not in ("S", "P"):
         fault = f"has the thread {_quoted(thread)}, which must be S or P"
     elif not command:

@@ -1,5 +1,6 @@
 """Reading text files as people save them, and writing files that are never half there."""
 
+import math
 import os
 import shutil
 import uuid
@@ -13,6 +14,7 @@ StrPath = str | os.PathLike[str]
 
 # Unrestricted, the detector takes short Windows-1251 text for Central European.
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1251", "cp1252"]
+_NOT_ASCII = bytes(range(128, 256))
 
 
 def read_text(path: StrPath, encoding: str | None = None, errors: str = "strict") -> str:
@@ -22,10 +24,17 @@ def read_text(path: StrPath, encoding: str | None = None, errors: str = "strict"
     Bytes that do not fit the encoding raise `UnicodeDecodeError`, unless `errors` says otherwise.
     """
     file = Path(path).expanduser()
-    if encoding is None:
-        guess = charset_normalizer.from_path(file, cp_isolation=ENCODINGS).best()
-        encoding = guess.encoding if guess else "utf_8"
-    return file.read_text(encoding, errors).removeprefix("\ufeff")
+    return file.read_text(encoding or _encoding_of(file), errors).removeprefix("\ufeff")
+
+
+def _encoding_of(file: Path) -> str:
+    data = file.read_bytes().rstrip(_NOT_ASCII)  # a writer may have died within a letter
+    fits = charset_normalizer.from_bytes(
+        data[: len(data) // 2 * 2], cp_isolation=ENCODINGS, threshold=math.inf, language_threshold=1
+    )
+    # The detector ranks by looks, and can put "ГЂ" above "À". Text is not valid UTF-8 by chance.
+    best = min(fits, key=lambda fit: fit.encoding != "utf_8" or "\0" in str(fit), default=None)
+    return best.encoding if best else "utf_8"
 
 
 @contextmanager

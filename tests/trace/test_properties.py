@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from csimnb.trace import Trace, TraceError, read_sr
+from csimnb.trace import Trace, TraceError, parse_sr, read_sr
 
 COLUMNS = ["processor", "realtime", "thread", "command", "peer", "name", "value"]
 FORMAT = re.compile(r"\d+ [SP] ([PE] \S+ \S+|[SR] \S+ \S+ \S+)")
@@ -136,6 +136,14 @@ def test_each_perfetto_flow_joins_the_slices_of_a_message(tmp_path_factory, run,
         flows[end["id"]][end["ph"]] = enclosing["args"]["row"]
     receives = np.flatnonzero(table.command == "R")
     assert list(flows.values()) == [{"s": match[row], "f": row} for row in receives]
+
+
+@given(st.lists(st.tuples(st.integers(0, 40), st.text("aя", min_size=1, max_size=9))))
+def test_values_of_any_length_are_told_apart(parts):
+    values = ["a" * length + ending for length, ending in parts]
+    trace = parse_sr("0 S P Processor A\n" + "".join(f"1 P E x {value}\n" for value in values))
+    assert trace.records.value.tolist() == values
+    assert len(trace.value.words) == len(set(values))
 
 
 def test_a_long_chain_of_messages_needs_no_recursion():

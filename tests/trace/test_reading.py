@@ -86,7 +86,7 @@ VARIANTS = {
     "blank lines": "\n\n" + PROGRAM.replace("\n", "\n \n"),
     "lower-case commands": relettered(PROGRAM),
     "lower-case keywords": PROGRAM.replace("Processor", "processor").replace("LVT", "lvt"),
-    "title": "Отчёт о моделировании\n2024 run 7\n\n" + PROGRAM,
+    "title": "Отчёт моделирования\n2024 run 7\n\n" + PROGRAM,
     "comments": PROGRAM.replace("0 S P Processor B", "# the other side\n0 S P Processor B"),
     "no last newline": PROGRAM.rstrip(),
 }
@@ -99,7 +99,7 @@ def test_files_as_really_saved_read_alike(saved, variant):
 
 
 @pytest.mark.parametrize(
-    "value", ["é", "Я", "→→→ ✓✓ ±±", "µs", "日本語", "🙂", "¬(a∧b)∨¬c", "éÉéÉÿ"]
+    "value", ["é", "Я", "→→→ ✓✓ ±±", "µs", "日本語", "🙂", "¬(a∧b)∧¬c", "À", "éÉéÉÿ"]
 )
 @pytest.mark.parametrize("times", [1, 300])
 def test_utf8_is_never_taken_for_anything_else(saved, value, times):
@@ -111,6 +111,15 @@ def test_one_russian_line_far_into_a_windows_1251_file(saved):
     filler = "1 P E tick 1\n" * 5000
     text = f"0 S P Processor A\n{filler}2 P E событие 1\n{filler * 2}"
     assert "событие" in set(read_sr(saved(text.encode("cp1251"))).records.name)
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [("маркер", "cp1251"), ("да", "cp1251"), ("café", "cp1252"), ("Größe", "cp1252")],
+)
+def test_one_word_tells_the_windows_encodings_apart(saved, word, encoding):
+    path = saved(f"0 S P Processor A\n1 P E x {word}\n".encode(encoding))
+    assert read_sr(path).records.value[0] == word
 
 
 def test_a_named_encoding(saved):

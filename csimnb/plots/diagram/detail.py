@@ -8,9 +8,9 @@ import numpy as np
 from csimnb.plots.diagram import looks
 from csimnb.plots.diagram.labels import Label, Labeller
 from csimnb.plots.diagram.lanes import ROW
+from csimnb.plots.diagram.lettering import text_width
 from csimnb.plots.diagram.looks import Look
 from csimnb.plots.diagram.painter import Painter
-from csimnb.plots.diagram.sheet import text_width
 from csimnb.plots.diagram.threads import Bar
 from csimnb.plots.style import one_line
 from csimnb.trace.columns import NONE, Floats, Ints, Mask, starts_of_runs
@@ -159,6 +159,8 @@ class DetailPainter(Painter):
         for look, rows in scene.marks.items():
             if look is looks.ARM:
                 continue
+            if look is looks.VARIABLE and self.selection.axis == "time":  # the ruler says it
+                rows = rows[~trace.is_clock[rows]]
             if look is looks.RECEIVE:  # its send says it all, if that is in view
                 rows = rows[~np.isin(trace.match[rows], scene.rows)]
             x, y = self.places(rows)

@@ -37,6 +37,7 @@ def diagram(
     axis: str = "causal",
     ax: Axes | None = None,
     *,
+    window: tuple[float, float] | None = None,
     legend: bool = True,
 ) -> Figure:
     """Draw the cause-effect diagram of a simulation or a trace, and return the figure.
@@ -45,14 +46,20 @@ def diagram(
     list, where `*` stands for any text. `None` shows all and `[]` none. Lanes come in the order
     of `processors`.
 
-    `axis` is "causal" (a receive is always right of its send), "time" or "realtime".
+    `axis` is "causal" (a receive is always right of its send), "time" or "realtime", and `window`
+    is the part of it to show: positions (as in `trace.records`), times or milliseconds.
     Given `ax`, the diagram fills those axes, in the place of any earlier diagram there.
     Resize the figure or set the axes' limits, and the labels are laid out again.
     """
     selection = select(trace_of(source), variables, events, messages, processors, axis)
+    if window is not None and not -np.inf < window[0] < window[1] < np.inf:
+        raise ValueError(f"window must be two numbers, the smaller first, not {window!r}")
     if ax is None:
         ax = new_figure(*figure_size(selection), layout="none").add_axes((0, 0, 1, 1))
-    Diagram(ax, selection, legend=legend).refresh()
+    drawn = Diagram(ax, selection, legend=legend)
+    if window is not None:
+        ax.set_xlim(window)
+    drawn.refresh()
     figure: Figure = ax.figure.figure
     return figure
 
@@ -78,15 +85,16 @@ class Diagram:
     """
 
     def __init__(self, ax: Axes, selection: Selection, *, legend: bool = True) -> None:
-        earlier = ax.get_axes_locator()
-        self._outer: Any = earlier._outer if isinstance(earlier, Diagram) else earlier
-        if isinstance(earlier, Diagram):
-            earlier._erase()
         self.ax, self.legend = ax, legend
         self.focus: Focus | None = None
         self.painter: Painter | None = None
+        self._outer: Any = ax.get_axes_locator()
         self._artists: list[Artist] = []
-        self._explained: tuple[list[Look], int] | None = None
+        self._explained: tuple[list[Look], int] = ([], 1)
+        if isinstance(earlier := self._outer, Diagram):
+            self._outer = earlier._outer
+            if not earlier._is_cleared():
+                self._artists, self._explained = earlier._artists, earlier._explained
         self._drawn_for: object = None
         self._box = Bbox.unit()
         self.selection = selection
@@ -126,7 +134,7 @@ class Diagram:
 
     def __call__(self, ax: Any, renderer: Any) -> Bbox:
         room = self._room(renderer)
-        if self._artists and self._artists[0].axes is None:  # the axes have been cleared
+        if self._is_cleared():
             ax.set_axes_locator(self._outer)
             return room
         self._lay_out(room)
@@ -146,8 +154,8 @@ class Diagram:
         width, height = page * room.size
         xs, ys = ax.get_xlim(), ax.get_ylim()
         limits = min(xs), max(xs), min(ys), max(ys)
-        titled = any(ax.get_title(side) for side in ("left", "center", "right"))
-        state = (limits, room.bounds, round(width, 6), round(height, 6), titled)
+        title = frame.title_height(ax)
+        state = (limits, room.bounds, round(width, 6), round(height, 6), title)
         if state == self._drawn_for:
             return
         self._drawn_for = state
@@ -164,11 +172,7 @@ class Diagram:
             phrases[0] = "No records"
         longest = _LONGEST_NOTES[: 1 + bool(scene.threads.track)]
         footer = len(frame.wrapped(phrases + longest, width - _EDGE)) * ROW
-        top = (
-            _EDGE / 2
-            + legend_height
-            + titled * (ax.title.get_fontproperties().get_size_in_points() + 12)
-        )
+        top = _EDGE / 2 + legend_height + title
         bottom = ruler.HEIGHT + footer + _EDGE / 2
         view = replace(view, height=max(height - top - bottom, _SMALLEST))
         corner, size = np.array([[left, bottom], [view.width, view.height]]) / page
@@ -181,22 +185,15 @@ class Diagram:
         frame.paint_names(sheet, painter.lanes, selection.names, scene.levels, left - _EDGE / 2)
         lines = frame.wrapped(phrases + painter.notes, width - _EDGE)
         frame.paint_footer(sheet, lines, ruler.HEIGHT, width / 2 - left)
-        self._erase(keep_legend=(looks, columns) == self._explained)
-        self.painter, self._artists = painter, sheet.finish()
-        if looks and not self._explained:
-            frame.make_legend(ax, looks, columns)
-            self._explained = looks, columns
-        if titled:
-            ax.set_title(
-                ax.get_title(), {"fontsize": ax.title.get_fontsize()}, pad=legend_height + 6
-            )
-
-    def _erase(self, keep_legend: bool = False) -> None:
         for artist in self._artists:
-            if artist.axes:
-                artist.remove()
-        self._artists = []
-        if self._explained and not keep_legend:
-            self._explained = None
-            if legend := self.ax.get_legend():
-                legend.remove()
+            artist.remove()
+        self.painter, self._artists = painter, sheet.finish()
+        if (looks, columns) != self._explained:
+            self._explained = looks, columns
+            frame.replace_legend(ax, looks, columns)
+        if title:
+            frame.lift_titles(ax, legend_height)
+
+    def _is_cleared(self) -> bool:
+        """`Axes.clear` removes the artists but leaves the locator."""
+        return bool(self._artists) and self._artists[0].axes is None

@@ -50,7 +50,7 @@ class FoldedPainter(Painter):
             if mask.any():
                 share = np.bincount(cells[mask[self.scene.rows]], minlength=count) / records.clip(1)
                 colours[:, :3] += share[:, None] * (np.array(to_rgb(colour)) - colours[:, :3])
-        return colours
+        return colours.clip(0, 1)
 
     def _paint_cells(self, colours: Floats, per_band: int) -> None:
         view = self.view

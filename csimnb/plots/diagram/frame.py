@@ -3,13 +3,15 @@
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.text import Text
+from matplotlib.transforms import ScaledTranslation
 
 from csimnb.plots.diagram.lanes import ROW, Lanes
+from csimnb.plots.diagram.lettering import FONT, shortened, text_width
 from csimnb.plots.diagram.looks import Look
-from csimnb.plots.diagram.sheet import FONT, Sheet, area_style, marker, shortened, text_width
+from csimnb.plots.diagram.sheet import Sheet, area_style, marker
 from csimnb.plots.style import GREY, INK, one_line
 
 NAME_FONT = 9.5
@@ -66,8 +68,33 @@ def legend_shape(looks: list[Look], width: float) -> tuple[int, float]:
     return 1, 0
 
 
-def make_legend(ax: Axes, looks: list[Look], columns: int) -> Legend:
-    """Return a legend that stands on the top right corner of the axes."""
+def title_height(ax: Axes) -> float:
+    """Return the room for any titles that the user has given the axes."""
+    heights = [
+        title.get_fontproperties().get_size_in_points() * 1.3 * (title.get_text().count("\n") + 1)
+        for title in _titles(ax)
+    ]
+    return max(heights) + 4 if heights else 0.0
+
+
+def lift_titles(ax: Axes, legend_height: float) -> None:
+    """Move the titles up, clear of the legend."""
+    lift = ScaledTranslation(0, (legend_height + 6) / 72, ax.figure.dpi_scale_trans)
+    for title in _titles(ax):
+        title.set_transform(ax.transAxes + lift)
+
+
+def _titles(ax: Axes) -> list[Text]:
+    texts = [child for child in ax.get_children() if type(child) is Text and child.get_text()]
+    return [text for text in texts if text not in ax.texts]
+
+
+def replace_legend(ax: Axes, looks: list[Look], columns: int) -> None:
+    """Stand a legend on the top right corner of the axes, in the place of any other."""
+    if earlier := ax.get_legend():
+        earlier.remove()
+    if not looks:
+        return
     legend = ax.legend(
         [_handle(look) for look in looks],
         [look.title for look in looks],
@@ -85,7 +112,6 @@ def make_legend(ax: Axes, looks: list[Look], columns: int) -> Legend:
         borderaxespad=0.4,
     )
     legend.set_in_layout(False)
-    return legend
 
 
 def _handle(look: Look) -> Artist:

@@ -8,7 +8,8 @@ import numpy as np
 
 from csimnb.plots.diagram import looks
 from csimnb.plots.diagram.lanes import ROW, Lanes
-from csimnb.plots.diagram.sheet import Sheet, text_width
+from csimnb.plots.diagram.lettering import text_width
+from csimnb.plots.diagram.sheet import Sheet
 from csimnb.trace.columns import Floats
 
 _SPACE = 2  # points each side of a label
@@ -34,6 +35,7 @@ class _Row:
 
     def __init__(self, y: float, width: float, arrows: Floats) -> None:
         self.y = y
+        self.anchors: set[float] = set()
         self.taken = bytearray(int(width) + 1)
         self.crossed = bytearray(len(self.taken))
         x0, y0, x1, y1 = arrows[(arrows[:, 1] - y) * (arrows[:, 3] - y) < 0].T
@@ -112,14 +114,17 @@ class Labeller:
                     cost += _COVERS_A_MARK * _any_between(others, left - _SPACE, x - 1e-9)
                     if not best or cost < best[0]:
                         best = cost, rows[side][: tier + 1], left
-                if not row.is_free(x, x):  # a leader could not get past this row
+                if not (row.is_free(x, x) or x in row.anchors):  # a leader could not get past
                     break
         if best is None:
             return False
         _, (*passed, row), left = best
         for inner in passed:
             inner.take(x, x)
-        self._leaders.append((x, label.y, x, row.y - np.sign(row.y - label.y) * (ROW / 2 - 1)))
+        if not any(x in inner.anchors for inner in passed):  # else it stacks on that label
+            reach = ROW / 2 - 1 if row.y < label.y else 1 - ROW / 2
+            self._leaders.append((x, label.y, x, row.y + reach))
+        row.anchors.add(x)
         return self._put(label, row, left, width)
 
     def _put(self, label: Label, row: _Row, left: float, width: float) -> bool:

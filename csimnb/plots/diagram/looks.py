@@ -33,8 +33,8 @@ RECEIVE = Look("receive", "mark", BLUE, 6, 4.5, fill="white", ink=SEND.ink)
 MESSAGE = Look("message", "line", BLUE, 4, 1.1)
 QUEUED = Look("waits at port", "line", BLUE, 4, 1.3, dashes=(0, (1, 1.4)))
 BACKWARDS = Look("runs backwards", "line", VERMILION, 4.5, 1.1, dashes=(0, (4, 2)))
-UNMATCHED = Look("unmatched", "mark", VERMILION, 6, 5.5, "X", ink="#A34700")
-UNRECEIVED = Look("not yet received", "mark", VERMILION, 6, 5.5, "X", ink=UNMATCHED.ink)
+UNMATCHED = Look("unmatched", "mark", VERMILION, 7, 5.5, "X", ink="#A34700")
+UNRECEIVED = Look("not yet received", "mark", VERMILION, 7, 5.5, "X", ink=UNMATCHED.ink)
 RESUME = Look("resume", "line", "#A8477C", 4, 1.1, dashes=(0, (3, 1.5)), ink="#8E3566")
 HANDOVER = Look("handover", "line", "#B07A00", 4, 1.0, dashes=(0, (5, 1.5, 1, 1.5)))
 THREAD = Look("thread", "line", INK, 3, 1.6, ink=GREY)
@@ -75,5 +75,5 @@ def density_colours(counts: Ints) -> Floats:
     """Return RGBA for cells with those counts of records: clear for none, darker for more."""
     colours = np.empty((*counts.shape, 4))
     colours[..., :3] = to_rgb(FOLDED.colour)
-    colours[..., 3] = np.where(counts, 0.2 + 0.8 * counts / counts.max(initial=1), 0)
+    colours[..., 3] = np.where(counts, 0.2 + 0.8 * (counts / counts.max(initial=1)), 0)
     return colours

@@ -6,8 +6,9 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from csimnb.plots.diagram import looks
+from csimnb.plots.diagram.lettering import text_width
 from csimnb.plots.diagram.selection import Selection
-from csimnb.plots.diagram.sheet import Sheet, View, text_width
+from csimnb.plots.diagram.sheet import Sheet, View
 from csimnb.plots.style import GREY
 from csimnb.trace import Trace
 from csimnb.trace.columns import NONE, Floats, Ints

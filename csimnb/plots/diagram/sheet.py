@@ -2,26 +2,20 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from matplotlib import rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
-from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
-from matplotlib.text import Text
-from matplotlib.textpath import text_to_path
 from numpy.typing import ArrayLike
 
+from csimnb.plots.diagram.lettering import FONT, Lettering
 from csimnb.plots.diagram.looks import Look
 from csimnb.plots.style import INK
 from csimnb.trace.columns import Floats
 
-FONT = 8.0  # points
-_HINTING = 1.06  # at screen resolution, letters snap to pixels and a word comes out wider
 _FADED = 0.2
 
 
@@ -53,31 +47,6 @@ class View:
         """Return the data coordinates of (across, down) pairs."""
         scale = (self.right - self.left) / self.width, 1 / self.pitch
         return np.asarray(points * scale + (self.left, self.top), np.float64)
-
-
-def text_width(text: str, size: float = FONT) -> float:
-    """Return at least the width of a line of text in points, without laying it out."""
-    family = tuple(rcParams["font.family"])
-    return sum(_letter_width(letter, family) for letter in text) * size * _HINTING + 1
-
-
-@lru_cache(maxsize=4096)
-def _letter_width(letter: str, family: tuple[str, ...]) -> float:
-    font = FontProperties(family=list(family), size=1)
-    framed, frame = (
-        text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]
-        for text in (f"|{letter}|", "||")
-    )
-    return float(framed - frame)
-
-
-def shortened(text: str, room: float, size: float = FONT) -> str:
-    """Return `text`, cut in the middle if it is wider than `room`."""
-    keep, short = len(text), text
-    while keep > 1 and text_width(short, size) > room:
-        keep -= 1
-        short = text[: keep - keep // 2] + "…" + text[len(text) - keep // 2 :]
-    return short
 
 
 class Sheet:
@@ -112,7 +81,9 @@ class Sheet:
     def text(self, text: str, x: float, y: float, colour: str = INK, size: float = FONT) -> None:
         """Write a line that starts at `x` and is centred on `y`."""
         x, y = self.view.to_data(np.array([x, y + 0.33 * size]))
-        label = Text(x, y, text, color=colour, size=size, parse_math=False, usetex=False, zorder=8)
+        label = Lettering(
+            x, y, text, color=colour, size=size, parse_math=False, usetex=False, zorder=8
+        )
         self.add(label, clip=False)
 
     def add(self, artist: Artist, clip: bool = True) -> None:

@@ -1,0 +1,116 @@
+"""Reading and drawing cause-effect programs: `python -m benchmarks.traces`."""
+
+import io
+import random
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+from benchmarks.measure import best_times, print_table
+from csimnb.plots.diagram import diagram
+from csimnb.plots.style import new_figure
+from csimnb.trace import read_sr
+
+MILLION = 1_000_000
+
+
+def program(commands, processors, seed=0):
+    """Return a program like a logic simulator's, with skewed clocks. Half of it is messages."""
+    rng = random.Random(seed)
+    sections = [[f"0 S P Processor P{lane}"] for lane in range(processors)]
+    inboxes = [[] for _ in sections]
+    clocks = [0] * processors
+    for step in range(commands - processors):
+        lane, choice = rng.randrange(processors), rng.random()
+        if choice < 0.3 and inboxes[lane]:
+            command = f"S R {inboxes[lane].pop(0)}"
+        elif choice < 0.52:
+            peer = (lane + rng.choice([-1, 1, 2 if processors > 2 else 1])) % processors
+            kind = rng.choice(["event", "event", "null"])
+            message = f"{kind} n{rng.randrange(500)}={step % 2}@{clocks[lane]}"
+            inboxes[peer].append(f"P{lane} {message}")
+            command = f"P S P{peer} {message}"
+        elif choice < 0.75:
+            clocks[lane] += rng.randint(1, 3)
+            command = f"P P LVT {clocks[lane]}"
+        else:
+            command = f"P E dequeue n{rng.randrange(500)}={step % 2}@{clocks[lane]}"
+        sections[lane].append(f"{step // 10 + 7 * lane} {command}")
+    return "".join(f"{line}\n" for section in sections for line in section)
+
+
+def saved(folder, commands, processors):
+    path = folder / f"{commands}-{processors}.sr"
+    if not path.exists():
+        path.write_text(program(commands, processors))
+    return path
+
+
+def reading(folder):
+    for commands, processors in [(MILLION // 10, 8), (MILLION, 8), (MILLION, 1000)]:
+        path = saved(folder, commands, processors)
+        jobs = {
+            "csv": partial(pd.read_csv, path, sep=" ", names=range(6)),
+            "sr": lambda path=path: read_sr(path).records,
+        }
+        csv, sr = (seconds for seconds, _ in best_times(jobs, repeats=3).values())
+        each = f"{sr / commands * 1e6:.2f}"
+        yield f"{commands:,}", processors, f"{csv:.2f}", f"{sr:.2f}", f"{sr / csv:.1f}", each
+
+
+def picture(trace, part=1.0, **options):
+    """Draw the middle `part` of a diagram, and save it as a PNG."""
+    if part < 1:
+        places = trace.position.max()
+        options["window"] = places / 2, places / 2 + places * part
+    diagram(trace, **options).savefig(io.BytesIO(), format="png")
+
+
+def drawing(folder):
+    sizes = [(1000, 8), (MILLION, 8), (MILLION, 1000)]
+    small, large, wide = (read_sr(saved(folder, *size)) for size in sizes)
+    views = {
+        "1,000 commands": partial(picture, small),
+        "1,000,000 commands": partial(picture, large),
+        "a tenth of them": partial(picture, large, 0.1),
+        "1,000 of them": partial(picture, large, 0.001),
+        "400 of them": partial(picture, large, 0.0004),
+        "200 of them": partial(picture, large, 0.0002),
+        "on the time axis": partial(picture, large, axis="time"),
+        "on the real-time axis": partial(picture, large, axis="realtime"),
+        "filtered": partial(picture, large, messages="null", events=[], processors=["P1", "P2"]),
+        "on 1,000 processors": partial(picture, wide),
+        "8 of those processors": partial(picture, wide, processors=[f"P{n}" for n in range(8)]),
+    }
+    times = {name: seconds for name, (seconds, _) in best_times(views, repeats=3).items()}
+    for name, seconds in times.items():
+        yield name, f"{seconds * 1000:.0f}", f"{seconds / times['1,000 commands']:.2f}"
+
+
+def other(folder):
+    recent, large = read_sr(saved(folder, 150, 3)), read_sr(saved(folder, MILLION, 8))
+    canvas = FigureCanvasAgg(new_figure(7, 2.6, layout="none"))
+    ax = canvas.figure.add_axes((0, 0, 1, 1))
+    jobs = {
+        "redraw 150 records in 700x260 pixels": lambda: (diagram(recent, ax=ax), canvas.draw()),
+        "causes of a record among 1,000,000": lambda: large.causes(len(large) - 1),
+        "write 1,000,000 commands": lambda: large.to_sr(folder / "written.sr"),
+    }
+    for name, (seconds, _) in best_times(jobs, repeats=3).items():
+        yield name, f"{seconds * 1000:.0f}"
+
+
+def main():
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        header = ["commands", "processors", "read_csv, s", "read_sr, s", "ratio", "µs a command"]
+        print_table(header, reading(folder))
+        print_table(["diagram, saved as PNG", "ms", "ratio to the first"], drawing(folder))
+        print_table(["job", "ms"], other(folder))
+
+
+if __name__ == "__main__":
+    main()

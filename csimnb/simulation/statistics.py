@@ -1,22 +1,23 @@
-"""The statistics of a run, as DataFrames."""
+"""The statistics of a run, as DataFrames.
+
+Means and extremes are exact. Past its room, a statistic keeps only a fair sample of its points; a
+view made from those has `attrs["sampled"]` set.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from math import nan
+from typing import Any, get_type_hints
 
+import numpy as np
 import pandas as pd
 
+from csimnb.kernel.errors import ModelError
 from csimnb.kernel.scheduler import Kernel
 from csimnb.kernel.statistics import Level, Statistic
+from csimnb.simulation.measures import ThreadCost, declared, find, thread_costs
 from csimnb.simulation.tables import frame
-
-
-def declared(kernel: Kernel) -> Iterator[tuple[str, str, Statistic]]:
-    """Device, name and statistic, for each TALLY and LEVEL of the model."""
-    for device, by_name in sorted(kernel.registry.statistics.items()):
-        for name, statistic in by_name.items():
-            yield kernel.devices[device].name, name, statistic
 
 
 def stats(kernel: Kernel, most: int | None = None) -> pd.DataFrame:
@@ -24,7 +25,7 @@ def stats(kernel: Kernel, most: int | None = None) -> pd.DataFrame:
         (
             device,
             name,
-            "level" if isinstance(one, Level) else "tally",
+            _kind(one),
             one.count,
             one.mean(kernel.now),
             one.std(kernel.now),
@@ -36,11 +37,72 @@ def stats(kernel: Kernel, most: int | None = None) -> pd.DataFrame:
     return frame(rows, most, device=str, name=str, kind=str, count=int, **moments)
 
 
-def thread_counts(kernel: Kernel) -> pd.DataFrame:
+def _kind(statistic: Statistic) -> str:
+    return "level" if isinstance(statistic, Level) else "tally"
+
+
+def thread_counts(kernel: Kernel, most: int | None = None) -> pd.DataFrame:
+    censuses = [one for one in kernel.registry.censuses.values() if one.standing.high > 0]
     rows = [
         (time, census.name, int(count))
-        for census in kernel.registry.censuses.values()
-        if census.standing.high > 0
-        for time, count in census.standing.points(kernel.now)
+        for census in censuses
+        for time, count in census.standing.points(kernel.now)[:most]
     ]
-    return frame(sorted(rows, key=lambda row: row[0]), time=float, type=str, threads=int)
+    table = frame(sorted(rows, key=lambda row: row[0]), most, time=float, type=str, threads=int)
+    table.attrs["sampled"] = not all(census.standing.complete() for census in censuses)
+    return table
+
+
+def thread_summary(kernel: Kernel, most: int | None = None) -> pd.DataFrame:
+    return frame(thread_costs(kernel), most, **get_type_hints(ThreadCost))
+
+
+def samples(kernel: Kernel, name: str) -> pd.DataFrame:
+    """`weight` is how long a level's value lasted, or how many observations a row stands for."""
+    members = find(kernel, name)
+    parts = [_points(one, kernel.now) for one in members.values()]
+    table = pd.DataFrame(np.concatenate(parts), columns=["time", "value", "weight"])
+    if name not in members:
+        table["member"] = np.repeat(list(members), [len(part) for part in parts])
+        table = table.sort_values("time", kind="stable", ignore_index=True)
+    table.attrs["kind"] = _kind(next(iter(members.values())))
+    table.attrs["sampled"] = not all(one.complete() for one in members.values())
+    return table
+
+
+def _points(statistic: Statistic, now: float) -> Any:
+    points = np.array(statistic.points(now), float).reshape(-1, 2)
+    if isinstance(statistic, Level):
+        weights = np.diff(points[:, 0], append=now)
+    else:
+        weights = np.full(len(points), statistic.count / max(1, len(points)))
+    return np.column_stack([points, weights])
+
+
+def percentiles(kernel: Kernel, name: str, percents: Sequence[float]) -> pd.Series:
+    asked = np.atleast_1d(percents)
+    if asked.dtype.kind not in "iuf" or not ((asked >= 0) & (asked <= 100)).all():
+        raise ModelError(f"Percents are numbers from 0 to 100, as in [50, 95]; got {percents!r}.")
+    table = samples(kernel, name)
+    sampled = table.attrs["sampled"]
+    found = pd.Series(
+        percentiles_of(table, asked),
+        pd.Index(asked, name="percent"),
+        name=f"{name} (from a sample)" if sampled else name,
+    )
+    found.attrs["sampled"] = sampled
+    return found
+
+
+def percentiles_of(table: pd.DataFrame, percents: Any) -> Any:
+    """Observations are interpolated, as NumPy's are. A level's is a value that it really had."""
+    if table.empty:
+        return np.full(len(percents), nan)
+    weights = table["weight"]
+    if weights.nunique() == 1 and (table.attrs["kind"] == "tally" or not weights.any()):
+        return np.percentile(table["value"], percents)
+    ranked = table[weights > 0].sort_values("value")
+    shares = ranked["weight"].to_numpy().cumsum()
+    return ranked["value"].to_numpy()[
+        np.searchsorted(shares / shares[-1], np.divide(percents, 100))
+    ]

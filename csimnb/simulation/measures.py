@@ -1,0 +1,167 @@
+"""Every statistic of a run by name, and the figures that sum a run up. pandas is not needed."""
+
+from __future__ import annotations
+
+import mmap
+import re
+from collections import Counter
+from collections.abc import Iterator
+from math import fsum, inf, nan
+from typing import NamedTuple
+
+from csimnb.kernel.errors import ModelError, suggest
+from csimnb.kernel.links import occupation_to_come
+from csimnb.kernel.resources import Resource
+from csimnb.kernel.scheduler import Kernel
+from csimnb.kernel.statistics import Level, Statistic
+from csimnb.kernel.stores import Buffer
+
+MEGABYTE = 1e6
+_INDEX = re.compile(r"\[\d+\]")
+_FEW_MEMBERS = 10
+_THREAD_OBJECTS = 900  # bytes: the greenlet, and the kernel's own record of the thread
+
+
+def pooled_name(name: str) -> str:
+    """The name that a group's members share: "node.wait" for "node[3].wait"."""
+    return _INDEX.sub("", name) if "[" in name else name
+
+
+class Reading(NamedTuple):
+    """A mean, and its weight among those of a group's members. A total has no weight."""
+
+    value: float
+    weight: float | None
+
+
+def declared(kernel: Kernel) -> Iterator[tuple[str, str, Statistic]]:
+    """Device, name and statistic, for each TALLY and LEVEL of the model."""
+    for device, by_name in sorted(kernel.registry.statistics.items()):
+        for name, statistic in by_name.items():
+            yield kernel.devices[device].name, name, statistic
+
+
+def _everything(kernel: Kernel) -> Iterator[tuple[str, Statistic | Reading]]:
+    now, registry = kernel.now, kernel.registry
+    for device, name, statistic in declared(kernel):
+        yield f"{device}.{name}", statistic
+        if not isinstance(statistic, Level):
+            yield f"{device}.{name}.count", Reading(statistic.count, None)
+    for facility in registry.facilities:
+        if isinstance(facility, Resource) and (units := facility._units):
+            name = facility.name
+            yield f"{name}.wait", units.wait
+            yield f"{name}.queue", units.length
+            yield f"{name}.in_use", units.in_use
+            if (capacity := facility._capacity) < inf:
+                yield f"{name}.utilization", Reading(units.in_use.mean(now) / capacity, capacity)
+            yield f"{name}.served", Reading(units.wait.count, None)
+            yield f"{name}.gave_up", Reading(units.abandoned, None)
+            if facility._preemptive:
+                yield f"{name}.preempted", Reading(units.preempted, None)
+        elif isinstance(facility, Buffer) and facility._stock and facility._room:
+            name, stock, room = facility.name, facility._stock, facility._room
+            yield f"{name}.level", facility._level
+            for supply in (stock, room):
+                yield f"{name}.{supply.verb}_wait", supply.wait
+                yield f"{name}.{supply.verb}_queue", supply.length
+            yield f"{name}.gave_up", Reading(stock.abandoned + room.abandoned, None)
+    span = now - registry.statistics_since
+    to_come = occupation_to_come(kernel) if registry.channels else {}
+    for channel in registry.channels:
+        name = f"{kernel.devices[channel.device].name}.{channel.port}"
+        yield f"{name}.wait", channel.wait
+        yield f"{name}.queued", channel.queued
+        yield f"{name}.sent", Reading(channel.sent, None)
+        if channel.wire.occupation(1.0):
+            busy = max(0.0, channel.busy - to_come.get(channel, 0.0))
+            yield f"{name}.utilization", Reading(min(1.0, busy / span) if span else 0.0, 1.0)
+        if channel.room < inf:
+            yield f"{name}.gave_up", Reading(channel.abandoned, None)
+
+
+def _by_name(kernel: Kernel) -> dict[str, Statistic | Reading]:
+    """Where two have one name, the later is "name#2"."""
+    found: dict[str, Statistic | Reading] = {}
+    repeats: dict[str, int] = {}
+    for name, one in _everything(kernel):
+        if name in found:
+            repeats[name] = repeats.get(name, 1) + 1
+            name = f"{name}#{repeats[name]}"
+        found[name] = one
+    return found
+
+
+def find(kernel: Kernel, name: str) -> dict[str, Statistic]:
+    """The statistic of this name, or those of a group's members: "node.wait" for each node's."""
+    known = {key: one for key, one in _by_name(kernel).items() if isinstance(one, Statistic)}
+    if name in known:
+        return {name: known[name]}
+    members = {key: one for key, one in known.items() if pooled_name(key) == name}
+    if members:
+        return members
+    ends = [key for key in dict.fromkeys(map(pooled_name, known)) if key.endswith(f".{name}")]
+    hint = suggest(ends[0] if len(ends) == 1 else name, [*ends, *known], "statistics")
+    raise ModelError(f"There is no statistic {name!r} at time {kernel.now:g}. {hint}")
+
+
+def measures(kernel: Kernel) -> dict[str, float]:
+    """The mean of each statistic, with counts and utilizations.
+
+    A group's members are pooled under the group's name, and a small group's are listed too.
+    """
+    result: dict[str, float] = {}
+    groups: dict[str, dict[str, Reading]] = {}
+    for name, one in _by_name(kernel).items():
+        if not isinstance(one, Reading):
+            one = Reading(one.mean(kernel.now), 1.0 if isinstance(one, Level) else one.count)
+        if (group := pooled_name(name)) == name:
+            result[name] = one.value
+        else:
+            groups.setdefault(group, {})[name] = one
+    for group, members in groups.items():
+        result.setdefault(group, _pooled(list(members.values())))
+        if len(members) <= _FEW_MEMBERS:
+            result.update((name, reading.value) for name, reading in members.items())
+    return result
+
+
+def _pooled(readings: list[Reading]) -> float:
+    if readings[0].weight is None:
+        return sum(reading.value for reading in readings)
+    total = fsum(weight for _, weight in readings if weight)
+    return fsum(value * weight for value, weight in readings if weight) / total if total else nan
+
+
+class ThreadCost(NamedTuple):
+    """What the devices of one type have cost. The memory is an estimate, for the peak."""
+
+    type: str
+    devices: int
+    threads: int
+    peak: int
+    mean: float
+    started: int
+    switches: int
+    calls: int
+    memory_mb: float
+
+
+def thread_costs(kernel: Kernel) -> list[ThreadCost]:
+    devices = Counter(map(type, kernel.devices))
+    each = _bytes_per_thread(kernel) / MEGABYTE
+    costs = []
+    for live, census in kernel.registry.censuses.items():
+        standing = census.standing
+        peak = int(max(standing.high, 0))
+        counts = census.started, census.switches, census.calls
+        now, mean = 0 if kernel.closed else int(standing.value), standing.mean(kernel.now)
+        size = devices.get(live, 0)  # type: ignore[call-overload]
+        costs.append(ThreadCost(census.name, size, now, peak, mean, *counts, peak * each))
+    return costs
+
+
+def _bytes_per_thread(kernel: Kernel) -> float:
+    """A page for its Python frames, the C stack that greenlet has set aside, and its objects."""
+    stacks = [getattr(worker.greenlet, "_stack_saved", 0) for worker in kernel.pool.workers[:1000]]
+    return mmap.PAGESIZE + _THREAD_OBJECTS + sum(stacks) / max(1, len(stacks))

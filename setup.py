@@ -1,14 +1,12 @@
 """Compiles the kernel with mypyc. With no C compiler, the same source runs interpreted."""
 
 import ast
+import json
 import os
+import re
 from pathlib import Path
 
 from mypyc.build import mypycify
-from mypyc.codegen import emit, emitclass, emitmodule
-from mypyc.codegen.cstring import c_string_initializer
-from mypyc.ir.func_ir import get_text_signature
-from mypyc.irbuild import ll_builder
 from setuptools import setup
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import BaseError, CCompilerError
@@ -16,42 +14,45 @@ from setuptools.errors import BaseError, CCompilerError
 INTERPRETED = {"__init__", "constants", "errors"}
 SOURCES = sorted(p for p in Path("csimnb/kernel").glob("*.py") if p.stem not in INTERPRETED)
 
+# The C name of a function, method or class, and then the next docstring, which is its own.
+DOCUMENTED = re.compile(
+    r"(?:\(PyCFunction\)CPyPy_(\w+),|PyTypeObject CPyType_(\w+)_template_ =)"
+    r'[^;]*?PyDoc_STR\((?:NULL|"(?:[^"\\]|\\.)*"\s*)+(?=\))'
+)
+
 
 def docstrings():
-    """The docstring of every function, class and method of the kernel, by its full name."""
-    found = {}
-    for path in SOURCES:
-        pending = [(f"csimnb.kernel.{path.stem}", ast.parse(path.read_text("utf-8")))]
-        for prefix, parent in pending:
-            for node in parent.body:
-                if isinstance(node, ast.FunctionDef | ast.ClassDef):
-                    found[f"{prefix}.{node.name}"] = ast.get_docstring(node) or ""
-                    pending.append((f"{prefix}.{node.name}", node))
-    return found
+    """Each function, class and method of the kernel that has a docstring, by its name in C."""
+    pending = [(path.stem, ast.parse(path.read_text("utf-8"))) for path in SOURCES]
+    for prefix, parent in pending:
+        for node in parent.body:
+            if isinstance(node, ast.FunctionDef | ast.ClassDef):
+                pending.append((f"{prefix}___{node.name}", node))
+    return {name: node for name, node in pending if ast.get_docstring(node)}
 
 
-def adjust_mypyc():
-    """Two things that mypyc has no option for. They are why its version is pinned."""
-    # It drops docstrings, and Shift-Tab needs them.
-    docs = docstrings()
+def restore_docstrings(c_file):
+    """mypyc drops docstrings, and some signatures. Shift-Tab needs both."""
+    nodes = docstrings()
 
-    def documented(name, signature):
-        opening = f"{signature}\n--\n\n" if signature else ""
-        return c_string_initializer((opening + docs.get(name, "")).encode())
+    def documented(found):
+        node = nodes.get(found[1] or found[2])
+        if node is None:
+            return found[0]
+        opening = found[0].rpartition("PyDoc_STR(")[0]
+        text = f"{node.name}({parameters(node)})\n--\n\n{ast.get_docstring(node)}"
+        return f"{opening}PyDoc_STR({json.dumps(text, ensure_ascii=False)}"
 
-    def function_doc(function):
-        return documented(function.fullname, get_text_signature(function))
+    c_file.write_text(DOCUMENTED.sub(documented, c_file.read_text("utf-8")), "utf-8")
 
-    def class_doc(kind):
-        init = kind.get_method("__init__")
-        signature = get_text_signature(init, bound=True) if init else None
-        return documented(kind.fullname, signature and signature.replace("__init__", kind.name, 1))
 
-    emitmodule.native_function_doc_initializer = function_doc
-    emitclass.native_function_doc_initializer = function_doc
-    emitclass.native_class_doc_initializer = class_doc
-    # It checks a type inline only if it has up to two subclasses, and a heap Entry has three.
-    emit.FAST_ISINSTANCE_MAX_SUBCLASSES = ll_builder.FAST_ISINSTANCE_MAX_SUBCLASSES = 3
+def parameters(node):
+    if isinstance(node, ast.ClassDef):
+        init = [part for part in node.body if getattr(part, "name", "") == "__init__"]
+        return parameters(init[0]).removeprefix("$self").lstrip(", ") if init else ""
+    for argument in node.args.args:
+        argument.annotation = None
+    return re.sub(r"^self\b", "$self", ast.unparse(node.args))
 
 
 class BuildIfPossible(build_ext):
@@ -60,6 +61,7 @@ class BuildIfPossible(build_ext):
             for extension in self.extensions:
                 # Fused multiply-adds would round time differently from the interpreter.
                 extension.extra_compile_args += ["-ffp-contract=off", "-fvisibility=hidden"]
+                extension.extra_compile_args += ["-fno-plt", "-finline-limit=200"]
         super().build_extensions()
 
     def run(self):
@@ -75,9 +77,11 @@ class BuildIfPossible(build_ext):
 if os.environ.get("CSIMNB_COMPILE") == "0":
     setup()
 else:
-    adjust_mypyc()
     options = ["--follow-imports=silent", "--ignore-missing-imports", "--config-file="]
     kernel = mypycify(
         [*options, *map(str, SOURCES)], group_name="csimnb.kernel._compiled", debug_level="0"
     )
+    for source in kernel[0].sources:
+        if "__native" in source:
+            restore_docstrings(Path(source))
     setup(ext_modules=kernel, cmdclass={"build_ext": BuildIfPossible})

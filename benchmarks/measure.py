@@ -4,11 +4,12 @@ import gc
 import time
 
 
-def best_times(jobs, repeats=5):
+def best_times(jobs, repeats=5, tidy=lambda: None):
     """Run the named jobs in turn, `repeats` times over. Return {name: (best seconds, result)}."""
     best = {}
     for _ in range(repeats):
         for name, job in jobs.items():
+            tidy()
             gc.collect()
             start = time.perf_counter()
             result = job()

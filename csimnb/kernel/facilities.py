@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 from mypy_extensions import i32, i64
 
+from csimnb.kernel.backlog import Item
 from csimnb.kernel.context import CONTEXT, misuse, running
 from csimnb.kernel.heap import Entry
 from csimnb.kernel.routines import variables_of
 from csimnb.kernel.statistics import Level, Tally
-from csimnb.kernel.waits import Item, Wait, WaitQueue
+from csimnb.kernel.waits import Wait, WaitQueue
 
 if TYPE_CHECKING:
     from csimnb.kernel.scheduler import Kernel

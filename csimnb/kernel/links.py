@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from mypy_extensions import i32, i64
 
+from csimnb.kernel.backlog import Backlog, Item
 from csimnb.kernel.context import amount, misuse
 from csimnb.kernel.errors import suggest
-from csimnb.kernel.heap import Entry, Heap, precedes
+from csimnb.kernel.heap import Entry, precedes
+from csimnb.kernel.routines import NO_ROUTINE
 from csimnb.kernel.statistics import Level, Tally
-from csimnb.kernel.waits import TIMEOUT, Item, Wait, WaitQueue
+from csimnb.kernel.waits import TIMEOUT, Wait, WaitQueue
 
 if TYPE_CHECKING:
     from csimnb.kernel.scheduler import Kernel
@@ -132,17 +134,16 @@ class Channel(WaitQueue):
         assert inbox is not None
         message = Message(data, length, inbox.port, now, arrives, label)
         parcel.queue = inbox
-        parcel.var = message
-        parcel.device = inbox.ports.device
+        parcel.value = message
         if kernel.recorder is not None:
-            parcel.cause = kernel.recorder.send(parcel.device, label, data)
+            parcel.cause = kernel.recorder.send(inbox.ports.device, label, data)
         self.sent += 1
         self.queued.shift(now, 1.0)
         self.in_flight += 1
         if arrives == now and self.in_flight == 1:
             inbox.land(parcel)
         else:
-            kernel.schedule(parcel, arrives)
+            kernel.schedule(Entry(inbox.ports.device, NO_ROUTINE, parcel), arrives)
         return True
 
     def reset_statistics(self) -> None:
@@ -160,12 +161,11 @@ class Inbox(WaitQueue):
         self.ports = ports
         self.port = port
         self.channel = channel
-        self.backlog = Heap()
+        self.backlog = Backlog()
         self.label = f"RECEIVE {port}"
 
     def land(self, parcel: Item) -> None:
         self.channel.in_flight -= 1
-        parcel.time = 0.0
         parcel.order = self.kernel.next_order()
         self._offer(parcel)
 
@@ -183,11 +183,8 @@ class Inbox(WaitQueue):
                 ports.arrivals[parcel] = None
 
     def reserve(self, wait: Entry, request: object, priority: float) -> Item | None:
-        if not self.backlog.size:
-            return None
         parcel = self.backlog.pop()
-        assert isinstance(parcel, Item)
-        if self.ports.arrivals is not None:
+        if parcel is not None and self.ports.arrivals is not None:
             del self.ports.arrivals[parcel]
         return parcel
 
@@ -226,7 +223,7 @@ class Ports(WaitQueue):
         self.inboxes: dict[str, Inbox] = {}
         self.channels: dict[str, Channel] = {}
         # Every waiting message by arrival, so that a hub need not scan its ports. Made on demand.
-        self.arrivals: OrderedDict[Entry, None] | None = None
+        self.arrivals: OrderedDict[Item, None] | None = None
 
     def inbox(self, port: object) -> Inbox:
         inbox = self.inboxes.get(port) if isinstance(port, str) else None
@@ -278,17 +275,18 @@ class Ports(WaitQueue):
         return None
 
     def reserve(self, wait: Entry, request: object, priority: float) -> Item | None:
-        earliest: Entry | None = None
+        earliest: Item | None = None
         if request is None and len(self.inboxes) > 8:
             if self.arrivals is None:
-                parcels = [one for box in self.inboxes.values() for one in box.backlog.entries()]
+                parcels = [one for box in self.inboxes.values() for one in box.backlog.in_order()]
                 self.arrivals = OrderedDict.fromkeys(sorted(parcels, key=lambda one: one.order))
             earliest = next(iter(self.arrivals), None)
         else:
             for inbox in self._listed(request):
-                if earliest is None or precedes(inbox.backlog.first(), earliest):
-                    earliest = inbox.backlog.first()
-        return earliest.queue.reserve(wait, None, 0.0) if isinstance(earliest, Item) else None
+                first = inbox.backlog.first
+                if first is not None and (earliest is None or first.order < earliest.order):
+                    earliest = first
+        return None if earliest is None else earliest.queue.reserve(wait, None, 0.0)
 
     def answers(self, kept: Wait, request: object) -> bool:
         if kept.reserved is None:
@@ -311,7 +309,7 @@ def receive(queue: WaitQueue, request: object, timeout: object) -> object:
     parcel = queue.obtain(request, 0.0, timeout)
     if parcel is None:
         return TIMEOUT
-    kernel, inbox, message = queue.kernel, parcel.queue, parcel.var
+    kernel, inbox, message = queue.kernel, parcel.queue, parcel.value
     assert isinstance(inbox, Inbox) and isinstance(message, Message)
     channel = inbox.channel
     channel.queued.shift(kernel.now, -1.0)
@@ -346,9 +344,10 @@ def lay_channel(
 def occupation_to_come(kernel: Kernel) -> dict[Channel, float]:
     """For each channel, how much of its `busy` time lies after the present."""
     future: dict[Channel, float] = {}
-    for parcel in kernel.agenda.entries():
+    for entry in kernel.agenda.entries():
+        parcel = entry.var
         if isinstance(parcel, Item) and parcel.since > kernel.now:
-            inbox, message = parcel.queue, parcel.var
+            inbox, message = parcel.queue, parcel.value
             assert isinstance(inbox, Inbox) and isinstance(message, Message)
             channel = inbox.channel
             ahead = min(parcel.since - kernel.now, channel.wire.occupation(float(message.length)))

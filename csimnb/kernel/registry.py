@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from csimnb.kernel.context import misuse
-from csimnb.kernel.routines import NO_ROUTINE, Actor, Census, Routine, checked_routine
+from csimnb.kernel.routines import NO_ROUTINE, Census, Routine, checked_routine
 from csimnb.kernel.statistics import Statistic
 from csimnb.kernel.waits import Wait, WaitQueue
 
@@ -31,7 +31,7 @@ class Registry:
         self.queues: list[WaitQueue] = []  # all that have waiters, and some that had
         self.sweep_at = 1000
 
-    def method(self, running: Routine, function: Any, device: Actor, threaded: bool) -> Routine:
+    def method(self, running: Routine, function: Any, device: object, threaded: bool) -> Routine:
         """The Routine for a device's method. `running` most often schedules the same one again."""
         owner = type(device)
         routine = running.last_scheduled

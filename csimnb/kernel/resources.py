@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 from mypy_extensions import i32, i64
 
+from csimnb.kernel.backlog import Item
 from csimnb.kernel.clock import NEVER
 from csimnb.kernel.context import CONTEXT, misuse, number
 from csimnb.kernel.facilities import Facility, ServiceQueue
 from csimnb.kernel.heap import VACANT, Entry
 from csimnb.kernel.statistics import Level
-from csimnb.kernel.waits import QUEUED, Item, Thread, Wait, interrupt
+from csimnb.kernel.waits import QUEUED, Thread, Wait, interrupt
 
 if TYPE_CHECKING:
     from csimnb.kernel.scheduler import Kernel
@@ -281,7 +282,7 @@ class Units(ServiceQueue):
 
 
 def _hold_in(item: Item) -> Hold:
-    hold = item.var
+    hold = item.value
     assert isinstance(hold, Hold)
     return hold
 

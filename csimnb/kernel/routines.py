@@ -11,7 +11,7 @@ from mypy_extensions import i32, i64, mypyc_attr
 from csimnb.kernel.context import misuse
 from csimnb.kernel.statistics import Level
 
-STREAM_CACHES: Final = ("random", "_streams")
+NOT_VARIABLES: Final = ("_number", "_random", "_streams")
 
 
 @mypyc_attr(allow_interpreted_subclasses=True)
@@ -19,13 +19,26 @@ class Actor:
     """The base of `Device`. Compiled, it holds its number unboxed, which saves 32 bytes."""
 
     _number: i32
+    _random: Any = None
+
+    @property
+    def random(self) -> Any:
+        stream = self._random
+        if stream is None:  # made on first use: it takes 2.5 KB
+            device: Any = self
+            stream = self._random = device._first_stream()
+        return stream
+
+    @random.setter
+    def random(self, stream: Any) -> None:
+        self._random = stream
 
 
 def variables_of(device: Any) -> dict[str, object]:
     """A device's shared variables: the declared ones, then any that its routines have added."""
     values = {name: getattr(device, name) for name in device.__slots__ if hasattr(device, name)}
     values.update(device.__dict__)
-    for name in (*STREAM_CACHES, "_number"):
+    for name in NOT_VARIABLES:
         values.pop(name, None)
     return values
 

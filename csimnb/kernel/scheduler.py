@@ -14,17 +14,18 @@ from typing import Any, Final
 from greenlet import getcurrent
 from mypy_extensions import i32, i64
 
+from csimnb.kernel.backlog import Item
 from csimnb.kernel.clock import NEVER, Rounder
 from csimnb.kernel.context import CONTEXT
 from csimnb.kernel.heap import VACANT, Entry, Heap
-from csimnb.kernel.links import Inbox
+from csimnb.kernel.links import Inbox, occupation_to_come
 from csimnb.kernel.pool import Pool, Worker
 from csimnb.kernel.probe import Probe
 from csimnb.kernel.recorder import Recorder
 from csimnb.kernel.registry import Registry
 from csimnb.kernel.resources import orphan_holds
 from csimnb.kernel.routines import NO_ROUTINE, Actor, Routine
-from csimnb.kernel.waits import DELAYED, RUNNING, Item, Thread, Wait, call_would_block
+from csimnb.kernel.waits import DELAYED, RUNNING, Thread, Wait, call_would_block
 
 _METHOD: Final[object] = MethodType
 _LATEST: Final = sys.float_info.max
@@ -88,11 +89,13 @@ class Kernel:
         """The handle for a new trigger or call of `target`."""
         task = self.task
         owner = target.__self__ if type(target) is _METHOD else None
-        if isinstance(owner, Actor):
-            device = owner._number
+        device = task.device
+        if owner is self.devices[i64(device)]:
             routine = self.registry.method(task.routine, target.__func__, owner, threaded)
+        elif isinstance(owner, Actor):
+            device = owner._number
+            routine = self.registry.method(NO_ROUTINE, target.__func__, owner, threaded)
         else:
-            device = task.device
             routine = self.registry.function(target, task.routine, threaded)
         handle = Wait(device, routine, var) if waits else Entry(device, routine, var)
         handle.since = self.now
@@ -166,15 +169,13 @@ class Kernel:
             self.time_print += entry.time
             if entry.routine is not NO_ROUTINE:
                 return entry
-            if isinstance(entry, Item):
-                port = entry.queue
-                assert isinstance(port, Inbox)
-                port.land(entry)
-                continue
-            timed_out = entry.var
-            assert isinstance(timed_out, Wait) and timed_out.queue is not None
-            timed_out.queue.withdraw(timed_out)
-            return timed_out
+            due = entry.var  # a message that arrives, or a wait that times out
+            if isinstance(due, Wait):
+                assert due.queue is not None
+                due.queue.withdraw(due)
+                return due
+            assert isinstance(due, Item) and isinstance(due.queue, Inbox)
+            due.queue.land(due)
 
     def _stops_before(self, entry: Entry) -> bool:
         if self.count >= self.last_event:
@@ -211,7 +212,7 @@ class Kernel:
                 pool.go_home()
             elif isinstance(task, Thread):
                 pool.idle.append(worker)
-                task.worker.switch()
+                task.switch()
             else:
                 self._start(task, worker)
 
@@ -251,9 +252,9 @@ class Kernel:
         if routine.owner is None:
             function(task.var) if routine.takes_var else function()
         elif routine.takes_var:
-            function(self.devices[task.device], task.var)
+            function(self.devices[i64(task.device)], task.var)
         else:
-            function(self.devices[task.device])
+            function(self.devices[i64(task.device)])
 
     def _finish(self, task: Entry) -> None:
         self._leave()
@@ -301,7 +302,7 @@ class Kernel:
         task = self._next_task()
         if task is not thread:
             if isinstance(task, Thread):
-                task.worker.switch()
+                task.switch()
             elif task is not None and self.pool.idle:
                 self.handed = task
                 self.pool.idle.pop().switch()
@@ -330,12 +331,11 @@ class Kernel:
             self.pool.close()
         finally:
             CONTEXT.running, CONTEXT.closing = outer, closing
-        pending, self.agenda = self.agenda.entries(), Heap()
-        for entry in pending:
-            if isinstance(entry, Item):  # the links' statistics need those in flight
-                self.agenda.push(entry)
-            else:
-                entry.retire()
+        for channel, ahead in occupation_to_come(self).items():
+            channel.busy -= ahead
+        for entry in self.agenda.entries():
+            entry.retire()
+        self.agenda = Heap()
         for routine in self.registry.routines.values():
             routine.owner = routine.function = None  # a handle in a variable would close a cycle
         self.standing = 0

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from csimnb.kernel.backlog import Backlog, Item
 from csimnb.kernel.clock import NEVER
 from csimnb.kernel.context import amount as checked_amount
 from csimnb.kernel.context import misuse
 from csimnb.kernel.facilities import Facility, ServiceQueue
-from csimnb.kernel.heap import Heap
 from csimnb.kernel.resources import whole_capacity
 from csimnb.kernel.statistics import Level
-from csimnb.kernel.waits import TIMEOUT, Item, Wait
+from csimnb.kernel.waits import TIMEOUT, Wait
 
 if TYPE_CHECKING:
     from csimnb.kernel.scheduler import Kernel
@@ -24,7 +24,7 @@ class Supply(ServiceQueue):
         super().__init__(kernel, buffer, verb)
         self.available = available
         self.scale = buffer._capacity if buffer._capacity != NEVER else 0.0
-        self.items: Heap | None = None  # a Store's stock
+        self.items: Backlog | None = None  # a Store's stock
 
     def change(self, by: float) -> None:
         # In decimal, like time: ten puts of 0.1 satisfy a get of 1.
@@ -40,16 +40,11 @@ class Supply(ServiceQueue):
                 return None
             wanted = self.available  # it differs only past the digits that are kept
         self.change(-wanted)
-        if self.items is None:
-            return Item(self, request, 0, -1)
-        item = self.items.pop()
-        assert isinstance(item, Item)
-        return item
+        return Item(self, request, 0, -1) if self.items is None else self.items.pop()
 
     def give_back(self, item: Item) -> None:
         if self.items is None:
-            size: Any = item.var
-            self.change(size)
+            self.change(item.value)
         else:
             self.items.push(item)
             self.change(1.0)
@@ -126,7 +121,7 @@ class Store(Buffer):
         self._first = first
         stock = self._stock
         if stock is not None:
-            stock.items = Heap()
+            stock.items = Backlog()
             for item in first:
                 stock.items.push(Item(stock, item, stock.kernel.next_order(), -1))
 
@@ -145,7 +140,7 @@ class Store(Buffer):
         """The items that are there to get, oldest first."""
         if self._stock is None or self._stock.items is None:
             return list(self._first)
-        return [item.var for item in self._stock.items.in_order()]
+        return [item.value for item in self._stock.items.in_order()]
 
     def put(self, item: object, timeout: object = None) -> Any:
         """Wait for room, and add the item. Return True, or `TIMEOUT`."""
@@ -155,7 +150,7 @@ class Store(Buffer):
     def get(self, timeout: object = None) -> Any:
         """Wait for an item, and return the oldest, or `TIMEOUT`."""
         taken = self._transfer(self._supply("get", False), 1.0, 1.0, timeout)
-        return TIMEOUT if taken is None else taken.var
+        return TIMEOUT if taken is None else taken.value
 
     def _arguments(self) -> tuple[object, ...]:
         return self.capacity, self._first, self._given_name

@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Final
 
 from csimnb.kernel import constants
+from csimnb.kernel.backlog import Backlog, Item
 from csimnb.kernel.context import CONTEXT, misuse
 from csimnb.kernel.facilities import Facility
-from csimnb.kernel.heap import Entry, Heap
-from csimnb.kernel.waits import TIMEOUT, Item, Wait, WaitQueue
+from csimnb.kernel.heap import Entry
+from csimnb.kernel.waits import TIMEOUT, Wait, WaitQueue
 
 if TYPE_CHECKING:
     from csimnb.kernel.scheduler import Kernel
@@ -55,7 +56,7 @@ class Resumes(WaitQueue):
     def __init__(self, kernel: Kernel, synchron: Synchron) -> None:
         super().__init__(kernel)
         self.synchron = synchron
-        self.backlog = Heap()
+        self.backlog = Backlog()
         self.label = ""
 
     def wait(self, mode: object, timeout: object) -> object:
@@ -66,7 +67,7 @@ class Resumes(WaitQueue):
             return TIMEOUT
         if kernel.recorder is not None and kernel.count == event and not was_kept:
             kernel.recorder.take_queued(resume.cause)
-        return resume.var
+        return resume.value
 
     def resume(self, value: object) -> None:
         kernel = self.kernel
@@ -85,11 +86,7 @@ class Resumes(WaitQueue):
         return woken
 
     def reserve(self, wait: Entry, request: object, priority: float) -> Item | None:
-        if request is NONQUEUABLE or not self.backlog.size:
-            return None
-        resume = self.backlog.pop()
-        assert isinstance(resume, Item)
-        return resume
+        return None if request is NONQUEUABLE else self.backlog.pop()
 
     def give_back(self, item: Item) -> None:
         if item.order == _BROADCAST:

@@ -14,7 +14,7 @@ from mypy_extensions import i32, i64
 from csimnb.kernel.context import CONTEXT
 from csimnb.kernel.facilities import Facility
 from csimnb.kernel.frames import caller
-from csimnb.kernel.routines import STREAM_CACHES, Actor
+from csimnb.kernel.routines import NOT_VARIABLES, Actor
 from csimnb.kernel.values import Digest, can_change_in_place, is_atom, length_of
 
 if TYPE_CHECKING:
@@ -56,29 +56,6 @@ class Tracker:
         return resized or (before >= 0 and before != self.hash)
 
 
-class Reader:
-    """Stands in the class for a tracked variable, to see which line reads it."""
-
-    def __init__(self, variables: Variables, name: str) -> None:
-        self.variables = variables
-        self.name = name
-
-    def __get__(self, device: Any, owner: object) -> object:
-        if device is None:
-            return self
-        value = device.__dict__.get(self.name, _UNSET)
-        if value is _UNSET:
-            raise AttributeError(f"{device.name} has no variable {self.name!r}")
-        self.variables.read(device, self.name)
-        return value
-
-    def __set__(self, device: Any, value: object) -> None:
-        device.__dict__[self.name] = value
-
-    def __delete__(self, device: Any) -> None:
-        del device.__dict__[self.name]
-
-
 class Variables:
     def __init__(self, kernel: Kernel) -> None:
         self.kernel = kernel
@@ -98,7 +75,7 @@ class Variables:
         trackers = self.trackers[number] = {}
         device = self.kernel.devices[number]
         for name, value in list(device.__dict__.items()):
-            if name not in STREAM_CACHES and name != "_number":
+            if name not in NOT_VARIABLES:
                 self._track(device, trackers, name, value)
                 self._record(number, name, value, None, -1)
         return trackers
@@ -107,7 +84,7 @@ class Variables:
         if can_change_in_place(value):
             trackers[name] = Tracker(device._number, name, value)
             if name not in type(device).__dict__:
-                setattr(type(device), name, Reader(self, name))
+                setattr(type(device), name, _reader(self, name))
         elif trackers:
             trackers.pop(name, None)
 
@@ -127,8 +104,8 @@ class Variables:
         fields: dict[str, object] = device.__dict__
         before = fields.get(name, _UNSET)
         _set_attribute(device, name, value)
-        if fields.get(name, _UNSET) is not value or before is value:  # a property, or no change
-            return
+        if fields.get(name, _UNSET) is not value or before is value or name == "_random":
+            return  # a property, or no change
         if is_atom(value) and type(value) is type(before) and value == before:
             return
         self._track(device, trackers, name, value)
@@ -176,3 +153,22 @@ def assigner(variables: Variables) -> Any:
         variables.assign(device, name, value)
 
     return assign
+
+
+def _reader(variables: Variables, name: str) -> property:
+    """Stands in the class for a tracked variable, to see which line reads it."""
+
+    def get(device: Any) -> object:
+        value = device.__dict__.get(name, _UNSET)
+        if value is _UNSET:
+            raise AttributeError(f"{device.name} has no variable {name!r}")
+        variables.read(device, name)
+        return value
+
+    def put(device: Any, value: object) -> None:
+        device.__dict__[name] = value
+
+    def delete(device: Any) -> None:
+        del device.__dict__[name]
+
+    return property(get, put, delete)

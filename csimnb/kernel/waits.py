@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Final
 from mypy_extensions import i32, i64
 
 from csimnb.kernel import constants
+from csimnb.kernel.backlog import Item
 from csimnb.kernel.clock import NEVER
 from csimnb.kernel.context import amount, misuse
 from csimnb.kernel.errors import Interrupted
@@ -31,16 +32,6 @@ READY: Final = 3  # on the agenda, to continue in this instant
 DONE: Final = 4
 
 LAST_IN_INSTANT: Final = 1 << 61  # added to a time-out's order
-
-
-class Item(Entry):
-    """Something that a queue hands out: a message, a resume, a stored item or a unit."""
-
-    def __init__(self, queue: WaitQueue, value: object, order: i64, cause: i64) -> None:
-        super().__init__(-1, NO_ROUTINE, value)
-        self.queue = queue
-        self.order = order
-        self.cause = cause
 
 
 class Wait(Entry):
@@ -67,6 +58,7 @@ class Thread(Wait):
         super().__init__(start.device, start.routine, start.var)
         self.number = number
         self.worker = worker
+        self.switch = worker.switch
         self.time_left = 0.0
         self.interrupts: list[Interrupted] | None = None
         self.holds: list[Hold] | None = None

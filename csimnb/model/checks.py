@@ -12,7 +12,7 @@ from csimnb.kernel import triggers
 from csimnb.kernel.errors import ModelError
 from csimnb.kernel.routines import not_a_plain_function
 
-_RESERVED = ("name", "index", "random", "stream", "_number", "_streams")
+_RESERVED = ("name", "index", "random", "stream", "_number", "_random", "_streams")
 _TAKES_ROUTINE = {"CALL_THREAD", "TRIGGER_THREAD"} | {
     word for word in dir(triggers) if word.startswith(("TRIGGER_", "CALL_", "SET_WAITING_"))
 }

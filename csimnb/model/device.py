@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import inspect
-from functools import cached_property
 from random import Random
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 from csimnb.kernel.context import misuse
 from csimnb.kernel.errors import ModelError
 from csimnb.kernel.routines import Actor, variables_of
+from csimnb.kernel.streams import new_stream
 from csimnb.kernel.values import text
 from csimnb.model.checks import check_type
 
@@ -23,7 +23,8 @@ class Device(Actor):
     """The base of device types.
 
     Methods are routines; `start_up`, if there is one, starts as a thread at time 0. Class
-    attributes are shared variables, and each device gets its own copy of them.
+    attributes are shared variables, and each device gets its own copy of them. `self.random` is
+    its own `random.Random`, keyed by the simulation's seed and the device's name.
 
         class Source(Device):
             mean_gap = 2.0
@@ -67,17 +68,15 @@ class Device(Actor):
     def index(self, value: object) -> NoReturn:
         raise misuse("self.index says which device this is. Call your variable something else.")
 
-    @cached_property
-    def random(self) -> Random:
-        """This device's own `random.Random`, keyed by the simulation's seed and the name."""
-        return Random(repr((self.__seed__, self.name)))
-
     def stream(self, name: str) -> Random:
         """A further, independent `random.Random` of this device. One name gives one stream."""
         streams: dict[str, Random] = vars(self).setdefault("_streams", {})
         if name not in streams:
-            streams[name] = Random(repr((self.__seed__, self.name, str(name))))
+            streams[name] = new_stream(repr((self.__seed__, self.name, str(name))))
         return streams[name]
+
+    def _first_stream(self) -> Random:
+        return new_stream(repr((self.__seed__, self.name)))
 
     def __repr__(self) -> str:
         values = ", ".join(f"{name}={text(value)}" for name, value in variables_of(self).items())

@@ -11,6 +11,7 @@ from typing import Any
 
 import pandas as pd
 
+from csimnb.kernel.backlog import Item
 from csimnb.kernel.facilities import ServiceQueue
 from csimnb.kernel.heap import Entry
 from csimnb.kernel.links import Channel, Inbox, Message, occupation_to_come
@@ -19,7 +20,7 @@ from csimnb.kernel.routines import NO_ROUTINE, variables_of
 from csimnb.kernel.scheduler import Kernel
 from csimnb.kernel.stores import Buffer
 from csimnb.kernel.synchrons import Resumes, Synchron
-from csimnb.kernel.waits import Item, Thread, Wait
+from csimnb.kernel.waits import Thread, Wait
 from csimnb.simulation.waiting import describe, kind_of
 
 _DTYPES: dict[Any, Any] = {int: "int64", int | None: "Int64"}
@@ -92,7 +93,7 @@ def threads(kernel: Kernel, most: int | None = None) -> pd.DataFrame:
 
 def _event(kernel: Kernel, entry: Entry) -> tuple[float, str, str, str]:
     routine, kind = entry.routine.name, kind_of(entry)
-    if isinstance(entry, Item):
+    if isinstance(entry.var, Item):
         routine, kind = "", "arrival"
     elif entry.routine is NO_ROUTINE and isinstance(entry.var, Wait):
         routine, kind = entry.var.routine.name, "timeout"
@@ -146,13 +147,13 @@ def links(kernel: Kernel, most: int | None = None) -> pd.DataFrame:
     )
 
 
-def _parcels(kernel: Kernel, most: int | None) -> Iterator[Entry | None]:
+def _parcels(kernel: Kernel, most: int | None) -> Iterator[object]:
     """Candidates for `messages`: those at ports, reserved for a waiter, and in flight."""
     for channel in kernel.registry.channels:
         if channel.far_end is not None and channel.far_end.backlog.size:
             yield from channel.far_end.backlog.in_order(most)
     for entry in kernel.agenda.in_order(most):
-        yield entry.reserved if isinstance(entry, Wait) else entry
+        yield entry.reserved if isinstance(entry, Wait) else entry.var
     if kernel.kept is not None:
         yield kernel.kept.reserved
 
@@ -163,7 +164,7 @@ def messages(kernel: Kernel, most: int | None = None) -> pd.DataFrame:
         for parcel in _parcels(kernel, most)
         if isinstance(parcel, Item)
         and isinstance(parcel.queue, Inbox)
-        and isinstance(sent := parcel.var, Message)
+        and isinstance(sent := parcel.value, Message)
     )
     ordered = sorted(islice(rows, most), key=lambda row: row[-1])
     return frame(ordered, source=str, target=str, data=object, type=str, sent=float, arrives=float)

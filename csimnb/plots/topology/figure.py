@@ -1,0 +1,152 @@
+"""`topology`: the picture, with its legend and notes, as a matplotlib figure."""
+
+import textwrap
+from collections.abc import Callable, Iterable
+from itertools import groupby
+from typing import Any
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PatchCollection
+from matplotlib.figure import Figure
+from matplotlib.patches import FancyBboxPatch
+from matplotlib.text import Text
+
+from csimnb.kernel.errors import ModelError
+from csimnb.model.model import Model
+from csimnb.plots.style import BLUE, GREEN, GREY, ORANGE, VERMILION, new_figure, one_line
+from csimnb.plots.topology.scene import ACTIVE, QUEUE, Picture, Scene, model_picture
+from csimnb.plots.topology.shapes import Box, Label, Line, Shape, arrow, bounds
+from csimnb.simulation.simulation import Simulation
+
+_WIDEST = 13 * 72  # points
+_KEY = {
+    "active": "ran last",
+    "in flight": "message in flight",
+    "at port": "messages at the port",
+    "holds": "held by",
+    "queues": "queues for",
+    "deadlock": "deadlock: waits for",
+}
+
+
+def topology(model_or_simulation: Model | Simulation, ax: Axes | None = None) -> Figure:
+    """Draw the devices, ports and links of a model, and return the figure.
+
+    For a simulation it also shows the device that ran last, the messages in flight and at each
+    port, who holds and who queues for each resource, and the cycle of a deadlock. Past a hundred
+    devices, groups are folded into one box each. Given `ax`, the picture is scaled to fit it.
+    """
+    if isinstance(model_or_simulation, Simulation):
+        picture = Scene(model_or_simulation).picture()
+        stop, now = model_or_simulation.last_stop, model_or_simulation.now
+        picture.notes.insert(0, str(stop) if stop and stop.cycle else f"Time {now:.10g}.")
+    elif isinstance(model_or_simulation, Model):
+        picture = model_picture(model_or_simulation)
+    else:
+        raise ModelError(f"topology draws a Model or a Simulation, not {model_or_simulation!r}.")
+    shapes = [*picture.shapes, *_footer(picture)]
+    extent = bounds(shapes, margin=8)
+    if ax is None:
+        size = extent.size * min(1, _WIDEST / extent.size.real) / 72
+        ax = new_figure(size.real, size.imag, layout="none").add_axes((0, 0, 1, 1))
+    _draw(ax, shapes, extent)
+    figure: Figure = ax.figure.figure
+    return figure
+
+
+def _footer(picture: Picture) -> list[Shape]:
+    extent = bounds(picture.shapes)
+    width = max(extent.size.real, 260)
+    left = extent.centre.real - extent.size.real / 2
+    x, y = left, extent.centre.imag + extent.size.imag / 2 + 16
+    shapes: list[Shape] = []
+    for mark in (mark for mark in _KEY if mark in picture.marks):
+        label = Label(_KEY[mark], 0j, GREY)
+        if x + 22 + label.size.real > left + width:
+            x, y = left, y + 13
+        shapes += _sample(mark, complex(x + 9, y))
+        shapes.append(label._replace(centre=complex(x + 22 + label.size.real / 2, y)))
+        x += 34 + label.size.real
+    y += 14 * bool(shapes)
+    for line in textwrap.wrap(one_line(" ".join(picture.notes)), int(width / 4.4)):
+        label = Label(line, 0j, GREY)
+        shapes.append(label._replace(centre=complex(left + label.size.real / 2, y), flush=True))
+        y += 11
+    return shapes
+
+
+def _sample(mark: str, centre: complex) -> Iterable[Shape]:
+    lines = {"holds": GREEN, "queues": ORANGE, "deadlock": VERMILION}
+    if mark in lines:
+        return arrow([centre - 9, centre + 9], lines[mark], 1.5, dashed=mark != "holds")
+    if mark == "in flight":
+        return [Box(centre + 5, 7 + 7j, BLUE, radius=3.5)]
+    return [Box(centre + 2, 14 + 9j, ACTIVE if mark == "active" else QUEUE, ORANGE, 2.5)]
+
+
+def _draw(ax: Axes, shapes: list[Shape], extent: Box) -> None:
+    low, high = extent.centre - extent.size / 2, extent.centre + extent.size / 2
+    room = ax.get_position(original=True).size * ax.figure.bbox.size * 72 / ax.figure.dpi
+    scale = min(room[0] / extent.size.real, room[1] / extent.size.imag)
+    ax.set(xlim=(low.real, high.real), ylim=(high.imag, low.imag), aspect="equal")
+    ax.set_axis_off()
+    # Neighbours of one kind share an artist, and keep their place in the order of painting.
+    for layer, (kind, run) in enumerate(groupby(shapes, type)):
+        for artist in _ARTISTS[kind](list(run), scale):
+            artist.set(zorder=layer, in_layout=False, clip_on=False)
+            ax.add_artist(artist)
+
+
+def _boxes(boxes: list[Box], scale: float) -> list[Artist]:
+    patches = [
+        FancyBboxPatch(
+            _pair(box.centre - box.size / 2),
+            *_pair(box.size),
+            boxstyle=f"round,pad=0,rounding_size={box.radius}",
+            facecolor=box.fill,
+            edgecolor=box.colour,
+            linewidth=box.width * scale,
+        )
+        for box in boxes
+    ]
+    return [PatchCollection(patches, match_original=True)]
+
+
+def _lines(lines: list[Line], scale: float) -> list[Artist]:
+    return [
+        LineCollection(
+            [list(map(_pair, line.points)) for line in lines],
+            colors=[line.colour for line in lines],
+            facecolors=[line.colour if line.filled else "none" for line in lines],
+            linewidths=[line.width * scale for line in lines],
+            linestyles=[(0, (3, 2)) if line.dashed else "solid" for line in lines],
+        )
+    ]
+
+
+def _labels(labels: list[Label], scale: float) -> list[Artist]:
+    return [
+        Text(
+            *_pair(label.centre - label.flush * label.size.real / 2 + 0.35j * label.font),
+            label.text,
+            color=label.colour,
+            size=label.font * scale,
+            weight="bold" if label.bold else "normal",
+            ha="left" if label.flush else "center",
+            parse_math=False,
+            usetex=False,
+        )
+        for label in labels
+    ]
+
+
+def _pair(point: complex) -> tuple[float, float]:
+    return point.real, point.imag
+
+
+_ARTISTS: dict[type, Callable[[Any, float], list[Artist]]] = {
+    Box: _boxes,
+    Line: _lines,
+    Label: _labels,
+}

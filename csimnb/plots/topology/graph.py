@@ -1,0 +1,131 @@
+"""The nodes and edges to show. A model with too many devices has its groups folded."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+
+from csimnb.model.model import Model
+from csimnb.model.roster import Group
+
+_INDEX = re.compile(r"\[\d+\]")
+_PARALLEL = 4  # more links than this between two nodes are drawn as one
+
+
+@dataclass
+class Node:
+    """A device, `count` folded devices, or a resource. `modules` are those it is in."""
+
+    name: str
+    kind: str
+    modules: tuple[str, ...] = ()
+    count: int = 1
+    is_resource: bool = False
+
+
+@dataclass
+class Edge:
+    """A link, or several folded. `channels` are places in the kernel's list, one for each link."""
+
+    source: int
+    target: int
+    out_port: str
+    in_port: str
+    direction: str
+    channels: list[int] = field(default_factory=list)
+
+
+class Graph:
+    """A model as at most `most` nodes. The devices in `apart` are never folded."""
+
+    def __init__(self, model: Model, most: int, apart: Collection[int] = ()) -> None:
+        self.roster = roster = model.roster
+        self.nodes: list[Node] = []
+        self.single: dict[int, int] = {}  # the node of each device that has its own
+        self._folds: dict[int, int] = {}  # the node of each folded group
+        named: dict[tuple[str, str], int] = {}
+        folds = _folds(roster.groups, most)
+        for place, group in enumerate(roster.groups):
+            if place not in folds:
+                for index in range(group.size):
+                    self._add_device(roster.firsts[place] + index)
+                continue
+            own = [device for device in apart if roster.locate(device)[0] == place]
+            for device in own:
+                self._add_device(device)
+            if group.size > len(own):
+                if folds[place] not in named:
+                    named[folds[place]] = self._add(*folds[place], count=0)
+                self._folds[place] = named[folds[place]]
+                self.nodes[self._folds[place]].count += group.size - len(own)
+        self.edges = self._edges(model)
+
+    @property
+    def folded(self) -> int:
+        """How many devices have no node of their own."""
+        return self.roster.size - len(self.single)
+
+    def node_of(self, device: int) -> int:
+        """Return the node that stands for the device of that number."""
+        node = self.single.get(device)
+        return self._folds[self.roster.locate(device)[0]] if node is None else node
+
+    def _add_device(self, device: int) -> None:
+        group = self.roster.groups[self.roster.locate(device)[0]]
+        self.single[device] = self._add(self.roster.name(device), group.kind.__name__)
+
+    def _add(self, path: str, kind: str, count: int = 1) -> int:
+        *modules, name = path.split("/")
+        self.nodes.append(Node(name, kind, tuple(modules), count))
+        return len(self.nodes) - 1
+
+    def _edges(self, model: Model) -> list[Edge]:
+        between: dict[tuple[int, int, str], list[tuple[str, str, int]]] = defaultdict(list)
+        channel = 0
+        for link in model.links:
+            key = self.node_of(link.source), self.node_of(link.target), link.direction
+            between[key].append((link.out_port, link.in_port, channel))
+            channel += 1 if link.direction == "smplx" else 2
+        edges = []
+        for (source, target, direction), links in between.items():
+            for bundle in [links] if len(links) > _PARALLEL else [[link] for link in links]:
+                out_ports, in_ports, channels = zip(*bundle, strict=True)
+                ports = _summary(out_ports), _summary(in_ports)
+                edges.append(Edge(source, target, *ports, direction, list(channels)))
+        return edges
+
+
+def _summary(ports: tuple[str, ...]) -> str:
+    distinct = list(dict.fromkeys(ports))
+    return ", ".join(distinct) if len(distinct) <= 2 else f"{distinct[0]}, …"
+
+
+def _family(group: Group) -> tuple[str, str]:
+    return _INDEX.sub("[*]", group.member(0)), group.kind.__name__
+
+
+def _folds(groups: list[Group], most: int) -> dict[int, tuple[str, str]]:
+    """The name and type of the fold that each group goes in. The largest are folded first."""
+    ways: list[Callable[[Group], tuple[str, str]]] = [
+        _family,
+        lambda group: ("*", group.kind.__name__),
+        lambda group: ("*", "of several types"),
+    ]
+    folds: dict[int, tuple[str, str]] = {}
+    for way in ways:
+        members: dict[tuple[str, str], list[int]] = defaultdict(list)
+        for place, group in enumerate(groups):
+            members[way(group)].append(place)
+        nodes = {
+            fold: len({folds[place] for place in places if place in folds})
+            + sum(groups[place].size for place in places if place not in folds)
+            for fold, places in members.items()
+        }
+        excess = sum(nodes.values()) - most
+        for fold in sorted(nodes, key=lambda fold: -nodes[fold]):
+            if excess > 0 and nodes[fold] > 1:
+                folds.update(dict.fromkeys(members[fold], fold))
+                excess -= nodes[fold] - 1
+        if excess <= 0:
+            break
+    return folds

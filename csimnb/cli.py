@@ -67,6 +67,8 @@ def _diagram(arguments: argparse.Namespace) -> int:
     given = [o for o in (*FILTERS, "window", "size") if getattr(arguments, o) is not None]
     if given and suffix not in PICTURES:
         raise ValueError(f"--{given[0]} is for pictures: a {suffix} file holds every record")
+    if arguments.size and not all(2 <= inches <= 100 for inches in arguments.size):
+        raise ValueError("--size takes a width and a height from 2 to 100 inches")
 
     trace = read_sr(*arguments.files, encoding=arguments.encoding, partial=arguments.partial)
     for note in trace.notes:

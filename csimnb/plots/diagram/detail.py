@@ -1,25 +1,17 @@
 """Painting a view that has room for a mark for each record."""
 
-import re
-from collections import defaultdict
-
 import numpy as np
 
 from csimnb.plots.diagram import looks
+from csimnb.plots.diagram.bars import Bars
 from csimnb.plots.diagram.labels import Label, Labeller
-from csimnb.plots.diagram.lanes import ROW
-from csimnb.plots.diagram.lettering import text_width
-from csimnb.plots.diagram.looks import Look
 from csimnb.plots.diagram.painter import Painter
-from csimnb.plots.diagram.threads import Bar
-from csimnb.plots.style import one_line
-from csimnb.trace.columns import NONE, Floats, Ints, Mask, starts_of_runs
+from csimnb.plots.diagram.wording import label_of
+from csimnb.trace.columns import Floats, Ints, Mask, starts_of_runs
 from csimnb.trace.trace import count_of
 
 MAX_LABELS = 400  # in a view with more to say than this, labels would only hide the arrows
-_LABEL_LENGTH = 32
-_BAR_FONT = 7.0
-_LONG_FRACTION = re.compile(r"(?<![\w.])\d+\.\d{5,}(?![\d.])")
+_SIDES = {looks.VARIABLE: 0, looks.EVENT: -1, looks.RESUMES: -1, looks.CUT_SHORT: 1}
 
 
 class DetailPainter(Painter):
@@ -29,9 +21,8 @@ class DetailPainter(Painter):
         """Draw the scene."""
         sheet, scene = self.sheet, self.scene
         busiest = np.bincount(self.trace.lane[scene.rows]).max(initial=1)
-        sheet.scale = float(
-            np.clip(min(self.view.pitch / 24, self.view.width / busiest / 7), 0.45, 1)
-        )
+        room = min(self.view.pitch / 24, self.view.width / busiest / 7)
+        sheet.scale = float(np.clip(room, 0.45, 1))
         self.offset = min(5.0, self.lanes.core * 0.6)
         axes = self.lanes.axis(scene.levels)
         sheet.lines(looks.AXIS, 0, axes, self.view.width, axes)
@@ -42,19 +33,20 @@ class DetailPainter(Painter):
         self._paint_cones()
         self.paint_marks()
         arrows = self.paint_arrows()
-        labels = self._labels()
-        dropped = self._paint_bars(labels)
-        if len(labels) > MAX_LABELS:
-            dropped += len(labels)
-        else:
-            taken = zip(
-                self.selection.levels(scene.rows).tolist(),
-                self.places(scene.rows)[0].tolist(),
-                strict=True,
-            )
-            dropped += Labeller(sheet, self.lanes, scene.threads.depth, arrows).write(labels, taken)
-        if dropped:
+        bars = Bars(self)
+        if bars.undrawn:
+            self.notes.append(f"{count_of(bars.undrawn, 'thread')} not drawn")
+        if dropped := bars.unlabelled + self._write(self._labels(bars), arrows):
             self.notes.append(f"{count_of(dropped, 'label')} left out")
+
+    def _write(self, labels: list[Label], arrows: Floats) -> int:
+        """Write the labels that fit, and return how many did not."""
+        if len(labels) > MAX_LABELS:
+            return len(labels)
+        rows = self.scene.rows
+        levels, x = self.selection.levels(rows).tolist(), self.places(rows)[0].tolist()
+        labeller = Labeller(self.sheet, self.lanes, arrows)
+        return labeller.write(labels, zip(levels, x, strict=True))
 
     def _runs(self, rows: Ints, *keys: Floats | Mask) -> tuple[Ints, Floats, Floats, Floats]:
         """Return each run of rows on a lane with equal keys: its first row, left, right and y."""
@@ -90,72 +82,13 @@ class DetailPainter(Painter):
                 before, after = (4, 4 * ~own) if look is looks.CAUSES else (4 * ~own, 4)
                 self.sheet.lines(look, left - before, y, right + after, y)
 
-    def _paint_bars(self, labels: list[Label]) -> int:
-        """Draw threads, waits and calls, and add their labels. Return how many had no room."""
-        lanes, threads = self.lanes, self.scene.threads
-        groups: dict[Look, list[Bar]] = defaultdict(list)
-        for bar in threads.bars:
-            if threads.track.get(bar.task, NONE) < lanes.tracks:
-                groups[bar.look].append(bar)
-        if hidden := sum(track >= lanes.tracks for track in threads.track.values()):
-            self.notes.append(f"{count_of(hidden, 'thread')} not drawn")
-        dropped = 0
-        for look, bars in groups.items():
-            _, _, level, task, left, right = zip(*bars, strict=True)
-            x0, x1, y = self.view.across(left), self.view.across(right), lanes.axis(level)
-            if look is looks.CALL:
-                half = min(3.5, lanes.core / 2)
-                self.sheet.areas(look, x0 - 1.5, y - half, x1 + 1.5, y + half)
-            else:
-                y = y + lanes.middle_of_track([threads.track[each] for each in task])
-            if look is looks.THREAD:
-                self.sheet.lines(look, x0.clip(-5), y, x1.clip(None, self.view.width + 5), y)
-                low, high = self.selection.extent
-                ends = np.array([*left, *right])
-                real = (ends >= low) & (ends <= high)
-                self.sheet.marks(looks.THREAD_END, np.append(x0, x1)[real], np.tile(y, 2)[real])
-            if look in (looks.THREAD, looks.CALL):
-                labels += self._routine_labels(bars, x0, y)
-            else:
-                self.sheet.areas(look, x0, y - lanes.track * 0.42, x1, y + lanes.track * 0.42)
-                if look is not looks.ON_UNKNOWN:
-                    dropped += sum(
-                        not self._label_wait(*wait) for wait in zip(bars, x0, x1, y, strict=True)
-                    )
-        return dropped
+    def _labels(self, bars: Bars) -> list[Label]:
+        """Return the labels, the most telling first.
 
-    def _routine_labels(self, bars: list[Bar], x: Floats, y: Floats) -> list[Label]:
-        assert self.trace.run is not None
-        routine = self.trace.run.routine
-        return [
-            Label(one_line(routine[bar.row], _LABEL_LENGTH), bar.look.ink, bar.level, left, down, 1)
-            for bar, left, down in zip(bars, x.tolist(), y.tolist(), strict=True)
-            if left >= 0
-        ]
-
-    def _label_wait(self, bar: Bar, left: float, right: float, y: float) -> bool:
-        """Write inside a bar what its thread waits for: in full, or else its first or last word."""
-        left, right = max(left, 0), min(right, self.view.width)
-        if (
-            self.lanes.track < ROW - 2
-            or right - left < 12
-            or not ROW / 2 < y < self.view.height - 4
-        ):
-            return False
-        text = self._readable(self.trace.value[bar.row])
-        for words in (text, text.partition(" ")[2]):
-            width = text_width(words, _BAR_FONT)
-            if words and width <= right - left - 1:
-                self.sheet.text(
-                    words, (left + right - width * 0.94) / 2, y, bar.look.ink, _BAR_FONT
-                )
-                return True
-        return False
-
-    def _labels(self) -> list[Label]:
-        """Return the labels of the marks: the more telling kinds first, and right to left."""
+        Equals go right to left, so that one can reach over its neighbour, in an outer row.
+        """
         scene, trace = self.scene, self.trace
-        labels: list[tuple[tuple[bool, bool, float], Label]] = []
+        ranked = [(1, label) for label in bars.labels] + [(2, label) for label in bars.repeats]
         for look, rows in scene.marks.items():
             if look is looks.ARM:
                 continue
@@ -163,33 +96,10 @@ class DetailPainter(Painter):
                 rows = rows[~trace.is_clock[rows]]
             if look is looks.RECEIVE:  # its send says it all, if that is in view
                 rows = rows[~np.isin(trace.match[rows], scene.rows)]
-            x, y = self.places(rows)
-            side = -self.sides(rows) if look is not looks.VARIABLE else np.zeros(len(rows), int)
-            if look in (looks.EVENT, looks.RESUMES, looks.CUT_SHORT):
-                side = np.full(len(rows), 1 if look is looks.CUT_SHORT else -1)
-            columns = rows, self.lit(rows), self.selection.levels(rows), x, y, side
+            sides = np.full(len(rows), _SIDES[look]) if look in _SIDES else -self.sides(rows)
+            columns = rows, self.lit(rows), self.selection.levels(rows), *self.places(rows), sides
             for row, lit, *place in zip(*(column.tolist() for column in columns), strict=True):
-                label = Label(self._text(look, row), look.ink if lit else looks.RULE.colour, *place)
-                labels.append(((not lit, not trace.is_clock[row], -label.x), label))
-        return [label for _, label in sorted(labels)]
-
-    def _text(self, look: Look, row: int) -> str:
-        trace = self.trace
-        name, value = one_line(trace.name[row], _LABEL_LENGTH), self._readable(trace.value[row])
-        if look is looks.CUT_SHORT:
-            return value
-        text = f"{name}={value}" if look is looks.VARIABLE else f"{name} {value}".strip()
-        partner = trace.match[row]
-        if trace.peer[row] and (partner == NONE or not self.selection.shown[partner]):
-            text += f" {'→' if trace.is_send[row] else '←'} {one_line(trace.peer[row], 20)}"
-        return text
-
-    def _readable(self, value: str) -> str:
-        """Return a value as a label. A simulation's long fractions are rounded."""
-        if self.trace.run:
-            value = _LONG_FRACTION.sub(lambda found: _rounded(float(found[0])), value[:200])
-        return one_line(value, _LABEL_LENGTH)
-
-
-def _rounded(number: float) -> str:
-    return f"{number:.3g}" if number < 10 else f"{number:.2f}"
+                ink = look.ink if lit else looks.RULE.colour
+                rank = (0 if trace.is_clock[row] else 1) if lit else 3
+                ranked.append((rank, Label(label_of(self.selection, row), ink, *place)))
+        return [label for _, label in sorted(ranked, key=lambda each: (each[0], -each[1].x))]

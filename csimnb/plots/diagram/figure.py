@@ -1,5 +1,6 @@
 """`diagram`, and the object that lays it out afresh for each view."""
 
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +14,7 @@ from matplotlib.transforms import Bbox
 from csimnb.plots.diagram import frame, ruler
 from csimnb.plots.diagram.detail import DetailPainter
 from csimnb.plots.diagram.folded import FoldedPainter
-from csimnb.plots.diagram.lanes import ROW, comfortable_pitch
+from csimnb.plots.diagram.lanes import ROW, comfortable_height
 from csimnb.plots.diagram.looks import Look
 from csimnb.plots.diagram.painter import Painter
 from csimnb.plots.diagram.scene import MAX_MARKS, Focus, find_scene
@@ -24,6 +25,7 @@ from csimnb.plots.style import new_figure
 from csimnb.trace import Trace
 
 _EDGE = 8.0  # points around the whole diagram
+_FRAME = 70.0  # about what the legend, the ruler and the notes take of the height
 _SMALLEST = 20.0  # points of width or height for the lanes, however little room there is
 _LONGEST_NOTES = ["9,999 labels left out", "9,999 threads not drawn"]
 
@@ -69,11 +71,12 @@ def figure_size(selection: Selection) -> tuple[float, float]:
     trace, lanes = selection.trace, max(1, len(selection.names))
     places = trace.position.max(initial=0) + 1
     width = np.clip(90 + places * (13 if trace.run else 42), 6.5 * 72, 11 * 72)
-    tracks = 0
+    depth: Counter[int] = Counter()
     if trace.run and len(trace) <= MAX_MARKS:
         whole = View(*selection.extent, -0.5, lanes - 0.5, width, 1)
-        tracks = max(threads_in_view(selection, whole, range(lanes)).depth.values(), default=0)
-    height = min(lanes * comfortable_pitch(tracks), np.clip(lanes * 30, 7.5 * 72, 10.5 * 72)) + 68
+        depth = threads_in_view(selection, whole, range(lanes)).depth
+    tallest = np.clip(lanes * 30, 7.5 * 72, 10.5 * 72)
+    height = min(comfortable_height(lanes, depth), tallest) + _FRAME
     return float(width) / 72, float(height) / 72
 
 
@@ -163,7 +166,7 @@ class Diagram:
         # The margins depend on what the legend and the notes must say, and so on the scene.
         left = _EDGE / 2 + frame.names_width(selection.names, width)
         across = max(width - left - _EDGE, _SMALLEST)
-        view = View(*limits, across, max(height - 70, _SMALLEST))
+        view = View(*limits, across, max(height - _FRAME, _SMALLEST))
         scene = find_scene(selection, view, self.focus)
         looks = scene.looks() if self.legend else []
         columns, legend_height = frame.legend_shape(looks, width - 2 * _EDGE)
@@ -181,7 +184,7 @@ class Diagram:
         sheet = Sheet(ax, view)
         painter = (FoldedPainter if scene.folded else DetailPainter)(sheet, scene)
         painter.paint()
-        ruler.paint_ruler(sheet, selection)
+        ruler.paint_ruler(sheet, scene)
         frame.paint_names(sheet, painter.lanes, selection.names, scene.levels, left - _EDGE / 2)
         lines = frame.wrapped(phrases + painter.notes, width - _EDGE)
         frame.paint_footer(sheet, lines, ruler.HEIGHT, width / 2 - left)

@@ -16,7 +16,7 @@ _SPACE = 2  # points each side of a label
 _TOE = 1.5  # how far a label reaches past its leader
 
 # What each drawback of a place costs; a row further from the axis costs 1.
-_WRONG_SIDE, _CROSSED, _COVERS_A_MARK, _OFF_CENTRE = 0.7, 2.2, 1.2, 0.1
+_WRONG_SIDE, _PAST_THREADS, _CROSSED, _COVERS_A_MARK, _OFF_CENTRE = 0.7, 1.0, 2.2, 1.2, 0.1
 
 
 class Label(NamedTuple):
@@ -55,8 +55,8 @@ class _Row:
 class Labeller:
     """Writes labels in rows above and below each lane, with a leader to their mark."""
 
-    def __init__(self, sheet: Sheet, lanes: Lanes, depth: dict[int, int], arrows: Floats) -> None:
-        self._sheet, self._lanes, self._depth, self._arrows = sheet, lanes, depth, arrows
+    def __init__(self, sheet: Sheet, lanes: Lanes, arrows: Floats) -> None:
+        self._sheet, self._lanes, self._arrows = sheet, lanes, arrows
         self._rows: dict[int, dict[int, list[_Row]]] = {}
         self._marks: dict[int, list[float]] = {}
         self._labelled: dict[int, list[float]] = {}
@@ -76,17 +76,9 @@ class Labeller:
 
     def _rows_of(self, level: int) -> dict[int, list[_Row]]:
         if level not in self._rows:
-            view, axis = self._lanes.view, float(self._lanes.axis(level))
-            above, below = self._lanes.rows(self._depth.get(level, 0))
-            offsets = {-1: above, 1: below, 0: [0.0] if view.pitch >= ROW + 3 else []}
             self._rows[level] = {
-                side: [
-                    _Row(axis + offset, view.width, self._arrows)
-                    for offset in offsets[side]
-                    if axis + offset + 0.01 >= ROW / 2
-                    and axis + offset - 0.01 <= view.height - ROW / 2
-                ]
-                for side in offsets
+                side: [_Row(y, self._lanes.view.width, self._arrows) for y in middles]
+                for side, middles in self._lanes.label_rows(level).items()
             }
         return self._rows[level]
 
@@ -101,8 +93,12 @@ class Labeller:
 
         best: tuple[float, list[_Row], float] | None = None
         for side in (-1, 1):
+            detour = 0.0 if side == (label.side or -1) else _WRONG_SIDE
+            detour += _PAST_THREADS * (
+                side == 1 > label.side and self._lanes.has_threads(label.level)
+            )
             for tier, row in enumerate(rows[side]):
-                base = tier + _WRONG_SIDE * (side != (label.side or -1))
+                base = tier + detour
                 if best and best[0] <= base:
                     break
                 for way, left in enumerate((x - width / 2, x - _TOE, x + _TOE - width)):

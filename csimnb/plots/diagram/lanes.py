@@ -1,66 +1,79 @@
-"""How the height of a lane is shared among its axis, its threads and its rows of labels."""
+"""How a view's height is shared among the lanes' axes, their threads and their rows of labels."""
 
-from dataclasses import dataclass
+from collections import Counter
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from csimnb.plots.diagram.sheet import View
-from csimnb.plots.diagram.threads import MAX_TRACKS
 from csimnb.trace.columns import Floats
 
 ROW = 11.0  # points for a line of labels, or a thread
-CORE = 8.0  # either side of the axis, for marks
+MAX_TRACKS = 24  # threads drawn side by side on one lane
+_CORE = 8.0  # either side of the axis, for marks
 _MAX_ROWS = 3  # of labels on one side
 _THINNEST_TRACK = 2.5
+_ROUNDING = 1e-6
 
 
-def comfortable_pitch(tracks: int) -> float:
-    """Return the height of a lane with room for two rows of labels each side, threads aside."""
-    return 2 * CORE + ROW * (min(tracks, MAX_TRACKS) + (3 if tracks else 4)) + 8
+def comfortable_height(lanes: int, depth: Counter[int]) -> float:
+    """Return the points that so many lanes want, with `depth` threads side by side on each."""
+    tracks = sum(min(count, MAX_TRACKS) for count in depth.values())
+    return lanes * (2 * _CORE + ROW * (3 if tracks else 4) + 8) + ROW * tracks
 
 
-@dataclass(frozen=True)
 class Lanes:
-    """The measures of every lane in a view, in points down from its axis."""
+    """The measures of the lanes in a view. Each has the same room, plus a track for each thread.
 
-    view: View
-    shift: float  # of the axis from the middle of its lane
-    core: float
-    above: int  # rows of labels
-    below: float  # room for tracks and rows
-    track: float  # the height of one
-    tracks: int
+    `core` is the room for marks each side of an axis, `track` the height of a track, and `tracks`
+    the most that a lane may have.
+    """
 
-    @classmethod
-    def fitted(cls, view: View, tracks: int) -> "Lanes":
-        """Share out the pitch of a view whose busiest lane has that many tracks."""
-        tracks = min(tracks, MAX_TRACKS)
-        core = min(CORE, view.pitch / (4 if tracks else 2))
-        room = view.pitch - 2 * core
-        for_threads = room - ROW if room >= ROW + min(tracks * 4, ROW) else room
-        track = max(_THINNEST_TRACK, min(ROW, for_threads / max(tracks, 1)))
-        tracks = min(tracks, int(for_threads / track + 1e-6))
-        rows = int((room - tracks * track) / ROW + 1e-6)
-        above = min(_MAX_ROWS, (rows + 1) // 2 if not tracks else rows - rows // 3)
-        below = tracks * track + min(_MAX_ROWS, rows - above) * ROW
-        return cls(view, (above * ROW - below) / 2, core, above, below, track, tracks)
+    def __init__(self, view: View, levels: range, depth: Counter[int]) -> None:
+        self.view, self._levels = view, levels
+        self.core = min(_CORE, view.pitch / (4 if depth else 2))
+        room = view.pitch - 2 * self.core
+        for_threads = room - ROW if room >= 2 * ROW else room * 0.65  # leave a row, or else a gap
+        wanted = np.array([depth[level] for level in levels] or [0])
+        self.tracks = min(MAX_TRACKS, int(wanted.max()))
+        while wanted.clip(0, self.tracks).mean() * _THINNEST_TRACK > for_threads + _ROUNDING:
+            self.tracks -= 1
+        counts = wanted.clip(0, self.tracks)
+        self.track = min(ROW, for_threads / counts.mean()) if counts.any() else ROW
+        self._threads = counts * self.track
+
+        room -= self._threads.mean()
+        rows = min(int(room / ROW + _ROUNDING), 2 * _MAX_ROWS)
+        self._below = rows // 2 if not depth else max(rows // 3, rows - _MAX_ROWS)
+        self._above = rows - self._below
+        surplus = self._threads - self._threads.mean()
+        centred = ((self._above - self._below) * ROW - self._threads.mean()) / 2
+        self._shifts = centred + np.cumsum(surplus) - surplus
 
     def axis(self, level: ArrayLike) -> Floats:
         """Return how far down the sheet the axes of those lanes are."""
-        return self.view.down(level) + self.shift
+        index = np.asarray(level, dtype=np.int64) - self._levels.start
+        axes: Floats = self.view.down(level) + self._shifts.take(index, mode="clip")
+        return axes
 
     def middle_of_track(self, track: ArrayLike) -> Floats:
         """Return how far below its axis a thread runs."""
-        return (
-            self.core + (np.asarray(track, np.float64) + 0.5) * self.track - min(2, self.core / 4)
-        )
+        return self.core * 0.75 + (np.asarray(track, np.float64) + 0.5) * self.track
 
-    def rows(self, depth: int) -> tuple[list[float], list[float]]:
-        """Return the middles of the label rows above and below a lane with `depth` threads."""
-        threads = min(depth, self.tracks) * self.track
-        count = min(_MAX_ROWS, int((self.below - threads) / ROW + 1e-6))
-        return (
-            [-(self.core + (row + 0.5) * ROW) for row in range(self.above)],
-            [self.core + threads + (row + 0.5) * ROW for row in range(count)],
-        )
+    def label_rows(self, level: int) -> dict[int, list[float]]:
+        """Return the middles of a lane's rows of labels: above (-1), on (0) and below (1) it."""
+        axis, threads = float(self.axis(level)), self._threads[level - self._levels.start]
+        rows = {
+            -1: [axis - self.core - (row + 0.5) * ROW for row in range(self._above)],
+            0: [axis] if self.core >= _CORE - 1 else [],
+            1: [axis + self.core + threads + (row + 0.5) * ROW for row in range(self._below)],
+        }
+        reach = (self.view.height - ROW) / 2 + _ROUNDING
+        return {
+            side: [y for y in middles if abs(y - self.view.height / 2) <= reach]
+            for side, middles in rows.items()
+        }
+
+    def has_threads(self, level: int) -> bool:
+        """Return whether tracks lie between a lane's axis and the labels below it."""
+        return bool(self._threads[level - self._levels.start])

@@ -15,7 +15,7 @@ class Painter:
     def __init__(self, sheet: Sheet, scene: Scene) -> None:
         self.sheet, self.scene, self.view = sheet, scene, sheet.view
         self.selection, self.trace = scene.selection, scene.selection.trace
-        self.lanes = Lanes.fitted(self.view, max(scene.threads.depth.values(), default=0))
+        self.lanes = Lanes(self.view, scene.levels, scene.threads.depth)
         self.offset = 0.0  # of a send or receive from the axis
         self.notes: list[str] = []
 

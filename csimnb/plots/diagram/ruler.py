@@ -7,6 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from csimnb.plots.diagram import looks
 from csimnb.plots.diagram.lettering import text_width
+from csimnb.plots.diagram.scene import Scene, instants_in_view
 from csimnb.plots.diagram.selection import Selection
 from csimnb.plots.diagram.sheet import Sheet, View
 from csimnb.plots.style import GREY
@@ -37,13 +38,13 @@ def caption(selection: Selection) -> str:
     return "Causal order, with the lanes' range of LVT" if trace.is_clock.any() else "Causal order"
 
 
-def paint_ruler(sheet: Sheet, selection: Selection) -> None:
+def paint_ruler(sheet: Sheet, scene: Scene) -> None:
     """Draw the ticks that have room, and shade each instant that is wide enough to see."""
-    view, trace = sheet.view, selection.trace
+    view, selection, trace = sheet.view, scene.selection, scene.selection.trace
     if not len(trace):
         return
     if selection.axis == "causal" and trace.instants:
-        ticks = _paint_instants(sheet, selection)
+        ticks = _paint_instants(sheet, scene)
     elif selection.axis == "causal" and trace.is_clock.any():
         ticks = _clock_ranges(selection, view)
     else:
@@ -64,20 +65,18 @@ def paint_ruler(sheet: Sheet, selection: Selection) -> None:
     sheet.lines(looks.RULE, kept, view.height, kept, view.height + 3.5, clip=False)
 
 
-def _paint_instants(sheet: Sheet, selection: Selection) -> list[Tick]:
-    view, trace = sheet.view, selection.trace
+def _paint_instants(sheet: Sheet, scene: Scene) -> list[Tick]:
+    view, trace = sheet.view, scene.selection.trace
     assert trace.instants is not None
     time, first, last = trace.instants
-    start = np.searchsorted(last, np.int64(np.clip(view.left, -1, last[-1] + 1)))
-    stop = np.searchsorted(first, np.int64(np.clip(view.right, -1, last[-1] + 1)), "right")
-    chosen = np.arange(start, stop, 1 + (stop - start) // max(1, int(view.width / 8)))
-    if len(chosen) < stop - start:
-        chosen = np.unique(np.linspace(start, stop - 1, 2 + int(view.width / 70)).astype(int))
+    instants = instants_in_view(scene.selection, view)
+    count = min(len(instants), len(scene.instants) or 2 + int(view.width / 70))
+    chosen = np.linspace(instants.start, instants.stop - 1, count).round().astype(np.int64)
     # A simulation's LVT records are not drawn, so its instants begin one place later.
     left = np.maximum(first[chosen] + (0.5 if trace.run else -0.5), view.left)
     right = np.minimum(last[chosen] + 0.5, view.right)
-    if len(chosen) == stop - start:
-        sheet.areas(looks.STRETCH, view.across(left), 0, view.across(right), view.height)
+    if scene.instants:
+        sheet.areas(looks.INSTANT, view.across(left), 0, view.across(right), view.height)
     timed = np.isfinite(time[chosen])
     return list(map(Tick, ((left + right) / 2)[timed], _numbers(time[chosen][timed])))
 

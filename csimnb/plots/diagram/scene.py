@@ -18,6 +18,7 @@ MAX_ARROWS = 1500
 MAX_FOLDED_ARROWS = 200
 _POINTS_PER_MARK = 2.0
 _POINTS_PER_LANE = 4.0
+_POINTS_PER_INSTANT = 9.0
 
 
 class Focus(NamedTuple):
@@ -40,6 +41,7 @@ class Scene:
     marks: dict[Look, Ints]
     arrows: dict[Look, Ints]
     threads: Threads
+    instants: range  # those to shade: none, if they are too narrow
     notes: list[str]
 
     def sources(self, arrows: Ints) -> Ints:
@@ -58,6 +60,8 @@ class Scene:
                 used.add(looks.QUEUED)
         if trace.rolled_back[self.rows].any():
             used.add(looks.ROLLED_BACK)
+        if self.instants:
+            used.add(looks.INSTANT)
         if self.focus:
             used |= {looks.CAUSES, looks.EFFECTS, looks.CHOSEN}
         return [look for look in looks.LEGEND if look in used]
@@ -90,9 +94,10 @@ def find_scene(selection: Selection, view: View, focus: Focus | None) -> Scene:
     receives = some(_crossing(selection, view, levels, trace.is_receive), "messages")
     backwards = x[receives] < x[trace.match[receives]]
     arrows = {looks.MESSAGE: receives[~backwards], looks.BACKWARDS: receives[backwards]}
-    unmatched = some(np.flatnonzero(inside & trace.is_unmatched), "unmatched messages")
-    under_way = trace.is_send[unmatched] & (trace.run is not None)
-    marks = {looks.UNMATCHED: unmatched[~under_way], looks.UNRECEIVED: unmatched[under_way]}
+    # A simulation's receive lacks its send only when that is older than the trace.
+    lone = trace.is_unmatched & trace.is_send if trace.run else trace.is_unmatched
+    unmatched = some(np.flatnonzero(inside & lone), "unmatched messages")
+    marks = {looks.UNRECEIVED if trace.run else looks.UNMATCHED: unmatched}
     threads = Threads()
     if not folded:
         marks |= _marks(selection, rows)
@@ -103,7 +108,19 @@ def find_scene(selection: Selection, view: View, focus: Focus | None) -> Scene:
             arrows[looks.RESUME] = some(woken[by.among(["resume"])], "resumes")
             arrows[looks.HANDOVER] = some(woken[by.among(["resource"])], "handovers")
     marks, arrows = ({k: v for k, v in found.items() if len(v)} for found in (marks, arrows))
-    return Scene(selection, focus, levels, rows, folded, marks, arrows, threads, notes)
+    instants = instants_in_view(selection, view)
+    if len(instants) > view.width / _POINTS_PER_INSTANT:
+        instants = range(0)
+    return Scene(selection, focus, levels, rows, folded, marks, arrows, threads, instants, notes)
+
+
+def instants_in_view(selection: Selection, view: View) -> range:
+    """Return the numbers of the instants in view, if the axis is made of instants."""
+    if selection.axis != "causal" or selection.trace.instants is None:
+        return range(0)
+    _, first, last = selection.trace.instants
+    left, right = np.clip([np.ceil(view.left), view.right], -1, last[-1] + 1).astype(np.int64)
+    return range(last.searchsorted(left), first.searchsorted(right, "right"))
 
 
 def _sources(selection: Selection, targets: Ints) -> Ints:
@@ -141,6 +158,7 @@ def _marks(selection: Selection, rows: Ints) -> dict[Look, Ints]:
         has_reason = np.array([bool(trace.value[row]) for row in rows], dtype=bool)
         marks |= {
             looks.EVENT: kind.among(["log", "resource"]),
+            looks.RECEIVE: trace.is_receive[rows],
             looks.RESUMES: kind.among(["resume"]),
             looks.ARM: kind.among(["arm"]),
             looks.CUT_SHORT: kind.among(["wake"]) & has_reason,

@@ -120,10 +120,9 @@ def _extent(trace: Trace, axis: str, x: Floats) -> tuple[float, float]:
     if not len(trace):
         return 0.0, 1.0
     low, high = float(np.fmin.reduce(x)), float(np.fmax.reduce(x))
-    if trace.run and trace.run.now is not None and trace.run.now > trace.time[-1]:
-        high = {"time": trace.run.now, "causal": high + 3}.get(axis, high)
-    if np.isinf(high):
-        high = float(np.fmax.reduce(x))
-    return (
-        (low, high) if low < high else (low - 0.5 - abs(low) * 1e-9, high + 0.5 + abs(low) * 1e-9)
-    )
+    if (run := trace.run) and axis == "time":
+        high = run.now if run.now is not None and high < run.now < np.inf else high
+    elif run:  # room to show what threads still wait for
+        high += max(2, (high - low) * 0.04)
+    slack = 0 if low < high else 0.5 + abs(low) * 1e-9
+    return low - slack, high + slack

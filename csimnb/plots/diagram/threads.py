@@ -14,8 +14,6 @@ from csimnb.plots.diagram.sheet import View
 from csimnb.trace.activity import Spans
 from csimnb.trace.columns import NONE, Ints
 
-MAX_TRACKS = 12  # threads drawn side by side on one lane
-
 
 class Bar(NamedTuple):
     """A thread's life, one of its waits, or a call. `row` is a record of it."""

@@ -1,0 +1,149 @@
+"""The text of a magic's cell, and the class or routine that it compiles to."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from types import CodeType, FunctionType
+from typing import Any
+
+from csimnb.kernel.errors import ModelError
+from csimnb.notebook import mistakes
+
+MAGIC_LINE = re.compile(
+    r"\A((?:[ \t]*(?:#.*)?\n)*)[ \t]*%%(device|thread|topology|sr)(?![\w?])(.*)"
+)
+SCOPE = "<cell>"  # the function that a cell's class is compiled in
+
+
+def tidy_magic_line(lines: list[str]) -> list[str]:
+    """Let comments precede the magic, a tab follow it, and its cell be empty: IPython does not."""
+    text = "".join(lines)
+    magic = MAGIC_LINE.match(text)
+    if magic is None:
+        return lines
+    body = text[magic.end() + 1 :] or "\n"
+    return [f"%%{magic[2]} {magic[3].strip()}\n", *body.splitlines(keepends=True)]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A cell, with its lines numbered as in the notebook's gutter."""
+
+    shell: Any
+    heading: str  # the magic's line
+    body: str
+    line: int  # of the heading
+    number: int  # the n of In[n]
+    raw: str
+
+    @classmethod
+    def running(cls, shell: Any, magic: str, arguments: str, body: str) -> Cell:
+        heading, body = f"%%{magic} {arguments}", body.replace("\r\n", "\n")
+        result = shell.displayhook.exec_result
+        raw = result.info.raw_cell if result else ""
+        typed = MAGIC_LINE.match(raw.replace("\r\n", "\n"))
+        line = typed[1].count("\n") + 1 if typed else 1
+        number = (result and result.execution_count) or shell.execution_count
+        return cls(shell, heading, body, line, number, raw if typed else f"{heading}\n{body}")
+
+    def remember(self, body: str) -> str:
+        """Keep the source for tracebacks and the debugger, and return its file name."""
+        source = "\n" * (self.line - 1) + f"{self.heading}\n{body}"
+        return str(self.shell.compile.cache(source, self.number, raw_code=self.raw))
+
+    def compile_class(self, name: str, bases: tuple[type, ...], types: Mapping[str, type]) -> Any:
+        """The class that has this cell as its body."""
+        file, statements = self._parse()
+        mistakes.check_class_body(name, statements)
+        return self._run(file, name, bases, types, statements)
+
+    def compile_routine(
+        self, owner: str, name: str, parameters: str, types: Mapping[str, type]
+    ) -> type:
+        """A scrap class named `owner`, with one routine that has this cell as its body."""
+        file, statements = self._parse()
+        mistakes.check_routine_body(owner, name, statements)
+        try:
+            function = self._at_heading(f"def {name}({parameters}): pass")
+        except SyntaxError:
+            raise ModelError(
+                f"{self.heading}: Python cannot read `def {name}({parameters})`. Write a name, and "
+                f"at most the names of parameters, as in %%thread {owner}.serve(job)."
+            ) from None
+        first = function.args.posonlyargs or function.args.args
+        if not first or first[0].arg != "self":
+            first.insert(0, ast.copy_location(ast.arg("self"), function))
+        function.body = statements or function.body
+        scrap: type = self._run(file, owner, (), types, [function])
+        return scrap
+
+    def _parse(self) -> tuple[str, list[ast.stmt]]:
+        body = _dedent(self.body)
+        file = self.remember(body)
+        source = "\n" * self.line + body
+        try:
+            return file, ast.parse(source, file).body
+        except SyntaxError as error:
+            raise mistakes.explained(error, self.heading, source) from None
+
+    def _at_heading(self, source: str) -> Any:
+        """Syntax that stands for the magic's line."""
+        statement = ast.parse(source).body[0]
+        place = ast.Pass(
+            lineno=self.line, end_lineno=self.line, col_offset=0, end_col_offset=len(self.heading)
+        )
+        for node in ast.walk(statement):
+            ast.copy_location(node, place)
+        return statement
+
+    def _run(
+        self,
+        file: str,
+        name: str,
+        bases: tuple[type, ...],
+        types: Mapping[str, type],
+        statements: list[ast.stmt],
+    ) -> Any:
+        # The names of the class and its bases are parameters, not globals, so that
+        # `Base.start_up(self)` goes on meaning this class's own base when Base is redefined.
+        scope = self._at_heading(
+            f"def scope(__bases__, {', '.join(types)}):\n class {name}(*__bases__): pass\n"
+            f" return {name}"
+        )
+        scope.name = SCOPE
+        scope.body[0].body = statements or scope.body[0].body
+        try:
+            module = self.shell.compile(ast.Module([scope], []), file, "exec")
+        except SyntaxError as error:
+            raise mistakes.explained(error, self.heading, "\n" * self.line + self.body) from None
+        code = next(each for each in module.co_consts if isinstance(each, CodeType))
+        return FunctionType(_unscoped(code), self.shell.user_global_ns)(bases, *types.values())
+
+
+def _unscoped(value: Any) -> Any:
+    """Code, or one of its constants, with names such as it would have outside SCOPE."""
+    if isinstance(value, CodeType):
+        constants = tuple(map(_unscoped, value.co_consts))
+        return value.replace(co_qualname=_unscoped(value.co_qualname), co_consts=constants)
+    return value.removeprefix(f"{SCOPE}.<locals>.") if isinstance(value, str) else value
+
+
+def _dedent(body: str) -> str:
+    """Take off the margin of a cell that is all indented, but not within its strings."""
+    margin = re.search(r"(?m)^([ \t]*)[^\s#]", body)
+    if not margin or not margin[1]:
+        return body
+    quoted: set[int] = set()
+    try:
+        for node in ast.walk(ast.parse("if 1:\n" + body)):
+            if isinstance(node, ast.Constant | ast.JoinedStr):
+                quoted.update(range(node.lineno + 1, (node.end_lineno or 0) + 1))
+    except SyntaxError:
+        pass  # it is met again, and reported, when the dedented cell is parsed
+    lines = enumerate(body.split("\n"), 2)
+    return "\n".join(
+        text if line in quoted else text.removeprefix(margin[1]) for line, text in lines
+    )

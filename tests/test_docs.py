@@ -1,0 +1,100 @@
+"""The manual's examples run, and show what the manual says they show.
+
+Each page is a notebook: its ```python blocks are the cells, run in order on one kernel in an empty
+folder. A ```text block straight after one is what that cell prints, and may go on with the value
+that it ends on. `...` there stands for any text. A cell may raise only if its text block ends with
+that error, as in "ModelError: There is no device ...".
+"""
+
+import doctest
+import re
+from pathlib import Path
+from textwrap import dedent
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+ROOT = Path(__file__).resolve().parents[1]
+EXAMPLE = re.compile(
+    r"^( *)```python\n(?P<code>.*?)^\1```[ ]*$(?:\s*^\1```text\n(?P<text>.*?)^\1```)?",
+    re.MULTILINE | re.DOTALL,
+)
+PAGES = [
+    page
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")))
+    if "```python" in page.read_text("utf-8")
+]
+
+
+def faults_of(markdown, folder):
+    examples = list(EXAMPLE.finditer(markdown))
+    cells = [nbformat.v4.new_code_cell(dedent(example["code"]).rstrip()) for example in examples]
+    client = NotebookClient(
+        nbformat.v4.new_notebook(cells=cells),
+        kernel_name="python3",
+        allow_errors=True,
+        timeout=300,
+        resources={"metadata": {"path": str(folder)}},
+    )
+    client.execute()
+    for example, cell in zip(examples, cells, strict=True):
+        if fault := fault_of(cell.outputs, example["text"]):
+            line = markdown.count("\n", 0, example.start()) + 1
+            yield f"The block at line {line} {fault}"
+
+
+def fault_of(outputs, expected):
+    printed, shown, error = "", "", None
+    for output in outputs:
+        if output.get("name") == "stdout":
+            printed += output.text
+            shown += output.text
+        elif output.output_type == "error":
+            error = output
+            shown += f"{output.ename}: {output.evalue}\n"
+        elif "data" in output and not any(
+            kind.startswith(("image", "app")) for kind in output.data
+        ):
+            shown += output.data.get("text/plain", "") + "\n"
+    if error and f"{error.ename}:" not in (expected or ""):
+        return "raised:\n" + re.sub(r"\x1b\[[0-9;]*m", "", "\n".join(error.traceback))
+    if expected is None or matches(expected, shown) or (printed and matches(expected, printed)):
+        return None
+    return f"should show:\n{expected}but shows:\n{shown}"
+
+
+def matches(expected, actual):
+    def tidy(text):
+        return "\n".join(line.rstrip() for line in dedent(text).strip("\n").splitlines())
+
+    return doctest.OutputChecker().check_output(tidy(expected), tidy(actual), doctest.ELLIPSIS)
+
+
+@pytest.fixture(autouse=True)
+def own_settings(tmp_path_factory, monkeypatch):
+    for variable in ("IPYTHONDIR", "JUPYTER_DATA_DIR"):
+        monkeypatch.setenv(variable, str(tmp_path_factory.mktemp("settings")))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples(page, tmp_path):
+    if faults := list(faults_of(page.read_text("utf-8"), tmp_path)):
+        pytest.fail("\n\n".join([page.name, *faults]), pytrace=False)
+
+
+def test_wrong_output_and_unannounced_errors_are_found(tmp_path):
+    examples = [
+        ("x = 2\nprint(x)\nx + 1", "2\n3"),
+        ("print(x)", "3"),
+        ("x", "3"),
+        ("1 / 0", "ZeroDivisionError: division ..."),
+        ("print(x)\n1 / 0", "2"),
+    ]
+    page = "".join(f"```python\n{code}\n```\n\n```text\n{text}\n```\n" for code, text in examples)
+    faults = [fault.splitlines()[0] for fault in faults_of(page, tmp_path)]
+    assert faults == [
+        "The block at line 11 should show:",
+        "The block at line 18 should show:",
+        "The block at line 32 raised:",
+    ]

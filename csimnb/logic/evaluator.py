@@ -1,0 +1,85 @@
+"""The gate evaluator, which all three coordinators share. It knows nothing of any protocol."""
+
+from collections.abc import Collection, Iterable
+from itertools import islice
+from typing import NamedTuple
+
+from csimnb.logic.events import SHOWN, Event
+from csimnb.logic.plan import Block, Plan
+
+
+class Step(NamedTuple):
+    """What one processor did at one virtual time."""
+
+    time: int
+    consumed: Collection[Event]
+    produced: list[Event]
+    evaluations: int
+    outputs: bytes  # at a clock edge, the values that its primary outputs had settled to
+
+
+class Evaluator:
+    """The values of the nets that one processor drives or reads.
+
+    Delays are transport delays: a gate's output is its function of the inputs one delay earlier,
+    so every glitch gets through.
+    """
+
+    def __init__(self, plan: Plan, block: Block) -> None:
+        self.plan = plan
+        self.block = block
+        self.values = list(plan.initial)
+        self.ones = [0] * len(self.values)  # how many of each gate's inputs are 1
+        for gate in block.gates:
+            self.ones[gate] = sum(self.values[read] for read in plan.reads[gate])
+
+    def stimuli(self, time: int) -> list[Event]:
+        """The changes of the primary inputs at the clock edge at that time."""
+        plan, values = self.plan, self.values
+        if time == plan.end:
+            return []
+        row, bits = time // plan.period * plan.width, plan.bits
+        return [(time, n, bits[row + n]) for n in self.block.inputs if bits[row + n] != values[n]]
+
+    def evaluate(self, time: int, events: Collection[Event]) -> Step:
+        """Apply all the events of one time, and evaluate each gate that they reach, once."""
+        plan, block, values = self.plan, self.block, self.values
+        tables, delay, ones = plan.table, plan.delay, self.ones
+        produced: list[Event] = []
+        outputs, clocked = b"", 0
+        if time and time % plan.period == 0:
+            outputs = bytes([values[net] for net in block.outputs])
+            if time < plan.end:
+                clocked = len(block.flip_flops)
+                for gate in block.flip_flops:
+                    if (value := values[plan.reads[gate][0]]) != values[gate]:
+                        produced.append((time + delay[gate], gate, value))
+        reached = self.apply(events)
+        for gate, ones_before in reached.items():
+            table = tables[gate]
+            if (value := table[ones[gate]]) != table[ones_before]:
+                produced.append((time + delay[gate], gate, value))
+        return Step(time, events, produced, clocked + len(reached), outputs)
+
+    def apply(self, events: Iterable[Event]) -> dict[int, int]:
+        """Set the nets. Return the gates that read a changed one, with their former `ones`."""
+        values, ones, readers = self.values, self.ones, self.block.readers
+        reached: dict[int, int] = {}
+        for _, net, value in events:
+            if change := value - values[net]:
+                values[net] = value
+                for gate in readers[net]:
+                    if gate not in reached:
+                        reached[gate] = ones[gate]
+                    ones[gate] += change
+        return reached
+
+    def save(self, events: Iterable[Event]) -> list[Event]:
+        """The values that these events are about to overwrite. Applying them undoes the events."""
+        values = self.values
+        return [(time, net, values[net]) for time, net, _ in events]
+
+    def __repr__(self) -> str:
+        nets = self.block.readers
+        shown = (f"{self.plan.labels[net]}={self.values[net]}" for net in islice(nets, SHOWN))
+        return " ".join(shown) + " …" * (len(nets) > SHOWN)

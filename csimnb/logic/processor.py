@@ -1,0 +1,108 @@
+"""What a modelling processor does under every protocol.
+
+There are two clocks. Virtual time is the circuit's, in ticks: `lvt` is how far this processor has
+got in it. Physical time is the processors' own, in milliseconds: it is csimnb's `CSIM_TIME()`.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from math import inf
+
+from csimnb.kernel.vocabulary import CSIM_TIME, DELAY, LOG_EVENT
+from csimnb.logic.evaluator import Evaluator, Step
+from csimnb.logic.events import Agenda, Event, Events
+from csimnb.logic.journal import Journal
+from csimnb.logic.plan import Plan
+from csimnb.logic.probe import Probe
+from csimnb.model.device import Device
+
+
+@dataclass
+class Counts:
+    """One processor's statistics. Times are physical."""
+
+    __tracked__ = False
+
+    events_committed: int = 0
+    events_undone: int = 0
+    evaluations_committed: int = 0
+    evaluations_undone: int = 0
+    event_messages: int = 0
+    null_messages: int = 0
+    marker_messages: int = 0
+    anti_messages: int = 0
+    peak_saved_states: int = 0
+    time_blocked: float = 0.0
+    finished_at: float | None = None
+
+
+class Processor(Device):
+    """A device that simulates some of a circuit's gates. A subclass adds the coordinator."""
+
+    lvt = -1  # local virtual time: that of the latest step, and -1 before the first
+    busy = False  # in the middle of a step
+    agenda: Agenda
+    nets: Evaluator
+    gate_cost: float
+    counts = Counts()
+    plan: Plan
+    journal: Journal
+    probe: Probe
+
+    def start_up(self) -> None:
+        """Thread P."""
+        self.coordinate()
+        self.counts.finished_at = CSIM_TIME()
+
+    def coordinate(self) -> None:
+        """Take steps, in a way that the protocol allows, until the run is over."""
+        raise NotImplementedError
+
+    def next_time(self) -> float:
+        """The time of the next step, at an event or a clock edge; infinity after the last edge."""
+        plan = self.plan
+        edge = (self.lvt // plan.period + 1) * plan.period
+        return min(self.agenda.earliest(), edge if edge <= plan.end else inf)
+
+    def dequeue(self) -> Collection[Event]:
+        """Move LVT on to the next step, and take that step's events."""
+        time = int(self.next_time())
+        self.set_lvt(time)
+        if time % self.plan.period == 0:
+            self.agenda.add(self.nets.stimuli(time))
+        events = self.agenda.pop(time)
+        self.log_events("P", "dequeue", events)
+        return events
+
+    def process(self, events: Collection[Event]) -> Step:
+        """Evaluate the gates that the events reach, which takes physical time."""
+        step = self.nets.evaluate(self.lvt, events)
+        self.busy = True
+        DELAY(step.evaluations * self.gate_cost)
+        self.busy = False
+        self.enqueue("P", step.produced)
+        return step
+
+    def commit(self, step: Step) -> None:
+        """Add a step to the results, for good."""
+        counts = self.counts
+        counts.events_committed += len(step.produced)
+        counts.evaluations_committed += step.evaluations
+        self.probe.add(self.name, step)
+
+    def enqueue(self, thread: str, events: Collection[Event]) -> None:
+        self.agenda.add(events)
+        self.log_events(thread, "enqueue", events)
+
+    def set_lvt(self, time: int) -> None:
+        self.lvt = time
+        self.journal.write(self.name, "P", "P", None, "LVT", time)
+
+    def log_events(self, thread: str, topic: str, events: Collection[Event]) -> None:
+        if events:
+            self.log(thread, topic, Events(self.plan, events))
+
+    def log(self, thread: str, topic: str, value: object) -> None:
+        """Note an internal event, both for the debugger and in the cause-effect program."""
+        LOG_EVENT(topic, value)
+        self.journal.write(self.name, thread, "E", None, topic, value)

@@ -10,6 +10,7 @@ import pandas as pd
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from benchmarks.measure import best_times, print_table
+from csimnb import DELAY, RECEIVE, SEND, Device, Model, Simulation
 from csimnb.plots.diagram import diagram
 from csimnb.plots.style import new_figure
 from csimnb.trace import read_sr
@@ -85,9 +86,49 @@ def drawing(folder):
         "on 1,000 processors": partial(picture, wide),
         "8 of those processors": partial(picture, wide, processors=[f"P{n}" for n in range(8)]),
     }
+    yield from compared(views)
+
+
+def compared(views):
     times = {name: seconds for name, (seconds, _) in best_times(views, repeats=3).items()}
+    first = next(iter(times.values()))
     for name, seconds in times.items():
-        yield name, f"{seconds * 1000:.0f}", f"{seconds / times['1,000 commands']:.2f}"
+        yield name, f"{seconds * 1000:.0f}", f"{seconds / first:.2f}"
+
+
+class Node(Device):
+    seen = 0
+
+    def start_up(self):
+        SEND("out", self.index)
+        while True:
+            token = RECEIVE("in").data
+            self.seen += 1
+            DELAY(self.random.random())
+            SEND("out", token)
+
+
+def ring(records):
+    """Return the trace of a simulation, with about that many records."""
+    model = Model()
+    model.add_many("node", Node, 8)
+    for index in range(8):
+        model.connect(f"node[{index}].out", f"node[{(index + 1) % 8}].in", latency=0.1)
+    with Simulation(model, record=2 * MILLION) as sim:
+        sim.step(records * 3 // 10)
+        return sim.trace
+
+
+def drawing_simulations():
+    small, large = ring(1000), ring(MILLION)
+    yield from compared(
+        {
+            f"{len(small):,} records": partial(picture, small),
+            f"{len(large):,} records": partial(picture, large),
+            "a thousandth of them": partial(picture, large, 0.001),
+            "a five-thousandth of them": partial(picture, large, 0.0002),
+        }
+    )
 
 
 def other(folder):
@@ -109,6 +150,7 @@ def main():
         header = ["commands", "processors", "read_csv, s", "read_sr, s", "ratio", "µs a command"]
         print_table(header, reading(folder))
         print_table(["diagram, saved as PNG", "ms", "ratio to the first"], drawing(folder))
+        print_table(["diagram of a simulation", "ms", "ratio to the first"], drawing_simulations())
         print_table(["job", "ms"], other(folder))
 
 

@@ -1,7 +1,6 @@
 """`explore`: the cause-effect diagram as a widget."""
 
 from collections.abc import Callable
-from html import escape
 from typing import Any
 
 import ipywidgets as widgets
@@ -9,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.transforms import Bbox
 
+from csimnb.notebook.details import details_of
 from csimnb.notebook.navigation import Navigation
 from csimnb.notebook.still import StillBox, live_canvas
 from csimnb.plots.diagram import Diagram, Selection, select
@@ -17,10 +17,10 @@ from csimnb.plots.diagram.overview import Overview
 from csimnb.plots.diagram.selection import Filter, HasTrace, matching, trace_of
 from csimnb.plots.style import new_figure, one_line
 from csimnb.trace import Trace
-from csimnb.trace.columns import NONE
 from csimnb.trace.trace import count_of
 
 _WIDTH, _TALLEST = 8.6, 6.0  # inches, to fit a notebook on a laptop's screen
+_WIDTH_CSS = "860px"
 _STRIP, _STRIP_MARGIN = 0.3, 0.06  # inches
 _HINT = (
     "Drag to pan and scroll to zoom. "
@@ -69,13 +69,13 @@ class Explorer(StillBox):
         self._overview = Overview(strip, self.diagram)
         self._navigation = Navigation(self.diagram, strip, self._describe, self.choose)
 
-        self.details = widgets.HTML(layout={"min_height": "5.2em"})
+        self.details = widgets.HTML(layout={"min_height": "5.2em", "max_width": _WIDTH_CSS})
         self.details.add_class("csimnb-details")
         self._describe(None)
         self.filters = {name: self._filter_list(name) for name in filters}
         lists = [widgets.VBox([widgets.Label(n.title()), box]) for n, box in self.filters.items()]
         panel = widgets.Accordion([widgets.HBox(lists)], titles=["Filters"])
-        panel.layout.max_width = f"{_WIDTH * 100:.0f}px"
+        panel.layout.max_width = _WIDTH_CSS
         children = [self._toolbar(selection), canvas, self.details, panel]
         super().__init__(children, canvas, f"<Explorer of {trace!r}>")
         main.callbacks.connect("ylim_changed", self._follow_lanes)
@@ -184,7 +184,7 @@ class Explorer(StillBox):
     def _describe(self, row: int | None) -> None:
         """Tell of the record under the pointer, or else of the chosen one."""
         row = self.chosen if row is None else row
-        lines = [_HINT] if row is None else _details(self.trace, row)
+        lines = [_HINT] if row is None else details_of(self.trace, row)
         if (focus := self.diagram.focus) and focus.row == row:
             causes, effects = (int(np.count_nonzero(cone)) for cone in focus[1:])
             lines[0] += f" · <b>{count_of(causes, 'cause')}, {count_of(effects, 'effect')}</b>"
@@ -205,43 +205,3 @@ def _button(icon: str, tooltip: str, action: Callable[[], None]) -> widgets.Butt
     button = widgets.Button(icon=icon, tooltip=tooltip, layout={"width": "36px"})
     button.on_click(lambda _button: action())
     return button
-
-
-def _details(trace: Trace, row: int) -> list[str]:
-    """Return lines of HTML about a record."""
-
-    def text(words: str) -> str:
-        return escape(one_line(words, 200))
-
-    def code(words: str) -> str:
-        # JupyterLab typesets `$...$` in a widget's HTML, but not inside a code element.
-        return f"<code>{text(words)}</code>"
-
-    name, value, peer = trace.name[row], trace.value[row], code(trace.peer[row])
-    action = {
-        "P": f"sets {code(f'{name} = {value}')}",
-        "E": code(f"{name} {value}".strip()),
-        "S": f"sends {code(f'{name} {value}')} to {peer}",
-        "R": f"receives {code(f'{name} {value}')} from {peer}",
-    }[trace.command[row]]
-    facts = [f"row {row}"]
-    if not np.isnan(trace.time[row]):
-        facts.append(f"time {trace.time[row]:.15g}")
-    if run := trace.run:
-        if run.routine[row]:
-            facts.append(
-                f"{'call' if trace.thread[row] == 'S' else 'thread'} {code(run.routine[row])}"
-            )
-        if run.arrived[row] < trace.time[row]:
-            facts.append(f"waited {trace.time[row] - run.arrived[row]:.6g} at the port")
-    else:
-        facts += [f"real time {trace.realtime[row]} ms", f"thread {trace.thread[row]}"]
-    if trace.is_send[row] or trace.is_receive[row]:
-        partner, other = trace.match[row], "received" if trace.is_send[row] else "sent"
-        facts.append("unmatched" if partner == NONE else f"{other} in row {partner}")
-    if trace.rolled_back[row]:
-        facts.append("rolled back")
-    lines = [f"<b>{code(trace.processor[row])}</b> {action}", " · ".join(facts)]
-    if source := run.source[row] if run else trace.command_text(row):
-        lines.append(f"{code(trace.origin(row))}: {code(source.strip())}")
-    return lines

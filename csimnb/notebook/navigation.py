@@ -48,10 +48,13 @@ class Navigation:
             self._canvas.mpl_connect(event, handler)
 
     def zoom(self, factor: float, about: float | None = None) -> None:
-        """Magnify the x axis, keeping `about` (or else the middle) where it is."""
+        """Magnify the x axis, keeping `about` where it is: by default, the chosen record."""
         left, right = self._ax.get_xlim()
         low, high = self._diagram.full_range()
-        about = (left + right) / 2 if about is None else about
+        if about is None and (focus := self._diagram.focus):
+            about = self._diagram.selection.x[focus.row]
+        if about is None or not left <= about <= right:
+            about = (left + right) / 2
         least = max(abs(low), abs(high)) * _DEEPEST
         least = least if self._diagram.selection.axis == "time" else max(least, 4)
         span = min(max((right - left) / factor, least), high - low)

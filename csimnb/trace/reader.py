@@ -137,6 +137,8 @@ def _parse(text: str, source: str, first_line: int, partial: bool | None) -> _Pr
         "value": values(kept),
     }
     notes = [f"{Path(source).name}, line {n} is cut short and left out" for n in number[broken]]
+    if not len(number) and partial is not None:
+        notes.append(f"{Path(source).name} is empty")
     return _Program(
         source, sections.words, columns, realtime[kept], number[kept], MARK in text, notes
     )

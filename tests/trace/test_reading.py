@@ -182,6 +182,10 @@ def test_text_with_no_command_is_refused_but_no_text_is_an_empty_trace():
     assert empty.messages.dtypes.equals(full.messages.dtypes)
 
 
+def test_an_empty_file_among_the_parts_is_pointed_out(saved):
+    assert read_sr(saved(PROGRAM), saved("", "c.sr")).notes == ("c.sr is empty",)
+
+
 def test_what_a_crashed_writer_left_is_read_only_on_request(saved):
     path = saved(PROGRAM.replace("9 S R B ответ 1.0", "9 S R") + "5 P")
     with pytest.raises(TraceError, match=r"run\.sr, line 6: .* partial=True"):

@@ -31,7 +31,7 @@ class Lanes:
 
     def __init__(self, view: View, levels: range, depth: Counter[int]) -> None:
         self.view, self._levels = view, levels
-        self.core = min(_CORE, view.pitch / (4 if depth else 2))
+        self.core = min(_CORE, view.pitch / (5 if depth else 2))
         room = view.pitch - 2 * self.core
         for_threads = room - ROW if room >= 2 * ROW else room * 0.65  # leave a row, or else a gap
         wanted = np.array([depth[level] for level in levels] or [0])

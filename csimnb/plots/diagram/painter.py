@@ -38,13 +38,22 @@ class Painter:
         return self.view.across(self.selection.x[rows]), y
 
     def nearest(self, x: float, y: float, reach: float = 9.0) -> int | None:
-        """Return the record within reach of a point of the sheet."""
+        """Return the record within reach of a point of the sheet, or the block of a bar there."""
         rows = self.scene.rows
         rows = rows[np.abs(self.view.across(self.selection.x[rows]) - x) <= reach]
         across, down = self.places(rows)
         distance = np.hypot(across - x, down - y)
         if len(distance) and distance.min() <= reach:
             return int(rows[distance.argmin()])
+        threads = self.scene.threads
+        for bar in reversed(threads.bars):  # waits lie on top of their threads
+            track = threads.track.get(bar.task, self.lanes.tracks)
+            if track < self.lanes.tracks and self.view.across(bar.left) <= x <= self.view.across(
+                bar.right
+            ):
+                middle = self.lanes.axis(bar.level) + self.lanes.middle_of_track(track)
+                if abs(y - middle) <= self.lanes.track / 2:
+                    return bar.row
         return None
 
     def lit(self, rows: Ints) -> Mask:

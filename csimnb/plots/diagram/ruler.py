@@ -15,7 +15,7 @@ from csimnb.trace import Trace
 from csimnb.trace.columns import NONE, Floats, Ints
 
 HEIGHT = 17.0  # points
-_BETWEEN_TICKS = 9.0
+_BETWEEN_TICKS = 6.0
 
 
 class Tick(NamedTuple):

@@ -35,4 +35,4 @@ def value_of(trace: Trace, row: int) -> str:
 
 
 def _rounded(number: float) -> str:
-    return f"{number:.4g}" if number < 100 else f"{number:.2f}"
+    return f"{number:.3g}" if number < 10 else f"{number:.2f}"

@@ -223,7 +223,7 @@ def test_an_empty_trace():
     assert texts(diagram(parse_sr(""))) == ["No records"]
 
 
-@pytest.mark.parametrize("layout", ["constrained", "none"])
+@pytest.mark.parametrize("layout", ["constrained", "tight", "none"])
 def test_it_keeps_within_given_axes_and_replaces_an_earlier_diagram(layout):
     figure = new_figure(9, 6, layout=layout)
     upper, lower = figure.subplots(2)
@@ -233,6 +233,15 @@ def test_it_keeps_within_given_axes_and_replaces_an_earlier_diagram(layout):
     upper.set_title("A title")
     assert arrows(figure) == arrows(diagram(TRACE))
     assert_legible(figure)
+
+
+def test_a_tight_crop_keeps_the_names_and_the_legend():
+    figure = diagram(TRACE)
+    assert figure.get_tightbbox().bounds == pytest.approx(figure.bbox_inches.bounds)
+
+
+def test_a_window_beside_the_records_has_no_stray_names():
+    assert_legible(diagram(simulated().recent_trace(9), window=(-9, -8.99)))
 
 
 def test_cleared_axes_stay_clear_and_can_be_used_again():

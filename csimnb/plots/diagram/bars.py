@@ -74,10 +74,12 @@ class Bars:
             name = one_line(self._trace.run.routine[bar.row], LONGEST) + "()" * is_call
             edge, last_name = before.get(y, (0.0, ""))
             before[y] = right + 4, name
+            if not 0 <= left <= self._view.width:
+                continue
             width = text_width(name, _FONT) + 1
             if not is_call and width < left - edge and self._fits(left - edge, y):
                 self._sheet.text(name, left - width, y, bar.look.ink, _FONT)
-            elif left >= 0:
+            else:
                 x = (left + min(right, self._view.width)) / 2 if is_call else left
                 label = Label(name, bar.look.ink, bar.level, x, y, -1 if is_call else 1)
                 (self.repeats if name == last_name else self.labels).append(label)

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.gridspec import SubplotSpec
 from matplotlib.ticker import NullLocator
 from matplotlib.transforms import Bbox
 
@@ -148,6 +149,10 @@ class Diagram:
         self.ax.apply_aspect(self(self.ax, None))
         return self._box
 
+    def get_subplotspec(self) -> SubplotSpec | None:
+        """Return the axes' place in a grid, which `Figure.tight_layout` asks of a locator."""
+        return self.ax.get_subplotspec()
+
     def _room(self, renderer: Any) -> Bbox:
         return self._outer(self.ax, renderer) if self._outer else self.ax.get_position(True)
 
@@ -183,6 +188,7 @@ class Diagram:
 
         sheet = Sheet(ax, view)
         painter = (FoldedPainter if scene.folded else DetailPainter)(sheet, scene)
+        sheet.claim(-left, -top, width, height)
         painter.paint()
         ruler.paint_ruler(sheet, scene)
         frame.paint_names(sheet, painter.lanes, selection.names, scene.levels, left - _EDGE / 2)

@@ -89,8 +89,14 @@ class Sheet:
     def add(self, artist: Artist, clip: bool = True) -> None:
         """Add an artist in data coordinates."""
         artist.set_clip_on(clip)
-        artist.set_in_layout(False)  # all of it lies within the room that the axes were given
+        artist.set_in_layout(False)  # `claim` stands for all, and is cheaper to measure
         self._artists.append(artist)
+
+    def claim(self, left: float, top: float, width: float, height: float) -> None:
+        """Tell layouts and `bbox_inches="tight"` of the whole area in use, margins included."""
+        corners = np.array([[left, top], [left + width, top + height]])
+        x, y = self.view.to_data(corners).T
+        self._artists.append(Line2D(x, y, linestyle="none", clip_on=False))
 
     def finish(self) -> list[Artist]:
         """Put everything on the axes, and return the artists."""

@@ -31,7 +31,7 @@ class Reading(NamedTuple):
     """A mean, and its weight among those of a group's members. A total has no weight."""
 
     value: float
-    weight: float | None
+    weight: float | None = None
 
 
 def declared(kernel: Kernel) -> Iterator[tuple[str, str, Statistic]]:
@@ -46,7 +46,7 @@ def _everything(kernel: Kernel) -> Iterator[tuple[str, Statistic | Reading]]:
     for device, name, statistic in declared(kernel):
         yield f"{device}.{name}", statistic
         if not isinstance(statistic, Level):
-            yield f"{device}.{name}.count", Reading(statistic.count, None)
+            yield f"{device}.{name}.count", Reading(int(statistic.count))
     for facility in registry.facilities:
         if isinstance(facility, Resource) and (units := facility._units):
             name = facility.name
@@ -55,29 +55,29 @@ def _everything(kernel: Kernel) -> Iterator[tuple[str, Statistic | Reading]]:
             yield f"{name}.in_use", units.in_use
             if (capacity := facility._capacity) < inf:
                 yield f"{name}.utilization", Reading(units.in_use.mean(now) / capacity, capacity)
-            yield f"{name}.served", Reading(units.wait.count, None)
-            yield f"{name}.gave_up", Reading(units.abandoned, None)
+            yield f"{name}.served", Reading(int(units.wait.count))
+            yield f"{name}.gave_up", Reading(int(units.abandoned))
             if facility._preemptive:
-                yield f"{name}.preempted", Reading(units.preempted, None)
+                yield f"{name}.preempted", Reading(int(units.preempted))
         elif isinstance(facility, Buffer) and facility._stock and facility._room:
             name, stock, room = facility.name, facility._stock, facility._room
             yield f"{name}.level", facility._level
             for supply in (stock, room):
                 yield f"{name}.{supply.verb}_wait", supply.wait
                 yield f"{name}.{supply.verb}_queue", supply.length
-            yield f"{name}.gave_up", Reading(stock.abandoned + room.abandoned, None)
+            yield f"{name}.gave_up", Reading(int(stock.abandoned + room.abandoned))
     span = now - registry.statistics_since
     to_come = occupation_to_come(kernel) if registry.channels else {}
     for channel in registry.channels:
         name = f"{kernel.devices[channel.device].name}.{channel.port}"
         yield f"{name}.wait", channel.wait
         yield f"{name}.queued", channel.queued
-        yield f"{name}.sent", Reading(channel.sent, None)
+        yield f"{name}.sent", Reading(int(channel.sent))
         if channel.wire.occupation(1.0):
             busy = max(0.0, channel.busy - to_come.get(channel, 0.0))
             yield f"{name}.utilization", Reading(min(1.0, busy / span) if span else 0.0, 1.0)
         if channel.room < inf:
-            yield f"{name}.gave_up", Reading(channel.abandoned, None)
+            yield f"{name}.gave_up", Reading(int(channel.abandoned))
 
 
 def _by_name(kernel: Kernel) -> dict[str, Statistic | Reading]:
@@ -106,31 +106,44 @@ def find(kernel: Kernel, name: str) -> dict[str, Statistic]:
 
 
 def measures(kernel: Kernel) -> dict[str, float]:
-    """The mean of each statistic, with counts and utilizations.
+    """The mean of each statistic, with counts and utilizations."""
+    return {name: reading.value for name, reading in readings(kernel).items()}
 
-    A group's members are pooled under the group's name, and a small group's are listed too.
-    """
-    result: dict[str, float] = {}
+
+def readings(kernel: Kernel) -> dict[str, Reading]:
+    """A group's members are pooled under the group's name, and a small group's are listed too."""
+    result: dict[str, Reading] = {}
     groups: dict[str, dict[str, Reading]] = {}
     for name, one in _by_name(kernel).items():
         if not isinstance(one, Reading):
-            one = Reading(one.mean(kernel.now), 1.0 if isinstance(one, Level) else one.count)
+            one = _read(one, kernel.now)
         if (group := pooled_name(name)) == name:
-            result[name] = one.value
+            result[name] = one
         else:
             groups.setdefault(group, {})[name] = one
     for group, members in groups.items():
         result.setdefault(group, _pooled(list(members.values())))
         if len(members) <= _FEW_MEMBERS:
-            result.update((name, reading.value) for name, reading in members.items())
+            result.update(members)
     return result
 
 
-def _pooled(readings: list[Reading]) -> float:
-    if readings[0].weight is None:
-        return sum(reading.value for reading in readings)
-    total = fsum(weight for _, weight in readings if weight)
-    return fsum(value * weight for value, weight in readings if weight) / total if total else nan
+def pooled_mean(kernel: Kernel, name: str) -> float:
+    """The exact mean of what `find` finds."""
+    return _pooled([_read(one, kernel.now) for one in find(kernel, name).values()]).value
+
+
+def _read(statistic: Statistic, now: float) -> Reading:
+    weight = 1 if isinstance(statistic, Level) else int(statistic.count)
+    return Reading(statistic.mean(now), weight)
+
+
+def _pooled(members: list[Reading]) -> Reading:
+    if members[0].weight is None:
+        return Reading(sum(member.value for member in members))
+    total = fsum(weight for _, weight in members if weight)
+    weighted = fsum(value * weight for value, weight in members if weight)
+    return Reading(weighted / total if total else nan, total)
 
 
 class ThreadCost(NamedTuple):

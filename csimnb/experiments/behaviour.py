@@ -1,0 +1,223 @@
+"""What a run did, apart from how it was written; and where two such accounts first differ."""
+
+from __future__ import annotations
+
+import io
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import redirect_stdout
+from itertools import groupby, islice, zip_longest
+from math import inf, isclose, isnan
+from typing import NamedTuple
+
+from csimnb.kernel.heap import Entry
+from csimnb.kernel.routines import variables_of
+from csimnb.kernel.scheduler import Kernel
+from csimnb.kernel.values import text
+from csimnb.simulation.measures import declared, measures, pooled_name
+from csimnb.simulation.simulation import Simulation
+
+RECORDS = 300_000  # a history is followed for about so many
+_MEMBERS, _DEVICES = 20, 2000  # whose variables are read: of each group, and in all
+_WORDS = {
+    "send": "sends {name} {value} to {peer}",
+    "receive": "receives {name} {value} from {peer}",
+    "log": "logs {name} {value}",
+    "variable": "has {name} = {value}",
+    "print": "prints {value!r}",
+}
+
+Variables = dict[tuple[str, str], str]  # texts, by device and name
+
+
+class Act(NamedTuple):
+    time: float
+    device: str
+    kind: str
+    name: str
+    value: str
+    peer: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.device} {_WORDS[self.kind].format_map(self._asdict()).strip()}"
+
+
+class Behaviour(NamedTuple):
+    start: Variables
+    end: Variables
+    statistics: dict[str, float]
+    declared: set[str]  # the statistics that are the model's own
+    reason: str
+    acts: tuple[Act, ...] = ()
+    followed_until: float = 0.0  # `acts` has all before this time
+
+
+def variables(sim: Simulation) -> Variables:
+    """Handles and routines are left out, since they are a matter of style."""
+    roster = sim.blueprint.model.roster
+    numbers = (
+        first + index
+        for first, group in zip(roster.firsts, roster.groups, strict=True)
+        for index in range(min(group.size, _MEMBERS))
+    )
+    return {
+        (roster.name(number), name): text(value)
+        for number in islice(numbers, _DEVICES)
+        for name, value in variables_of(sim.kernel.devices[number]).items()
+        if not isinstance(value, Entry) and not callable(value)
+    }
+
+
+def results_of(sim: Simulation, start: Variables, reason: str) -> Behaviour:
+    own = {pooled_name(f"{device}.{name}") for device, name, _ in declared(sim.kernel)}
+    reason = "ran to the end" if reason in ("finished", "until") else f"stopped in a {reason}"
+    return Behaviour(start, variables(sim), measures(sim.kernel), own, reason)
+
+
+class _Printer(io.StringIO):
+    def __init__(self, kernel: Kernel) -> None:
+        super().__init__()
+        self.kernel = kernel
+        self.acts: list[Act] = []
+        self.line = ""
+
+    def write(self, words: str) -> int:
+        *lines, self.line = (self.line + words).split("\n")
+        for line in lines:
+            device = self.kernel.devices[self.kernel.task.device].name
+            self.acts.append(Act(self.kernel.now, device, "print", "print", line))
+        return len(words)
+
+
+def followed(results: Behaviour, sim: Simulation, events: int) -> Behaviour:
+    """Add the history, from a new simulation that has room for twice RECORDS."""
+    recorder, printer = sim.kernel.recorder, _Printer(sim.kernel)
+    assert recorder is not None
+    with redirect_stdout(printer):
+        while sim.event_count < events and recorder.total < RECORDS:
+            if sim.step(min(500, events - sim.event_count)).reason != "step":
+                events = sim.event_count
+    if recorder.total > recorder.room:
+        return results
+    acts = sorted([*_acts(sim), *printer.acts], key=lambda act: act.time)
+    until = inf if sim.event_count >= events else sim.now
+    return results._replace(acts=tuple(acts), followed_until=until)
+
+
+def _acts(sim: Simulation) -> Iterator[Act]:
+    """A variable counts once an instant, with its last value, if that is a change."""
+    recorder = sim.kernel.recorder
+    assert recorder is not None
+    names = list(sim.blueprint.model.roster.names())
+    known: Variables = {}
+    for time, records in groupby(recorder.latest(recorder.total), lambda record: record.time):
+        latest: Variables = {}
+        for record in records:
+            device = names[record.device]
+            if record.kind == "variable":
+                (known if record.task < 0 else latest)[device, record.name] = text(record.value)
+            elif record.kind in _WORDS:
+                peer = names[record.peer] if record.peer >= 0 else ""
+                yield Act(time, device, record.kind, record.name, text(record.value), peer)
+        for (device, name), value in latest.items():
+            if known.get((device, name)) != value:
+                known[device, name] = value
+                yield Act(time, device, "variable", name, value)
+
+
+class Verdict(NamedTuple):
+    alike: bool | None  # None if there was nothing to go by
+    note: str
+
+
+def verdicts(versions: Mapping[str, Behaviour], ignore: Collection[str] = ()) -> dict[str, Verdict]:
+    """Hold each version against the first."""
+    (first, reference), *others = versions.items()
+    everyone = list(versions.values())
+    # A variable that some version lacks, or starts otherwise, is a helper or a parameter.
+    shared = {
+        (pooled_name(device), name)
+        for (device, name), value in reference.start.items()
+        if name not in ignore
+        and all(
+            one.start.get((device, name)) == value and (device, name) in one.end for one in everyone
+        )
+    }
+    found = {first: Verdict(True if others else None, "")}
+    for name, other in others:
+        found[name] = _Pair((first, name), reference, other, shared, ignore).verdict()
+    return found
+
+
+class _Pair(NamedTuple):
+    names: tuple[str, str]
+    one: Behaviour
+    other: Behaviour
+    shared: set[tuple[str, str]]
+    ignore: Collection[str]
+
+    def verdict(self) -> Verdict:
+        until = min(self.one.followed_until, self.other.followed_until)
+        acts = [self._counted(side, until) for side in (self.one, self.other)]
+        results = list(self._results())
+        if difference := self._first_difference(*acts):
+            return Verdict(False, difference)
+        for what, first, second in results:
+            if not _same(first, second):
+                sides = (
+                    f"{text(first)} in {self.names[0]!r}, but {text(second)} in {self.names[1]!r}"
+                )
+                return Verdict(False, f"At the end, {what} {sides}.")
+        changed = any(self.one.end[key] != self.one.start.get(key) for key in self._variables())
+        if not (acts[0] or changed or self.one.statistics):
+            return Verdict(None, "They send, log, print and count nothing that could be compared.")
+        if until == inf:
+            return Verdict(True, "")
+        followed = f"Events compared up to time {until:.6g}; then" if until else "Compared by"
+        return Verdict(True, f"{followed} the final statistics and variables only.")
+
+    def _counted(self, side: Behaviour, until: float) -> list[Act]:
+        return [
+            act
+            for act in side.acts
+            if act.time < until
+            and act.name not in self.ignore
+            and (act.kind != "variable" or (pooled_name(act.device), act.name) in self.shared)
+        ]
+
+    def _first_difference(self, *sides: list[Act]) -> str:
+        """The order within an instant is a matter of style."""
+        instants = [
+            (list(acts) for _, acts in groupby(side, lambda act: act.time)) for side in sides
+        ]
+        for pair in zip_longest(*instants, fillvalue=()):
+            if pair[0] == pair[1]:
+                continue
+            time = min(acts[0].time for acts in pair if acts)
+            first, second = (Counter(act for act in acts if act.time == time) for acts in pair)
+            extras = zip(self.names, (first - second, second - first), strict=True)
+            told = [f"only in {name!r}, {next(iter(extra))}" for name, extra in extras if extra]
+            if told:
+                return f"At time {time:.15g}: {'; '.join(told)}."
+        return ""
+
+    def _variables(self) -> list[tuple[str, str]]:
+        both = (key for key in self.one.end if key in self.other.end)
+        return [key for key in both if (pooled_name(key[0]), key[1]) in self.shared]
+
+    def _results(self) -> Iterator[tuple[str, object, object]]:
+        one, other = self.one, self.other
+        yield "the run", one.reason, other.reason
+        for key in self._variables():
+            yield f"{'.'.join(key)} is", one.end[key], other.end[key]
+        for name in {**one.statistics, **other.statistics}:
+            values = [side.statistics.get(name, "missing") for side in (one, other)]
+            wanted = "missing" not in values or name in one.declared | other.declared
+            if wanted and not any(f".{word}." in f".{name}." for word in self.ignore):
+                yield f"{name} is", values[0], values[1]
+
+
+def _same(first: object, second: object) -> bool:
+    if isinstance(first, float) and isinstance(second, float):  # sums, in another order
+        return isclose(first, second, abs_tol=1e-12) or (isnan(first) and isnan(second))
+    return first == second

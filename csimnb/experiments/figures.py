@@ -1,0 +1,97 @@
+"""Plots of experiments: a sweep's intervals, and the warm-up."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+from math import inf, nan
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from csimnb.experiments.intervals import point_columns, summarize
+from csimnb.experiments.notices import checked_time, spelled, whole
+from csimnb.experiments.runs import SOUND
+from csimnb.experiments.sweeps import sweep
+from csimnb.kernel.errors import ModelError, suggest
+from csimnb.model.model import Model
+from csimnb.plots.experiments import draw_intervals, draw_warmup
+from csimnb.simulation.measures import Reading, readings
+from csimnb.simulation.simulation import Simulation
+
+
+def plot_sweep(
+    runs: pd.DataFrame,
+    measure: str,
+    x: str | None = None,
+    *,
+    confidence: float = 0.95,
+    baseline: Mapping[str, Any] | None = None,
+    ax: Axes | None = None,
+) -> Figure:
+    """Plot a measure's means and intervals against parameter `x`, a line for each other point.
+
+    `x` is the parameter with the most values, unless given. With `baseline`, as in `summarize`,
+    it plots the paired differences from that point.
+    """
+    summary = summarize(runs, [measure], confidence=confidence, baseline=baseline)
+    point = point_columns(runs)
+    values = {name: summary[name].map(repr).nunique() for name in point}
+    if x is None:
+        x = max(point, key=values.__getitem__, default="measure")
+    elif x not in point:
+        raise ModelError(f"The sweep has no parameter {x!r}. {suggest(x, point, 'parameters')}")
+    others = [name for name in point if name != x and values[name] > 1]
+    lines = [spelled({name: row[name] for name in others}) for row in summary.to_dict("records")]
+    label = measure if baseline is None else f"{measure}, less that at {spelled(baseline)}"
+    return draw_intervals(summary, x, lines, label, confidence, baseline is not None, ax)
+
+
+def plot_warmup(
+    model: Model,
+    measure: str,
+    until: float,
+    replications: int = 20,
+    *,
+    windows: int = 100,
+    seed: int = 0,
+    n_jobs: int = -1,
+    ax: Axes | None = None,
+) -> Figure:
+    """Plot how a measure settles from the start, to choose a sweep's `warmup` (Welch's method).
+
+    `measure` is one of a sweep's default measures, such as "bank.tellers.wait". It is taken in each
+    of `windows` stretches of time, averaged over the replications, and smoothed.
+    """
+    if not isinstance(model, Model):
+        raise ModelError(f"plot_warmup takes a Model, not {model!r}.")
+    if not 0 < checked_time(until, "until") < inf:
+        raise ModelError(f"until must be a finite time after 0, not {until!r}.")
+    edges = np.linspace(0, until, whole(windows, "windows", 2) + 1)
+    by_window = partial(_by_window, measure, edges[1:].tolist())
+    runs = sweep(model, None, replications, 0, seed=seed, measure=by_window, n_jobs=n_jobs)
+    sound = runs[runs["reason"].isin(SOUND)]
+    if sound.empty:
+        raise ModelError(f"No replication ran to the end. {' '.join(runs['detail'][:1])}")
+    means, weights = pd.DataFrame(list(sound["means"])), pd.DataFrame(list(sound["weights"]))
+    return draw_warmup(edges, means, weights, measure, len(runs) - len(sound), ax)
+
+
+def _by_window(measure: str, ends: list[float], sim: Simulation) -> dict[str, list[float]]:
+    means, weights = [], []
+    known: dict[str, Reading] = {}
+    for end in ends:
+        stop = sim.run(end, progress=False)
+        if stop.reason not in ("until", "finished"):
+            raise ModelError(str(stop))
+        known = readings(sim.kernel)
+        mean, weight = known.get(measure, (nan, 0))
+        means.append(mean)
+        weights.append(1 if weight is None else weight)
+        sim.reset_stats()
+    if measure not in known:
+        raise ModelError(f"There is no measure {measure!r}. {suggest(measure, known, 'measures')}")
+    return {"means": means, "weights": weights}

@@ -1,0 +1,53 @@
+"""What experiments tell their user: errors in arguments, failures of runs, and warnings."""
+
+from __future__ import annotations
+
+import operator
+import os
+import sys
+import traceback
+import warnings
+from collections.abc import Mapping
+from math import inf
+from typing import Any
+
+from csimnb.kernel.errors import KERNEL_FOLDER, ModelError
+from csimnb.kernel.values import text
+
+_PACKAGE = os.path.dirname(os.path.dirname(KERNEL_FOLDER)) + os.sep
+
+
+def warn(message: str) -> None:
+    """Warn at the user's own line, and every time: `warnings.warn` would hide a repeat."""
+    frame = sys._getframe()
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame = frame.f_back
+    warnings.warn_explicit(message, UserWarning, frame.f_code.co_filename, frame.f_lineno)
+
+
+def failure(error: BaseException) -> str:
+    """An exception in one line, with its notes and the user's line that raised it."""
+    words = [f"{type(error).__name__}: {error}".rstrip(": .") + "."]
+    words += getattr(error, "__notes__", ())
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if not frame.filename.startswith(_PACKAGE)]
+    if own:
+        words.append(f"Raised on line {own[-1].lineno}, in {own[-1].name}.")
+    return " ".join(" ".join(words).split())
+
+
+def spelled(values: Mapping[Any, Any]) -> str:
+    return ", ".join(f"{name}={text(value)}" for name, value in values.items())
+
+
+def whole(value: Any, what: str, least: float = -inf) -> int:
+    if not hasattr(value, "__index__") or value < least:
+        bound = f", {least} or more" if least > -inf else ""
+        raise ModelError(f"{what} must be a whole number{bound}, not {value!r}.")
+    return operator.index(value)
+
+
+def checked_time(value: Any, what: str) -> float:
+    if not hasattr(value, "__float__") or not float(value) >= 0:
+        raise ModelError(f"{what} must be a time of 0 or more, not {value!r}.")
+    return float(value)

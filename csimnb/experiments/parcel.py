@@ -1,0 +1,108 @@
+"""Sending models to other processes as they are in this one."""
+
+from __future__ import annotations
+
+import io
+import pickle
+import site
+import sys
+import sysconfig
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import Any
+from uuid import uuid4
+from weakref import WeakValueDictionary
+
+import cloudpickle
+
+from csimnb.experiments.seeding import GLOBAL_GENERATORS
+from csimnb.kernel.errors import ModelError
+from csimnb.model.device import latest
+from csimnb.model.roster import Group
+
+_PACKED_HERE: WeakValueDictionary[str, Parcel] = WeakValueDictionary()
+
+
+class Parcel:
+    """A value that is pickled once, however often it is sent, and unpickled once in each process.
+
+    In its own process it is never unpickled, as cloudpickle would rewrite the user's classes.
+    """
+
+    def __init__(self, content: Any) -> None:
+        self.content = content
+        self.token = uuid4().hex
+        self.data = _pack(content)
+        _PACKED_HERE[self.token] = self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"token": self.token, "data": self.data}
+
+    def open(self) -> Any:
+        original = _PACKED_HERE.get(self.token)
+        return _unpack(self.token, self.data) if original is None else original.content
+
+
+@lru_cache(maxsize=1)
+def _unpack(token: str, data: bytes) -> Any:
+    return pickle.loads(data)
+
+
+def _pack(content: Any) -> bytes:
+    try:
+        with _own_modules_by_value():
+            return _pickled(content)
+    except Exception:  # one of those modules holds a lock, say: the worker must import it
+        try:
+            return _pickled(content)
+        except Exception as error:
+            raise ModelError(
+                f"The model cannot be sent to another process: {error}. It, or a global that its "
+                "routines use, holds that object. Make the object in start_up instead."
+            ) from error
+
+
+@contextmanager
+def _own_modules_by_value() -> Iterator[None]:
+    """A worker that imported the user's files could get other code than is loaded here, or none."""
+    installed = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
+    already = cloudpickle.list_registry_pickle_by_value()
+    own = {
+        module
+        for name, module in list(sys.modules.items())
+        if type(module) is type(sys)
+        and (file := str(vars(module).get("__file__"))).endswith(".py")
+        and not file.startswith(installed)
+        and "site-packages" not in file
+        and name.partition(".")[0] != "csimnb"
+        and module.__name__ == name
+        and name not in already
+    }
+    for module in own:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        yield
+    finally:
+        for module in own:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+def _pickled(content: Any) -> bytes:
+    file = io.BytesIO()
+    _Pickler(file).dump(content)
+    return file.getvalue()
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: Any) -> Any:
+        if type(value) is Group:
+            return Group, tuple(value._replace(kind=latest(value.kind)))
+        for place, generator in enumerate(GLOBAL_GENERATORS):
+            if value is generator:  # or `from random import choice` would draw from a copy
+                return _global_generator, (place,)
+        return super().reducer_override(value)
+
+
+def _global_generator(place: int) -> Any:
+    return GLOBAL_GENERATORS[place]

@@ -1,0 +1,123 @@
+"""One run of a sweep, in whichever process it falls to."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from csimnb.experiments.notices import failure
+from csimnb.experiments.parcel import Parcel
+from csimnb.experiments.seeding import Generators, seed_globals
+from csimnb.kernel.errors import ModelError
+from csimnb.model.model import Model
+from csimnb.simulation.lifetime import TURN
+from csimnb.simulation.measures import measures
+from csimnb.simulation.simulation import Simulation
+
+SOUND = ("finished", "until", "halt")  # the reasons of runs whose measures mean what they say
+
+Build = Model | Callable[..., Model]
+Point = dict[str, Any]
+
+
+class Run(NamedTuple):
+    point: int  # its place among the plan's points
+    replication: int
+    seed: int
+
+
+class Outcome(NamedTuple):
+    measures: dict[str, Any]
+    reason: str
+    detail: str = ""
+
+
+def failed(error: BaseException) -> Outcome:
+    return Outcome({}, "error", failure(error))
+
+
+def model_at(build: Build, point: Point) -> Model:
+    return build.with_values(point) if isinstance(build, Model) else checked_model(build(**point))
+
+
+def checked_model(built: object) -> Model:
+    if not isinstance(built, Model):
+        raise ModelError(f"The function that builds the model must return a Model, not {built!r}.")
+    return built
+
+
+def seeded(
+    build: Any, make: Callable[[], Model], seed: int, record: bool | int, generators: Generators
+) -> Simulation:
+    """A simulation of `make()` whose every draw, from any generator, follows from `seed`."""
+    seed_globals(seed)
+    generators.seed([build] if callable(build) else [], seed)
+    sim = Simulation(make(), seed, record)
+    generators.seed(sim.blueprint.defaults, seed)
+    return sim
+
+
+@dataclass
+class Plan:
+    """All that the runs of a sweep share."""
+
+    build: Build
+    points: list[Point]
+    until: float | None
+    warmup: float
+    measure: Callable[[Simulation], Any] | None
+    record: bool | int
+    generators: Generators = field(default_factory=Generators)
+    running: Simulation | None = None  # may be cut short, until it is being measured
+
+    def perform(self, run: Run) -> Outcome:
+        point = self.points[run.point]
+        with TURN:  # the global generators are one run's at a time, on a backend of threads too
+            try:
+                with seeded(
+                    self.build,
+                    lambda: model_at(self.build, point),
+                    run.seed,
+                    self.record,
+                    self.generators,
+                ) as self.running:
+                    return self._outcome(self.running)
+            except (Exception, SystemExit) as error:
+                return failed(error)
+            finally:
+                self.running = None
+
+    def _outcome(self, sim: Simulation) -> Outcome:
+        if self.warmup:
+            stop = sim.run(self.warmup, progress=False)
+            if stop.reason == "halt":
+                return Outcome({}, "error", f"It halted before the warm-up was over. {stop}")
+            if stop.reason not in SOUND:
+                return Outcome({}, stop.reason, str(stop))
+            sim.reset_stats()
+        stop = sim.run(self.until, progress=False)
+        self.running = None
+        if stop.reason in SOUND:
+            return Outcome(self._measures(sim), stop.reason)
+        try:
+            found = {} if stop.reason == "paused" else self._measures(sim)
+        except Exception:  # most likely for want of what the run never reached
+            found = {}
+        return Outcome(found, stop.reason, str(stop))
+
+    def _measures(self, sim: Simulation) -> dict[str, Any]:
+        if self.measure is None:
+            return {**measures(sim.kernel), "peak_threads": sim.peak_threads, "end_time": sim.now}
+        found = self.measure(sim)
+        if not hasattr(found, "keys"):
+            raise ModelError(f'measure must return a dict, such as {{"wait": 2.1}}, not {found!r}.')
+        return dict(found)
+
+
+def perform_in_worker(parcel: Parcel, run: Run) -> tuple[Run, Outcome]:
+    try:
+        with TURN:
+            return run, parcel.open().perform(run)
+    except Exception as error:
+        return run, failed(error)

@@ -1,0 +1,134 @@
+"""Measuring one version of a model in a process of its own."""
+
+from __future__ import annotations
+
+import gc
+import os
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, wait
+from contextlib import redirect_stdout, suppress
+from pathlib import Path
+from time import monotonic, perf_counter
+from typing import Any, NamedTuple
+
+import psutil
+from joblib.externals.loky import ProcessPoolExecutor
+
+from csimnb.experiments import behaviour
+from csimnb.experiments.notices import failure
+from csimnb.experiments.parcel import Parcel
+from csimnb.experiments.runs import SOUND, Build, checked_model, seeded
+from csimnb.experiments.seeding import Generators
+from csimnb.model.model import Model
+from csimnb.simulation.measures import MEGABYTE, thread_costs
+from csimnb.simulation.simulation import Simulation
+
+TOO_LARGE = "too large"
+_FOLLOWED_DEVICES = 20_000  # a larger model would fill the record as it starts
+_STEADY = 0.05  # seconds: a shorter run is timed again, up to five times
+
+
+class Job(NamedTuple):
+    version: Parcel
+    size: int | None
+    until: float | None
+    seed: int
+    checked: bool
+
+
+class Trial(NamedTuple):
+    reason: str
+    detail: str = ""
+    costs: dict[str, float] = {}
+    conduct: behaviour.Behaviour | None = None
+    mappings: int = 0
+    memory: tuple[float, float, int] = (0, 0, 0)  # from when to when it counts, and from what
+
+
+def in_fresh_process(job: Job, limit_mb: float) -> Trial:
+    """Watch its memory from here, for the peak, and to stop it if it passes the limit."""
+    executor = ProcessPoolExecutor(max_workers=1)
+    try:
+        process = psutil.Process(executor.submit(os.getpid).result())
+        idle, seen = process.memory_info().rss, []
+        future = executor.submit(_trial, job)
+        while not wait([future], timeout=0.02).done:
+            with suppress(psutil.Error):  # it has just died, as the future will tell
+                seen.append((process.memory_info().rss, monotonic()))
+            if seen and seen[-1][0] - idle > limit_mb * MEGABYTE:
+                return Trial(TOO_LARGE, f"It was stopped on passing {limit_mb:,.0f} MB.")
+        trial: Trial = future.result()
+    except BrokenExecutor:
+        return Trial("error", "Its process died. It may have run out of memory.")
+    finally:
+        executor.shutdown(kill_workers=True)
+    begun, ended, before = trial.memory
+    peak = max((size for size, time in seen if begun <= time <= ended), default=0)
+    if trial.costs:
+        trial.costs["memory_mb"] = max(trial.costs["memory_mb"], (peak - before) / MEGABYTE)
+    return trial
+
+
+def thread_totals(sim: Simulation) -> dict[str, float]:
+    costs = thread_costs(sim.kernel)
+    return {
+        "devices": len(sim.kernel.devices),
+        "peak_threads": sim.peak_threads,
+        "mean_threads": sum(cost.mean for cost in costs),
+        "threads_started": sum(cost.started for cost in costs),
+        "switches": sum(cost.switches for cost in costs),
+        "calls": sum(cost.calls for cost in costs),
+        "events": sim.event_count,
+    }
+
+
+def _trial(job: Job) -> Trial:
+    try:
+        version: Build = job.version.open()
+        sizes = [] if job.size is None else [job.size]
+
+        def make() -> Model:
+            return version if isinstance(version, Model) else checked_model(version(*sizes))
+
+        with open(os.devnull, "w", encoding="utf-8") as nowhere, redirect_stdout(nowhere):
+            return _measure(
+                lambda record: seeded(version, make, job.seed, record, Generators()), job
+            )
+    except MemoryError:
+        return Trial(TOO_LARGE, "It ran out of memory.")
+    except (Exception, SystemExit) as error:
+        return Trial("error", failure(error))
+
+
+def _measure(start: Callable[[int], Simulation], job: Job) -> Trial:
+    process = psutil.Process()
+    gc.collect()
+    before, begun, mappings = process.memory_info().rss, monotonic(), _mappings()
+    with start(0) as sim:
+        initial = behaviour.variables(sim)
+        seconds, stop = _timed(sim, job.until)
+        grown, ended = process.memory_info().rss - before, monotonic()
+        mappings = _mappings() - mappings
+        costs = thread_totals(sim)
+        conduct = behaviour.results_of(sim, initial, stop.reason) if job.checked else None
+    for _ in range(4 if job.checked and ended - begun < _STEADY else 0):
+        with start(0) as again:
+            seconds = min(seconds, _timed(again, job.until)[0])
+    if conduct is not None and costs["devices"] <= _FOLLOWED_DEVICES:
+        with start(2 * behaviour.RECORDS) as recorded:
+            conduct = behaviour.followed(conduct, recorded, stop.event_count)
+    costs |= {"seconds": seconds, "memory_mb": max(0, grown) / MEGABYTE}
+    detail = "" if stop.reason in SOUND else str(stop)
+    return Trial(stop.reason, detail, costs, conduct, mappings, (begun, ended, before))
+
+
+def _timed(sim: Simulation, until: float | None) -> tuple[float, Any]:
+    started = perf_counter()
+    stop = sim.run(until, progress=False)
+    return perf_counter() - started, stop
+
+
+def _mappings() -> int:
+    """Linux limits these too, and each standing thread's frames may take one."""
+    maps = Path("/proc/self/maps")
+    return maps.read_bytes().count(b"\n") if maps.exists() else 0

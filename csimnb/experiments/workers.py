@@ -1,0 +1,119 @@
+"""Where a sweep's runs are done: here while that is quicker, and otherwise on joblib's workers."""
+
+from __future__ import annotations
+
+import threading
+import warnings
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import BrokenExecutor
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from time import perf_counter
+
+import joblib
+from joblib.parallel import LokyBackend, get_active_backend
+
+from csimnb.experiments.notices import warn
+from csimnb.experiments.parcel import Parcel
+from csimnb.experiments.runs import Outcome, Plan, Run, failed, perform_in_worker
+from csimnb.experiments.seeding import Generators
+from csimnb.kernel.errors import ModelError
+
+START_UP = 0.6  # seconds, about, that new workers take to be ready
+_GLANCE = 0.1  # seconds: enough runs to judge the rest by; and half of what makes one run long
+_DIED = "The worker process died in this run. It may have run out of memory."
+
+
+class Dispatcher:
+    """Does runs, and puts each in `outcomes` as it ends, so that an interruption loses none."""
+
+    def __init__(self, plan: Plan, n_jobs: int, ended: Callable[[], object]) -> None:
+        self.plan = plan
+        self.n_jobs = n_jobs
+        self.ended = ended
+        self.outcomes: dict[Run, Outcome] = {}
+
+    def perform(self, runs: list[Run]) -> None:
+        local = isinstance(get_active_backend()[0], LokyBackend)
+        workers = joblib.effective_n_jobs(self.n_jobs) if local else 0
+        free_to_choose = local and self.n_jobs < 0
+        if workers > 1 and free_to_choose:
+            self._while_quicker_here(runs, workers)
+        if workers != 1 and (left := self._left(runs)):
+            try:
+                parcel = Parcel(replace(self.plan, generators=Generators()))
+            except ModelError as error:
+                if not free_to_choose:
+                    raise
+                warn(f"The sweep uses one core only. {error}")
+            else:
+                self._on_workers(parcel, left)
+        for run in self._left(runs):
+            self._note(run, self.plan.perform(run))
+
+    def _left(self, runs: list[Run]) -> list[Run]:
+        return [run for run in runs if run not in self.outcomes]
+
+    def _note(self, run: Run, outcome: Outcome) -> None:
+        self.outcomes[run] = outcome
+        self.ended()
+
+    def _while_quicker_here(self, runs: list[Run], workers: int) -> None:
+        """Return once workers would save more time than they take to start."""
+        start = perf_counter()
+        with self._long_run_cut_short(len(runs)):
+            for done, run in enumerate(runs, 1):
+                outcome = self.plan.perform(run)
+                if outcome.reason == "paused":
+                    return
+                self._note(run, outcome)
+                spent, left = perf_counter() - start, len(runs) - done
+                saved = spent / done * (left - -(-left // workers))
+                if spent > _GLANCE and saved > START_UP:
+                    return
+
+    @contextmanager
+    def _long_run_cut_short(self, total: int) -> Iterator[None]:
+        """Stop a run that turns out long: finishing it here would leave the other cores idle."""
+        over = threading.Event()
+
+        def watch() -> None:
+            seen = None
+            while not over.wait(_GLANCE) and total - len(self.outcomes) > 1:
+                sim = self.plan.running
+                if sim is not None and sim is seen:
+                    sim.kernel.stop("paused")
+                seen = sim
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            over.set()
+            watcher.join()
+
+    def _on_workers(self, parcel: Parcel, runs: list[Run]) -> None:
+        try:
+            with closing(self._results(parcel, runs)) as results:
+                for run, outcome in results:
+                    self._note(run, outcome)
+        except BrokenExecutor:  # halve what is left until the run that kills a worker is alone
+            if len(runs) == 1:
+                self._note(runs[0], Outcome({}, "error", _DIED))
+            left = self._left(runs)
+            for half in filter(None, (left[: len(left) // 2], left[len(left) // 2 :])):
+                self._on_workers(parcel, half)
+        except Exception as error:  # the cluster is gone, or a measure cannot be sent back
+            for run in self._left(runs):
+                self._note(run, failed(error))
+
+    def _results(self, parcel: Parcel, runs: list[Run]) -> Generator[tuple[Run, Outcome]]:
+        streams = getattr(get_active_backend()[0], "supports_return_generator", False)
+        size = len(runs) if streams else 8 * joblib.effective_n_jobs(self.n_jobs)
+        form = "generator_unordered" if streams else "list"
+        with warnings.catch_warnings(), joblib.Parallel(self.n_jobs, return_as=form) as parallel:
+            warnings.filterwarnings("ignore", r"\d+ tasks ")  # on those that Ctrl-C cancels
+            for first in range(0, len(runs), size):
+                task = joblib.delayed(perform_in_worker)
+                yield from parallel(task(parcel, run) for run in runs[first : first + size])

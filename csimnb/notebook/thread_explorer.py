@@ -1,0 +1,190 @@
+"""`explore_threads`: sliders for a model's parameters and style, over its thread counts.
+
+Each simulation is made, run and closed within one callback. So no greenlet has to move, whichever
+OS thread the callbacks come on.
+"""
+
+from collections.abc import Callable, Mapping
+from contextlib import redirect_stdout
+from functools import partial
+from io import StringIO
+from threading import Timer
+from typing import Any, NamedTuple
+from warnings import catch_warnings
+
+import ipywidgets as widgets
+import pandas as pd
+
+from csimnb.experiments.advice import thread_advice
+from csimnb.experiments.comparison import check_versions, compare
+from csimnb.experiments.notices import checked_time, failure
+from csimnb.experiments.runs import SOUND, Build, Point, model_at, seeded
+from csimnb.experiments.seeding import Generators, globals_kept
+from csimnb.experiments.trials import thread_totals
+from csimnb.kernel.errors import ModelError
+from csimnb.model.model import Model
+from csimnb.notebook.debugger import markup
+from csimnb.notebook.still import StillBox, live_canvas
+from csimnb.plots.style import new_figure
+from csimnb.plots.threads import Line, draw_thread_lines, lines_by_type, total_line
+
+PATIENCE = 5.0  # seconds for one run, since a slider has no stop button
+_RECORDS = 200_000
+_ROWS = 10
+_STYLE = """<style>
+.csimnb-threads table { border-collapse: collapse; line-height: 1.4; margin-bottom: 0.6em }
+.csimnb-threads th, .csimnb-threads td { padding: 2px 8px; text-align: left; vertical-align: top }
+.csimnb-threads th { border-bottom: 1px solid var(--jp-border-color1, #bbb) }
+.csimnb-threads p { line-height: 1.4; margin: 0.4em 0 }
+</style>"""
+
+
+def explore_threads(
+    versions: Mapping[str, Model | Callable[..., Model]] | Model | Callable[..., Model],
+    parameters: Mapping[str, Any] | None = None,
+    until: float | None = None,
+    seed: int = 0,
+) -> "ThreadExplorer":
+    """Return a widget that reruns a model, and redraws its threads, as its sliders move.
+
+        explore_threads({"procedural": build, "call": build_call}, {"relays": (1, 200)}, until=100)
+
+    `versions` has a button for each style: a Model, or a function of the parameters that returns
+    one, as for `sweep`. A parameter is `(min, max)`, `(min, max, step)`, a list, or a widget.
+    """
+    named = versions if isinstance(versions, Mapping) else {"model": versions}
+    check_versions(named)
+    sliders = {name: _slider(name, given) for name, given in (parameters or {}).items()}
+    return ThreadExplorer(
+        named, sliders, until if until is None else checked_time(until, "until"), seed
+    )
+
+
+def _slider(name: str, given: Any) -> Any:
+    if isinstance(given, list | range) and given:
+        slider = widgets.SelectionSlider(options=[(_label(value), value) for value in given])
+    elif isinstance(given, tuple | widgets.ValueWidget | bool | int | float):
+        slider = widgets.interactive.widget_from_abbrev(given)
+    else:
+        slider = None
+    if slider is None:
+        raise ModelError(f"{name}: a parameter is (min, max) or a list of values, not {given!r}.")
+    slider.description = slider.description or name
+    slider.continuous_update = False
+    slider.style.description_width = "initial"
+    return slider
+
+
+def _label(value: object) -> str:
+    return str(getattr(value, "__name__", value))
+
+
+class _Result(NamedTuple):
+    """What is shown of one version's run."""
+
+    remark: str
+    totals: dict[str, float] = {}
+    total_line: Line = []
+    lines: dict[str, Line] = {}
+    summary: pd.DataFrame = pd.DataFrame()
+    advice: pd.DataFrame = pd.DataFrame()
+
+
+class ThreadExplorer(StillBox):
+    """The widget that `explore_threads` returns. `sliders`, `version` and `measure` can be set."""
+
+    def __init__(
+        self, versions: Mapping[str, Build], sliders: dict[str, Any], until: float | None, seed: int
+    ) -> None:
+        self.versions, self.sliders, self.until, self.seed = versions, sliders, until, seed
+        self.version = widgets.ToggleButtons(options=list(versions), style={"button_width": "auto"})
+        self.measure = widgets.Checkbox(
+            description="Compare speed, memory and behaviour (slower)", indent=False
+        )
+        self.status, self.report = widgets.HTML(), widgets.HTML(layout={"max_width": "960px"})
+        for text in (self.status, self.report):
+            markup.styled(text, "csimnb-threads mathjax_ignore tex2jax_ignore")
+        self.figure = new_figure(8.6, 4.8 if len(versions) > 1 else 3.0)
+        controls = [
+            widgets.HBox(list(sliders.values()), layout={"flex_flow": "row wrap"}),
+            widgets.HBox([self.version, self.measure]),
+        ]
+        canvas = live_canvas(self.figure)
+        description = f"<ThreadExplorer of {', '.join(map(str, versions))}>"
+        super().__init__([*controls, self.status, canvas, self.report], canvas, description)
+        self._rerun()
+        for control in (*sliders.values(), self.measure):
+            control.observe(self._rerun, "value")
+        self.version.observe(self._show, "value")
+
+    def _rerun(self, _change: object = None) -> None:
+        self.status.value = markup.note("Running…")
+        point = {name: slider.value for name, slider in self.sliders.items()}
+        with globals_kept(), redirect_stdout(StringIO()):
+            self._results = {name: self._run(one, point) for name, one in self.versions.items()}
+        totals = {name: result.totals for name, result in self._results.items()}
+        self._side_by_side = pd.DataFrame(list(totals.values()), list(totals))
+        if self.measure.value and not any(result.remark for result in self._results.values()):
+            models = {name: partial(model_at, one, point) for name, one in self.versions.items()}
+            try:
+                with catch_warnings(action="ignore"):  # the table shows its notes in full
+                    self._side_by_side = compare(models, self.until, seed=self.seed, progress=False)
+            except ModelError as error:
+                self._side_by_side["note"] = str(error)
+        self._show()
+
+    def _run(self, build: Build, point: Point) -> _Result:
+        try:
+            make = partial(model_at, build, point)
+            with seeded(build, make, self.seed, _RECORDS, Generators()) as sim:
+                timer = Timer(PATIENCE, sim.kernel.stop, ["paused"])
+                timer.start()
+                try:
+                    stop = sim.run(self.until, progress=False)
+                finally:
+                    timer.cancel()
+                remark = "" if stop.reason in SOUND else str(stop)
+                if stop.reason == "paused":
+                    remark = f"Cut short at time {sim.now:g}, after {PATIENCE:g} seconds."
+                lines = total_line(sim), lines_by_type(sim)
+                tables = sim.thread_summary, thread_advice(sim)
+                return _Result(remark, thread_totals(sim), *lines, *tables)
+        except Exception as error:  # a callback's exception would reach only the server's log
+            return _Result(failure(error))
+
+    def _show(self, _change: object = None) -> None:
+        name, results = self.version.value, self._results
+        chosen = results[name]
+        self.figure.clear()
+        axes = self.figure.subplots(min(2, len(results)), squeeze=False, sharex=True)[:, 0]
+        draw_thread_lines(chosen.lines, f"{name}, by device type", axes[0])
+        if len(results) > 1:
+            lines = {key: one.total_line for key, one in results.items() if one.total_line}
+            draw_thread_lines(lines, "Each version, all types together", axes[1])
+            axes[0].set_xlabel("")
+        self.canvas.draw_idle()
+        advice = chosen.advice.drop(columns=["threads", "can_be_call", "note"], errors="ignore")
+        self.report.value = (
+            _STYLE
+            + _html("Side by side", self._side_by_side.rename_axis("version").reset_index())
+            + _html(f"{name}: by device type", chosen.summary)
+            + _html(f"{name}: where threads stand", advice)
+        )
+        remarks = [f"{key}: {result.remark}" for key, result in results.items() if result.remark]
+        self.status.value = "".join(map(markup.note, remarks))
+
+
+def _html(title: str, table: pd.DataFrame) -> str:
+    def words(value: Any) -> str:
+        if isinstance(value, bool | str) or pd.isna(value):
+            return "" if pd.isna(value) else str(value)
+        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+    if table.empty:
+        return ""
+    rows = table[:_ROWS].to_dict("records")
+    body = markup.table(
+        table.columns, ([markup.cell(words(v)) for v in row.values()] for row in rows)
+    )
+    more = markup.note(f"… and {len(table) - _ROWS:,} more") * (len(table) > _ROWS)
+    return f"<p><b>{markup.escaped(title)}</b></p>{body}{more}"

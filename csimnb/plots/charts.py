@@ -1,0 +1,55 @@
+"""What the charts of statistics, threads and experiments share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+
+from csimnb.plots.style import FAINT, GREY, PALETTE, literal, new_figure
+
+_DASHES = ("-", "--", ":", "-.")
+_LEGEND_ROWS = 14
+
+
+def chart(ax: Axes | None, x: str, y: str, note: str = "") -> tuple[Figure, Axes]:
+    """Label `ax`, or the axes of a new figure. `note` goes above, and says what is shown."""
+    if ax is None:
+        ax = new_figure(7.5, 3.6).add_subplot()
+    ax.set_xlabel(literal(x, 80))
+    ax.set_ylabel(literal(y, 60), wrap=True)
+    ax.set_title(literal(note), loc="left", fontsize="small", color=GREY, wrap=True)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(axis="y", color=FAINT, linewidth=0.6)
+    ax.set_axisbelow(True)
+    figure = ax.figure.figure
+    assert isinstance(figure, Figure)
+    return figure, ax
+
+
+def pen(number: int) -> dict[str, Any]:
+    """The colour and dashes of a chart's so-manyth line."""
+    round_, colour = divmod(number, len(PALETTE))
+    return {"color": PALETTE[colour], "linestyle": _DASHES[round_ % len(_DASHES)]}
+
+
+def legend(ax: Axes, handles: Sequence[Any], labels: Sequence[object]) -> None:
+    """Beside the axes, where it hides nothing. Labels that begin with `_` show too."""
+    more = len(labels) - _LEGEND_ROWS
+    shown = ax.legend(
+        handles[:_LEGEND_ROWS],
+        [" "] * len(handles[:_LEGEND_ROWS]),
+        title=f"{_LEGEND_ROWS} of {len(labels):,}" if more > 0 else None,
+        loc="upper left",
+        bbox_to_anchor=(1, 1),
+        frameon=False,
+        fontsize="small",
+    )
+    for text, label in zip(shown.get_texts(), labels, strict=False):
+        text.set_text(literal(label, 48))
+
+
+def count_on(axis: Any) -> None:
+    axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))

@@ -56,6 +56,9 @@ def parse_topology(text: str, names: dict[str, Any], file: str = "<topology>") -
     """
     reader = _Reader(names, file)
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+    if _GAP in text:
+        line = text.count("\n", 0, text.index(_GAP)) + 1
+        raise ModelError(f"Topology, line {line}: this has a NUL character. Is the text UTF-16?")
     rows = [(_DEVICES.fullmatch(row), line, row) for line, row in _rows(text)]
     # Devices first, so that a link may stand above the devices that it joins.
     for devices, reader.line, row in sorted(rows, key=lambda row: row[0] is None):
@@ -63,9 +66,7 @@ def parse_topology(text: str, names: dict[str, Any], file: str = "<topology>") -
             if devices:
                 reader.add(*devices.groups())
             else:
-                reader.link(
-                    _GAPS.split(_EQUALS.sub("=", row) if "\0=" in row or "=\0" in row else row)
-                )
+                reader.link(_GAPS.split(_EQUALS.sub("=", row) if "=" in row else row))
         except ModelError as error:
             written = text.split("\n")[reader.line - 1].strip()
             error.args = (f"Topology, line {reader.line}: {error}\n    {written[:200]}",)
@@ -126,34 +127,52 @@ class _Reader:
         form = words[0].lower()
         if form in FORMS and words[0] not in self.singles:
             self._form(form, words[1:])
-        elif len(words) < 4 or "=" in "".join(words[:4]):
+        elif "." in words[0] and words[0].partition(".")[0] in self.model.roster.places:
+            raise ModelError(
+                "a link has at least four columns, with a space, not a dot, between device and "
+                "port: `source out server in`."
+            )
+        elif len(words) < 4 or any(map(_SETTING.match, words[:4])):
             raise ModelError(
                 "a row is either a device, as in `server = Server`, or a link of at least four "
-                "columns, as in `source out server in`." + self._misspelt_form(words[0])
+                f"columns, as in `source out server in`. {self._other_meaning(words[0])}".strip()
             )
+        elif words[1].lower() == "port" and words[0].isalpha() and words[0] not in self.singles:
+            raise ModelError(f"there is no device {words[0]!r}. {self._other_meaning(words[0])}")
         else:
             source, target = self._device(words[0]), self._device(words[2])
             settings = self._settings(words[4:])
             self.model.connect(f"{source}.{words[1]}", f"{target}.{words[3]}", **settings)
 
-    def _misspelt_form(self, word: str) -> str:
+    def _other_meaning(self, word: str) -> str:
+        if word.partition("[")[0] in self.singles | self.model.roster.places.keys():
+            return ""
         hint = suggest(word, FORMS, "other rows")
-        return f" {hint}" if word not in self.singles and hint.endswith("?") else ""
+        return hint if hint.endswith("?") else "If this is a title, begin it with #."
 
     def _form(self, form: str, words: list[str]) -> None:
         match form, words:
             case "ring", [group, *rest]:
                 self.model.connect_ring(group, **self._settings(rest))
             case "mesh", [group, columns, *rest]:
-                link = [word for word in rest if word.lower() != "wrap"]
-                width = self._value(re.sub("(?i)^columns=", "", columns))
-                self.model.connect_mesh(group, width, link != rest, **self._settings(link))
+                self._mesh(group, columns, rest)
             case "graph", [group, graph, *rest]:
                 self.model.connect_graph(group, self._value(graph), **self._settings(rest))
             case "expose", [name, port]:
                 self.model.expose(name, self._device(port))
             case _:
                 raise ModelError(f"write this row as in `{FORMS[form]}`.")
+
+    def _mesh(self, group: str, columns: str, words: list[str]) -> None:
+        link, wrap = [], False
+        for word in words:
+            key, _, value = word.partition("=")
+            if key.lower() == "wrap":
+                wrap = bool(self._value(value or "True"))
+            else:
+                link.append(word)
+        width = self._value(re.sub("(?i)^columns=", "", columns))
+        self.model.connect_mesh(group, width, wrap, **self._settings(link))
 
     def _device(self, written: str) -> str:
         return _COMPUTED_INDEX.sub(lambda index: f"[{self._value(index[1])}]", written)

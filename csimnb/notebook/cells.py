@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from types import CodeType, FunctionType
 from typing import Any
 
 from csimnb.kernel.errors import ModelError
 from csimnb.notebook import mistakes
+from csimnb.notebook.scopes import run_scope, scope_of, syntax
 
 MAGIC_LINE = re.compile(
     r"\A((?:[ \t]*(?:#.*)?\n)*)[ \t]*%%(device|thread|topology|sr)(?![\w?])(.*)"
 )
-SCOPE = "<cell>"  # the function that a cell's class is compiled in
 
 
 def tidy_magic_line(lines: list[str]) -> list[str]:
@@ -54,15 +53,13 @@ class Cell:
         source = "\n" * (self.line - 1) + f"{self.heading}\n{body}"
         return str(self.shell.compile.cache(source, self.number, raw_code=self.raw))
 
-    def compile_class(self, name: str, bases: tuple[type, ...], types: Mapping[str, type]) -> Any:
+    def compile_class(self, name: str, bases: tuple[type, ...], types: Iterable[str]) -> Any:
         """The class that has this cell as its body."""
         file, statements = self._parse()
         mistakes.check_class_body(name, statements)
         return self._run(file, name, bases, types, statements)
 
-    def compile_routine(
-        self, owner: str, name: str, parameters: str, types: Mapping[str, type]
-    ) -> type:
+    def compile_routine(self, owner: str, name: str, parameters: str, types: Iterable[str]) -> type:
         """A scrap class named `owner`, with one routine that has this cell as its body."""
         file, statements = self._parse()
         mistakes.check_routine_body(owner, name, statements)
@@ -91,44 +88,28 @@ class Cell:
 
     def _at_heading(self, source: str) -> Any:
         """Syntax that stands for the magic's line."""
-        statement = ast.parse(source).body[0]
-        place = ast.Pass(
-            lineno=self.line, end_lineno=self.line, col_offset=0, end_col_offset=len(self.heading)
-        )
-        for node in ast.walk(statement):
-            ast.copy_location(node, place)
-        return statement
+        end = len(self.heading.encode())
+        place = ast.Pass(lineno=self.line, end_lineno=self.line, col_offset=0, end_col_offset=end)
+        return syntax(source, place)
 
     def _run(
         self,
         file: str,
         name: str,
         bases: tuple[type, ...],
-        types: Mapping[str, type],
+        types: Iterable[str],
         statements: list[ast.stmt],
     ) -> Any:
-        # The names of the class and its bases are parameters, not globals, so that
-        # `Base.start_up(self)` goes on meaning this class's own base when Base is redefined.
-        scope = self._at_heading(
-            f"def scope(__bases__, {', '.join(types)}):\n class {name}(*__bases__): pass\n"
-            f" return {name}"
-        )
-        scope.name = SCOPE
-        scope.body[0].body = statements or scope.body[0].body
+        statement = self._at_heading(f"class {name}(*__bases__): pass")
+        statement.body = statements or statement.body
+        scope = scope_of(statement, ["__bases__", *types])
         try:
-            module = self.shell.compile(ast.Module([scope], []), file, "exec")
+            code = self.shell.compile(ast.Module([scope], []), file, "exec")
         except SyntaxError as error:
             raise mistakes.explained(error, self.heading, "\n" * self.line + self.body) from None
-        code = next(each for each in module.co_consts if isinstance(each, CodeType))
-        return FunctionType(_unscoped(code), self.shell.user_global_ns)(bases, *types.values())
-
-
-def _unscoped(value: Any) -> Any:
-    """Code, or one of its constants, with names such as it would have outside SCOPE."""
-    if isinstance(value, CodeType):
-        constants = tuple(map(_unscoped, value.co_consts))
-        return value.replace(co_qualname=_unscoped(value.co_qualname), co_consts=constants)
-    return value.removeprefix(f"{SCOPE}.<locals>.") if isinstance(value, str) else value
+        local: dict[str, Any] = {"__bases__": bases}
+        exec(code, self.shell.user_global_ns, local)
+        return run_scope(local[name])
 
 
 def _dedent(body: str) -> str:

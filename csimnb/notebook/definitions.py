@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import ast
-import keyword
 from collections.abc import Iterator
+from types import FunctionType
 from typing import Any, TypeGuard
 from weakref import WeakKeyDictionary
 
 from csimnb.kernel.errors import ModelError, suggest
 from csimnb.model.device import Device, declared_variables, latest, supersede
 from csimnb.notebook.copies import copy_class, members_of
+from csimnb.notebook.scopes import run_scope
 
 
 def is_type(value: object) -> TypeGuard[type[Device]]:
@@ -48,16 +48,13 @@ class Definitions:
             return latest(kind)
         return latest(self._defined[name]) if name in self._defined else None
 
-    def named(self, *kinds: type) -> dict[str, type]:
-        """Those of these types and their bases that the notebook knows by their own names."""
+    def named(self, *kinds: Any) -> set[str]:
+        """The names of these types and their bases, where the notebook has them by those names."""
         return {
-            base.__name__: base
+            base.__name__
             for kind in kinds
             for base in kind.__mro__
-            if is_type(base)
-            and self.names.get(base.__name__) is base
-            and base.__name__.isidentifier()
-            and not keyword.iskeyword(base.__name__)
+            if is_type(base) and self.names.get(base.__name__) is base
         }
 
     def define(self, new: Any) -> Any:
@@ -77,6 +74,9 @@ class Definitions:
         self._defined[name] = new
         return new
 
+    def define_in_scope(self, scope: FunctionType) -> Any:
+        return self.define(run_scope(scope))
+
     def add_routine(self, kind: type[Device], name: str, scrap: type) -> None:
         """Replace `kind` with a copy that has this routine of the class `scrap`."""
         if name in declared_variables(kind):
@@ -90,7 +90,7 @@ class Definitions:
         self._replace(kind, new, self._from_threads.get(kind, set()) | routine.keys())
 
     def _replace(self, old: type[Device], new: type[Device], threads: set[str]) -> None:
-        """Put `new` in the place of `old`, in all its subclasses too; or fail and change nothing."""
+        """Put `new` in the place of `old`, in its subclasses too; or fail and change nothing."""
         newer: dict[Any, Any] = {old: new}
         for kind in sorted(set(_subclasses(old)), key=lambda kind: len(kind.__mro__)):
             bases = tuple(newer.get(base, base) for base in kind.__bases__)
@@ -115,22 +115,3 @@ def _subclasses(kind: type[Device]) -> Iterator[type[Device]]:
         if latest(subclass) is subclass and "__roster__" not in vars(subclass):
             yield subclass
             yield from _subclasses(subclass)
-
-
-class ClassStatements:
-    """Has IPython hand the classes of ordinary cells to `Definitions.define`, as a decorator.
-
-    Only top-level statements count: a class in a loop or a function is a new type each time.
-    """
-
-    def __init__(self, define: str) -> None:
-        self.define = define  # the expression that gives that method
-
-    def visit(self, cell: ast.AST) -> ast.AST:
-        for statement in cell.body if isinstance(cell, ast.Module) else ():
-            if isinstance(statement, ast.ClassDef) and statement.bases:
-                decorator = ast.parse(self.define, mode="eval").body
-                for node in ast.walk(decorator):
-                    ast.copy_location(node, (*statement.decorator_list, statement)[0])
-                statement.decorator_list.insert(0, decorator)
-        return cell

@@ -27,9 +27,9 @@ def explained(error: SyntaxError, heading: str, source: str) -> Exception:
     if found := _C.search(source):
         line = source.count("\n", 0, found.start()) + 1
         return ModelError(
-            f"{heading}, line {line}: this looks like C, but the cell is Python. Keep CSIM's calls, "
-            "such as DELAY(1); drop the types, braces and DEFINE lines; indent blocks; and write "
-            "shared variables as self.name."
+            f"{heading}, line {line}: this looks like C, but the cell is Python. Keep CSIM's "
+            "calls, such as DELAY(1); drop the types, braces and DEFINE lines; indent blocks; and "
+            "write shared variables as self.name."
         )
     if "outside async" in error.msg or "outside of an asynchronous" in error.msg:
         return ModelError(f"{heading}, line {error.lineno}: {not_a_plain_function('the routine')}")

@@ -7,7 +7,7 @@ import sys
 from types import TracebackType
 from typing import Any
 
-from csimnb.notebook.cells import SCOPE
+from csimnb.notebook.scopes import SCOPE
 
 _SELF_EXPLANATORY = ("ModelError", "TraceError")  # by name, so that NumPy need not be loaded
 
@@ -71,7 +71,7 @@ def _users(entries: list[TracebackType], is_expected: bool) -> list[TracebackTyp
     return shown if is_expected or shown[-1:] == last else shown + last
 
 
-def _brief(shell: Any, error: BaseException, entries: list[TracebackType]) -> list[str]:
+def _brief(shell: Any, error: object, entries: list[TracebackType]) -> list[str]:
     lines = []
     for entry in [each for each in entries if not _module(each).startswith("IPython.")][-3:]:
         file, line = entry.tb_frame.f_code.co_filename, entry.tb_lineno

@@ -1,0 +1,83 @@
+"""Completion in the magics' cells, and the tables that objects show as."""
+
+import re
+
+import pytest
+from IPython.core.completer import provisionalcompleter
+
+SERVER = (
+    '%%device Server\n"""Serves <b>jobs</b>."""\ndone = 0\njobs = []\ndef serve(self, job): pass'
+)
+
+
+def completed(notebook, cell):
+    """What the last word of the cell can become."""
+    with provisionalcompleter():
+        found = notebook.shell.Completer.completions(cell, len(cell))
+        return {re.split(r"[^\w=]", cell[: one.start] + one.text)[-1] for one in found}
+
+
+def html(notebook, expression):
+    return notebook.shell.display_formatter.format(notebook(expression))[0].get("text/html")
+
+
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [
+        ("%%thread Server.start_up\nx = self.d", {"done"}),
+        ("%%thread Server.start_up\nCALL_THREAD(self.s", {"serve", "start_up", "stream"}),
+        ("%%thread Server.start_up\nself.random.expo", {"expovariate"}),
+        ("%%thread Server.start_up\nself.jobs.app", {"append"}),
+        ("%%thread Server.start_up\nself.delay = 1\nself.d", {"done", "delay"}),
+        ("%%device Fast(Server)\ndue = 1\ndef drop(self):\n    self.d", {"done", "due", "drop"}),
+        ("%%thread Server.start_up\nRECEIVE_AN", {"RECEIVE_ANY"}),
+        ("%%thread Serv", {"Server"}),
+        ("%%topology model\nfront = Serv", {"Server"}),
+        ("%%topology model\nfront = Server\nback = Server\nback out fron", {"front"}),
+        ("%%topology model\na out b in fd", {"fdplx"}),
+        ("%%topology model\na out b in fdplx 4 late", {"latency="}),
+    ],
+)
+def test_completion(notebook, cell, expected):
+    notebook(SERVER)
+    assert completed(notebook, cell) == expected
+
+
+def test_self_offers_a_devices_own_names_only(notebook):
+    notebook(SERVER)
+    names = {"done", "jobs", "serve", "name", "index", "random", "stream"}
+    assert completed(notebook, "%%thread Server.serve(job)\nself.") == names
+
+
+def test_a_type_shows_its_variables_and_routines(notebook):
+    notebook(SERVER)
+    shown = html(notebook, "Server")
+    assert "Serves &lt;b&gt;jobs" in shown and ">done<" in shown and ">serve(job)<" in shown
+    assert html(notebook, "int") is None
+
+
+def test_a_model_shows_its_values_as_text(notebook):
+    notebook(SERVER, "%%topology model;\na = Server(done='<i>$1 $2')\nb = Server\na out b in * 4")
+    shown = html(notebook, "model")
+    assert "2 devices, 1 link" in shown and ">a.out<" in shown and ">∞<" in shown
+    assert "done=&lt;i&gt;<span>$</span>1 <span>$</span>2" in shown
+
+
+def test_large_things_show_briefly_and_alike_each_time(notebook):
+    notebook(SERVER, "%%thread Server.start_up\nWAIT('<never>')")
+    notebook("%%topology model;\nnode[200] = Server(jobs=[object()] * 999)\nring node")
+    notebook("def ran():\n    sim = Simulation(model)\n    return sim, sim.run()")
+    for expression in ("model", "ran()[0]", "ran()[1]"):
+        shown = html(notebook, expression)
+        assert 10 < shown.count("<tr>") < 20 and "0x" not in shown and "<never>" not in shown
+        assert shown == html(notebook, expression)
+    notebook("big = Model(); big.add_many('node', Server, 1_000_000)")
+    assert "1,000,000 devices" in html(notebook, "big")
+
+
+def test_new_closed_and_failed_simulations_show(notebook):
+    notebook("%%device A\ndef start_up(self): 1 / 0", "%%topology model;\na = A")
+    assert "at time 0" in html(notebook, "sim = Simulation(model); sim")
+    notebook.fail("sim.run()")
+    assert "failed" in html(notebook, "sim")
+    assert "closed" in html(notebook, "sim.close(); sim")

@@ -1,0 +1,96 @@
+"""What a cell that fails shows, and what it leaves."""
+
+import pytest
+
+GOOD = "%%device Server\nlog = 0\ndef start_up(self): self.log = 'good'"
+THREAD = "%%thread Server.start_up\n"
+DEVICE = "%%device Server\n"
+
+
+@pytest.mark.parametrize(
+    ("cell", "words"),
+    [
+        (THREAD + "x = 1\nyield DELAY(1)", ["line 3", "no yield"]),
+        (THREAD + "x = 1\nawait DELAY(1)", ["line 3", "no yield, async or await"]),
+        (DEVICE + "async def start_up(self): pass", ["line 2", "async"]),
+        (DEVICE + "def start_up(self):\n    await DELAY(1)", ["line 3", "async"]),
+        (DEVICE + "def go(self):\n    yield DELAY(1)", ["line 3", "no yield"]),
+        (DEVICE + "  def go(self):\n    yield DELAY(1)", ["line 3", "no yield"]),
+        (THREAD + "def start_up(self):\n    DELAY(1)", ["line 2", "Remove the `def` line"]),
+        (THREAD + "x = 1\ndef go(self):\n    DELAY(1)", ["line 3", "Remove the `def` line"]),
+        (DEVICE + "class Server(Device):\n    x = 1", ["line 2", "already the body"]),
+        (DEVICE + "self.count = 0", ["line 2", "no self"]),
+        (DEVICE + "def go(self): pass\ndef on(self): CALL_THREAD(self.go())", ["no parentheses"]),
+        (THREAD + "x = 1\nCALL_THREAD(self.log, 1)\nwhile (1) {\n}", ["line 4", "looks like C"]),
+        (THREAD + "int len;\nDELAY(1);", ["line 2", "looks like C"]),
+        (THREAD + "/* wait */\nDELAY(1);", ["line 2", "looks like C"]),
+        (THREAD + "DELAY(1);\ncount++;", ["line 3", "looks like C"]),
+        (THREAD + 'RECEIVE("in", &message, &len);', ["line 2", "looks like C"]),
+        (DEVICE + "DEFINE_THREAD: start_up\n{\n DELAY(1);\n}", ["line 2", "looks like C"]),
+        ("%%thread Sevrer.start_up\npass", ["no device type 'Sevrer'", "mean 'Server'"]),
+        ("%%thread Server\npass", ["%%thread Server.start_up"]),
+        ("%%thread Server.log\npass", ["Server.log is a variable"]),
+        ("%%thread Server.serve(1)\npass", ["names of parameters"]),
+        ("%%thread Server.name\npass", ["already has self.name"]),
+        ("%%thread Device.start_up\npass", ["not a device type of yours"]),
+        ("%%device Fast(server)\npass", ["no device type 'server'", "mean 'Server'"]),
+        ("%%device Server(Server)\npass", ["a base of itself"]),
+        ("%%device\npass", ["%%device Server(Base)"]),
+        ("%%device my server\npass", ["%%device Server(Base)"]),
+        ("%%device class\npass", ["%%device Server(Base)"]),
+        ("%%topology\na = Server", ["%%topology model"]),
+        ("%%topology model\na = Server\n\na out b in", ["line 4", "no device 'b'"]),
+    ],
+)
+def test_a_mistake_gets_a_short_message_and_changes_nothing(notebook, cell, words):
+    notebook(GOOD, "%%topology model;\na = Server")
+    before = notebook.names["Server"], notebook.names["model"]
+    shown = notebook.fail(cell)
+    assert shown.startswith("ModelError: ") and len(shown.splitlines()) <= 2
+    assert [word for word in words if word not in shown] == []
+    assert (notebook.names["Server"], notebook.names["model"]) == before
+    assert notebook("sim = Simulation(model); sim.run(); sim['a'].log") == "good"
+
+
+@pytest.mark.parametrize(
+    "body", ["x = 1\nDELAY(1 2)", "  x = 1\n  DELAY(1 2)", "x = 1\nbreak", "x = 1\n  y = 2"]
+)
+def test_a_syntax_error_points_at_its_line(notebook, body):
+    notebook(GOOD)
+    lines = notebook.fail(THREAD + body).splitlines()
+    assert lines[0].strip() == "Cell In[3], line 3"
+    assert lines[1].strip() == body.splitlines()[1].strip()
+    assert notebook.outcome("Server") == "good"
+
+
+def test_an_error_in_a_class_body_shows_only_that_cell(notebook):
+    notebook(GOOD)
+    shown = notebook.fail(DEVICE + "x = 1\ny = x / 0")
+    assert "Cell In[3], line 3" in shown and "----> 3 y = x / 0" in shown
+    assert shown.count("Cell In") == 1 and "File" not in shown and "hidden" not in shown
+    assert notebook.outcome("Server") == "good"
+
+
+def test_an_error_in_a_routine_shows_only_the_users_cells(notebook):
+    notebook(GOOD, THREAD + "DELAY(1)\n[][0]", "%%topology model;\na = Server")
+    shown = notebook.fail("Simulation(model).run()")
+    assert "Cell In[5], line 1" in shown and "Cell In[3], line 3" in shown
+    assert "----> 3 [][0]" in shown and "a.start_up at time 1" in shown
+    assert "File" not in shown
+
+
+def test_misuse_in_a_routine_is_brief(notebook):
+    notebook(GOOD, THREAD + "DELAY(1)\nDELAY(-1)", "%%topology model;\na = Server")
+    lines = notebook.fail("Simulation(model).run()").splitlines()
+    assert lines[2:4] == ["Cell In[3], line 3", "    DELAY(-1)"]
+    assert lines[4].startswith("ModelError: a.start_up, line 3: the delay is negative")
+
+
+def test_other_errors_show_as_they_did(new_notebook):
+    def shown(first):
+        notebook = new_notebook()
+        notebook(first)
+        cells = ("import json\njson.loads('{')", "x = (", "class A(int): 1 / 0")
+        return [notebook.fail(cell) for cell in cells]
+
+    assert shown("%load_ext csimnb") == shown("pass")

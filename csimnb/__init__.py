@@ -58,6 +58,7 @@ from csimnb.kernel.vocabulary import (
 )
 from csimnb.model.device import Device
 from csimnb.model.model import Model, each
+from csimnb.model.topology import parse_topology
 from csimnb.simulation.simulation import Simulation
 from csimnb.simulation.stop import Stop
 
@@ -74,6 +75,14 @@ else:
     summarize = Deferred("csimnb.experiments", "summarize")
     compare = Deferred("csimnb.experiments", "compare")
     thread_advice = Deferred("csimnb.experiments", "thread_advice")
+    plot_sweep = Deferred("csimnb.experiments", "plot_sweep")
+    plot_warmup = Deferred("csimnb.experiments", "plot_warmup")
+    plot_history = Deferred("csimnb.plots.statistics", "plot_history")
+    plot_histogram = Deferred("csimnb.plots.statistics", "plot_histogram")
+    plot_threads = Deferred("csimnb.plots.threads", "plot_threads")
+    plot_comparison = Deferred("csimnb.plots.threads", "plot_comparison")
+    explore_threads = Deferred("csimnb.notebook.thread_explorer", "explore_threads")
+    topology = Deferred("csimnb.plots.topology", "topology")
 
 __all__ = [
     "CALL_ON_ACQUIRE",
@@ -132,13 +141,22 @@ __all__ = [
     "diagram",
     "each",
     "explore",
+    "explore_threads",
     "halt",
     "list_in_ports",
     "list_out_ports",
+    "parse_topology",
+    "plot_comparison",
+    "plot_histogram",
+    "plot_history",
+    "plot_sweep",
+    "plot_threads",
+    "plot_warmup",
     "read_sr",
     "summarize",
     "sweep",
     "thread_advice",
+    "topology",
 ]
 
 

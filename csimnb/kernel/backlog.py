@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 if TYPE_CHECKING:
     from csimnb.kernel.waits import WaitQueue
 
 
+@mypyc_attr(free_list_len=1)
 class Item:
     """A message, a resume, a stored item, a unit of a resource, or room for something."""
 

@@ -1,16 +1,9 @@
-"""The named values of the vocabulary. Not compiled: they are enums."""
+"""The named values of the vocabulary. Not compiled: TIMEOUT is an enum."""
 
 from enum import Enum
 
 
-class Constant(Enum):
-    def __repr__(self) -> str:
-        return self.name
-
-    __str__ = __repr__
-
-
-class Timeout(Constant):
+class Timeout(Enum):
     """What a wait returns when its time-out comes first. It is falsy; test it with `is`."""
 
     TIMEOUT = "timeout"
@@ -18,14 +11,12 @@ class Timeout(Constant):
     def __bool__(self) -> bool:
         return False
 
+    def __repr__(self) -> str:
+        return self.name
 
-class Mode(Constant):
-    """A `QUEUABLE` wait takes a resume that is already queued; `NONQUEUABLE` only a later one."""
-
-    QUEUABLE = "queuable"
-    NONQUEUABLE = "nonqueuable"
+    __str__ = __repr__
 
 
 TIMEOUT = Timeout.TIMEOUT
-QUEUABLE = Mode.QUEUABLE
-NONQUEUABLE = Mode.NONQUEUABLE
+QUEUABLE = "QUEUABLE"
+NONQUEUABLE = "NONQUEUABLE"

@@ -11,7 +11,7 @@ from csimnb.kernel.clock import NEVER
 from csimnb.kernel.routines import NO_ROUTINE, Routine
 
 
-@mypyc_attr(acyclic=True)
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Entry:
     """A place in a heap. As itself, it is a timed trigger or call, and the user's handle on it.
 
@@ -51,16 +51,8 @@ def precedes(one: Entry, other: Entry) -> bool:
     return one.time < other.time or (one.time == other.time and one.order < other.order)
 
 
-def _lesser(slots: list[Entry], one: i64, other: i64) -> i64:
-    """The slot with the lesser entry. By arithmetic, since the processor cannot guess which."""
-    first, second = slots[one], slots[other]
-    if first.time == second.time:
-        return one if first.order < second.order else other
-    return one + (other - one) * i64(second.time < first.time)
-
-
 class Heap:
-    """A four-way heap by (time, order). Entries know their slot, so any of them can be removed."""
+    """A binary heap by (time, order). Entries know their slot, so any of them can be removed."""
 
     def __init__(self) -> None:
         self.slots: list[Entry] = []  # never shrinks: most queues swing between 0 and 1 entries
@@ -80,11 +72,6 @@ class Heap:
         self.size += 1
         self._rise(entry, self.size - 1)
 
-    def pop(self) -> Entry:
-        entry = self.slots[i64(0)]
-        self.remove(entry)
-        return entry
-
     def remove(self, entry: Entry) -> None:
         slots = self.slots
         hole = i64(entry.slot)
@@ -95,27 +82,29 @@ class Heap:
         slots[size] = VACANT
         if hole == size:
             return
-        # Sink the hole to a leaf, then let `last` rise: it is from the bottom, so it seldom will.
-        child = 4 * hole + 1
+        if hole > 0 and precedes(last, slots[(hole - 1) >> 1]):
+            self._rise(last, hole)
+            return
+        child = 2 * hole + 1
         while child < size:
-            if child + 3 < size:
-                child = _lesser(
-                    slots, _lesser(slots, child, child + 1), _lesser(slots, child + 2, child + 3)
-                )
-            else:
-                for other in range(child + 1, size):
-                    child = _lesser(slots, child, other)
             least = slots[child]
+            other = slots[child + 1]  # VACANT if there is no second child
+            if precedes(other, least):
+                least = other
+                child += 1
+            if precedes(last, least):
+                break
             slots[hole] = least
             least.slot = i32(hole)
             hole = child
-            child = 4 * hole + 1
-        self._rise(last, hole)
+            child = 2 * hole + 1
+        slots[hole] = last
+        last.slot = i32(hole)
 
     def _rise(self, entry: Entry, hole: i64) -> None:
         slots = self.slots
         while hole > 0:
-            above = (hole - 1) >> 2
+            above = (hole - 1) >> 1
             parent = slots[above]
             if not precedes(entry, parent):
                 break
@@ -138,6 +127,6 @@ class Heap:
         while len(found) < most:
             slot = heapq.heappop(frontier)[2]
             found.append(self.slots[slot])
-            for child in range(4 * slot + 1, min(4 * slot + 5, int(self.size))):
+            for child in range(2 * slot + 1, min(2 * slot + 3, int(self.size))):
                 heapq.heappush(frontier, (self.slots[child].time, self.slots[child].order, child))
         return found

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import OrderedDict
 from typing import TYPE_CHECKING, Any
 
-from mypy_extensions import i32, i64
+from mypy_extensions import i32, i64, mypyc_attr
 
 from csimnb.kernel.backlog import Backlog, Item
 from csimnb.kernel.context import amount, misuse
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from csimnb.kernel.scheduler import Kernel
 
 
+@mypyc_attr(free_list_len=1)
 class Message:
     """What every receive returns.
 

@@ -54,6 +54,7 @@ class Recorder:
         self.room = room
         self.ring: list[Record] = []
         self.total: i64 = 0
+        self.oldest: i64 = 0  # its place in the ring
         self.task: i64 = 0
         self.previous: i64 = -1  # the running task's last record
         self.variables = Variables(kernel)
@@ -74,7 +75,8 @@ class Recorder:
             record = Record()
             self.ring.append(record)
         else:
-            record = self.ring[self.total % self.room]
+            record = self.ring[self.oldest]
+            self.oldest = self.oldest + 1 if self.oldest + 1 < self.room else 0
         kernel = self.kernel
         task = kernel.task
         record.kind = kind

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from mypy_extensions import i32, i64
+from mypy_extensions import i32, i64, mypyc_attr
 
 from csimnb.kernel.backlog import Item
 from csimnb.kernel.clock import NEVER
@@ -115,6 +115,7 @@ class Use:
         self.resource.__exit__(kind, error, traceback)
 
 
+@mypyc_attr(free_list_len=1)
 class Hold:
     """One unit in use. With no thread, it is its device's, and any routine there can release it."""
 

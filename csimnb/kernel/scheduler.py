@@ -14,10 +14,11 @@ from typing import Any, Final
 from greenlet import getcurrent
 from mypy_extensions import i32, i64
 
+from csimnb.kernel.agenda import Agenda
 from csimnb.kernel.backlog import Item
 from csimnb.kernel.clock import NEVER, Rounder
 from csimnb.kernel.context import CONTEXT
-from csimnb.kernel.heap import VACANT, Entry, Heap
+from csimnb.kernel.heap import VACANT, Entry
 from csimnb.kernel.links import Inbox, occupation_to_come
 from csimnb.kernel.pool import Pool, Worker
 from csimnb.kernel.probe import Probe
@@ -38,7 +39,7 @@ class Kernel:
         self.registry = Registry()
         self.recorder: Recorder | None = None
         self.probe: Probe | None = None
-        self.agenda = Heap()
+        self.agenda = Agenda()
         self.rounder = Rounder()
         self.amounts = Rounder()  # for containers, whose numbers are in other decades than times
         self.pool = Pool()
@@ -158,7 +159,7 @@ class Kernel:
             entry = self.agenda.first()
             if self._stops_before(entry):
                 return None
-            self.agenda.remove(entry)
+            self.agenda.remove_first(entry)
             if entry.time != self.now:
                 self.now = entry.time
                 self.events_in_instant = 0
@@ -335,7 +336,7 @@ class Kernel:
             channel.busy -= ahead
         for entry in self.agenda.entries():
             entry.retire()
-        self.agenda = Heap()
+        self.agenda = Agenda()
         for routine in self.registry.routines.values():
             routine.owner = routine.function = None  # a handle in a variable would close a cycle
         self.standing = 0

@@ -1,25 +1,17 @@
-"""Random streams: `random.Random`, with the commonest draw compiled. The numbers are the same."""
+"""Random streams: `random.Random`, with the commonest draw compiled. Not compiled itself."""
 
-from __future__ import annotations
-
-import math
 from random import Random
+from types import MethodType
 from typing import Any
 
-from csimnb.kernel.context import number
+from csimnb.kernel.draws import expovariate
 
 
-class Draws:
-    def __init__(self, uniform: Any) -> None:
-        self.uniform = uniform
+class Stream(Random):
+    """A `random.Random`. It gives the same numbers for the same seed."""
 
-    def expovariate(self, lambd: object = 1.0) -> float:
-        """An exponential draw at rate `lambd`, so with mean `1 / lambd`."""
-        uniform: float = self.uniform()
-        return -math.log(1.0 - uniform) / number(lambd, "the rate")
+    __slots__ = ("expovariate",)  # a dict would cost a large model two more cache misses a draw
 
-
-def new_stream(key: str) -> Random:
-    stream: Any = Random(key)
-    stream.expovariate = Draws(stream.random).expovariate
-    return stream  # type: ignore[no-any-return]
+    def __init__(self, key: Any = None) -> None:
+        super().__init__(key)
+        self.expovariate = MethodType(expovariate, self)  # type: ignore[method-assign]

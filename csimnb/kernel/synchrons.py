@@ -106,11 +106,11 @@ class Resumes(WaitQueue):
 
 
 def checked_mode(mode: object) -> object:
-    if mode is not QUEUABLE and mode is not NONQUEUABLE:
-        raise misuse(
-            f"the mode is QUEUABLE or NONQUEUABLE, not {mode!r}. Give a time-out as timeout=…."
-        )
-    return mode
+    if mode is QUEUABLE or mode == QUEUABLE:
+        return QUEUABLE
+    if mode == NONQUEUABLE:
+        return NONQUEUABLE
+    raise misuse(f"the mode is QUEUABLE or NONQUEUABLE, not {mode!r}. Give a time-out by name.")
 
 
 def resumes_of(kernel: Kernel, synchron: object) -> Resumes:

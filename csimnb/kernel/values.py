@@ -30,7 +30,12 @@ def is_atom(value: object) -> bool:
 def can_change_in_place(value: object) -> bool:
     if is_atom(value) or isinstance(value, (Actor, Facility, Entry)):
         return False
-    return not isinstance(value, _OPAQUE)
+    return not isinstance(value, _OPAQUE) and _is_tracked(value)
+
+
+def _is_tracked(value: object) -> bool:
+    """A class opts out, for a big constant table say, with `__tracked__ = False`."""
+    return bool(getattr(type(value), "__tracked__", True))
 
 
 def length_of(value: Any) -> i64:
@@ -139,6 +144,8 @@ class Digest:
             self._mix(3)
         elif isinstance(value, _OPAQUE):
             self._mix(hash(text(value)))
+        elif not isinstance(value, (list, tuple, dict)) and not _is_tracked(value):
+            self._mix(5)
         elif depth == 0 or self._is_new(value):
             self._add_parts(value, depth + 1)
 

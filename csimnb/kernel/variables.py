@@ -56,33 +56,45 @@ class Tracker:
         return resized or (before >= 0 and before != self.hash)
 
 
+_NONE_TRACKED: Final[dict[str, Tracker]] = {}  # shared by most devices, and never filled
+
+
 class Variables:
     def __init__(self, kernel: Kernel) -> None:
         self.kernel = kernel
-        self.trackers: dict[int, dict[str, Tracker]] = {}  # for each device that has been met
+        self.trackers: list[dict[str, Tracker] | None] = [None] * len(kernel.devices)
         self.own: dict[str, Tracker] = {}  # the running device's
         self.borrowed: list[Tracker] = []  # other devices' that the running routine has read
 
     def enter(self, device: i32) -> None:
-        own = self.trackers.get(device)
-        self.own = self.meet(device) if own is None else own
+        self.own = self._trackers_of(device)
         if self.own:
             for tracker in self.own.values():
                 tracker.code = None
 
-    def meet(self, number: i32) -> dict[str, Tracker]:
+    def _trackers_of(self, number: i32) -> dict[str, Tracker]:
+        trackers = self.trackers[i64(number)]
+        return self._meet(number) if trackers is None else trackers
+
+    def _meet(self, number: i32) -> dict[str, Tracker]:
         """Record a device's first values. That waits for its first event, so building is quick."""
-        trackers = self.trackers[number] = {}
+        self.trackers[number] = _NONE_TRACKED
         device = self.kernel.devices[number]
         for name, value in list(device.__dict__.items()):
             if name not in NOT_VARIABLES:
-                self._track(device, trackers, name, value)
+                self._track(device, name, value)
                 self._record(number, name, value, None, -1)
-        return trackers
+        return self._trackers_of(number)
 
-    def _track(self, device: Actor, trackers: dict[str, Tracker], name: str, value: object) -> None:
+    def _track(self, device: Actor, name: str, value: object) -> None:
+        number = device._number
+        trackers = self._trackers_of(number)
         if can_change_in_place(value):
-            trackers[name] = Tracker(device._number, name, value)
+            if trackers is _NONE_TRACKED:
+                trackers = self.trackers[number] = {}
+                if number == self.kernel.task.device:
+                    self.own = trackers
+            trackers[name] = Tracker(number, name, value)
             if name not in type(device).__dict__:
                 setattr(type(device), name, _reader(self, name))
         elif trackers:
@@ -96,28 +108,32 @@ class Variables:
     def assign(self, device: Actor, name: str, value: object) -> None:
         """What `self.name = value` does while recording."""
         number = device._number
-        trackers = self.trackers.get(number)
-        if trackers is None:
-            trackers = self.meet(number)
+        self._trackers_of(number)
         if self.own and CONTEXT.running is self.kernel:
             self.find_changes()
         fields: dict[str, object] = device.__dict__
         before = fields.get(name, _UNSET)
-        _set_attribute(device, name, value)
-        if fields.get(name, _UNSET) is not value or before is value or name == "_random":
-            return  # a property, or no change
-        if is_atom(value) and type(value) is type(before) and value == before:
-            return
-        self._track(device, trackers, name, value)
+        if before is _UNSET:
+            _set_attribute(device, name, value)
+            if name not in fields or name in NOT_VARIABLES:  # it was a property
+                return
+        else:
+            fields[name] = value
+            if before is value or (
+                is_atom(value) and type(value) is type(before) and value == before
+            ):
+                return
+        self._track(device, name, value)
         frame = caller()
-        self._record(number, name, value, frame.f_code, frame.f_lasti)
+        if frame is None:
+            self._record(number, name, value, self.kernel.task.routine.code, -1)
+        else:
+            self._record(number, name, value, frame.f_code, frame.f_lasti)
 
     def read(self, device: Actor, name: str) -> None:
         if CONTEXT.running is not self.kernel:
             return
-        trackers = self.trackers.get(device._number)
-        if trackers is None:
-            trackers = self.meet(device._number)
+        trackers = self._trackers_of(device._number)
         tracker = trackers.get(name)
         frame = caller()
         if tracker is None or frame is None:

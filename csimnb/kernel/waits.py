@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
-from mypy_extensions import i32, i64
+from mypy_extensions import i32, i64, mypyc_attr
 
 from csimnb.kernel import constants
 from csimnb.kernel.backlog import Item
@@ -34,6 +34,7 @@ DONE: Final = 4
 LAST_IN_INSTANT: Final = 1 << 61  # added to a time-out's order
 
 
+@mypyc_attr(free_list_len=1)
 class Wait(Entry):
     """A trigger or call that waits on a queue, and the user's handle on it."""
 
@@ -51,6 +52,7 @@ class Wait(Entry):
         self.queue = self.request = self.reserved = self.timer = None
 
 
+@mypyc_attr(free_list_len=1)
 class Thread(Wait):
     """A standing thread. It waits for one thing at a time, so it is its own Wait."""
 

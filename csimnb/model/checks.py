@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import inspect
 import linecache
+import re
 from functools import lru_cache
 from types import CodeType, FunctionType
 
@@ -95,7 +96,7 @@ def _nodes(code: CodeType) -> list[ast.AST]:
 @lru_cache(maxsize=4)
 def _syntax_by_line(source: str) -> dict[int, list[ast.AST]]:
     # A cell's own magic line is not Python.
-    source = "#" + source if source.startswith("%%") else source
+    source = re.sub(r"\A(\s*)%%", r"\1#%", source)
     by_line: dict[int, list[ast.AST]] = {}
     try:
         tree = ast.parse(source)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 from csimnb.kernel.context import misuse
 from csimnb.kernel.errors import ModelError
 from csimnb.kernel.routines import Actor, variables_of
-from csimnb.kernel.streams import new_stream
+from csimnb.kernel.streams import Stream
 from csimnb.kernel.values import text
 from csimnb.model.checks import check_type
 
@@ -72,11 +72,11 @@ class Device(Actor):
         """A further, independent `random.Random` of this device. One name gives one stream."""
         streams: dict[str, Random] = vars(self).setdefault("_streams", {})
         if name not in streams:
-            streams[name] = new_stream(repr((self.__seed__, self.name, str(name))))
+            streams[name] = Stream(repr((self.__seed__, self.name, str(name))))
         return streams[name]
 
     def _first_stream(self) -> Random:
-        return new_stream(repr((self.__seed__, self.name)))
+        return Stream(repr((self.__seed__, self.name)))
 
     def __repr__(self) -> str:
         values = ", ".join(f"{name}={text(value)}" for name, value in variables_of(self).items())

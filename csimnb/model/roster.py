@@ -5,12 +5,10 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from csimnb.kernel.errors import ModelError, suggest
-
-if TYPE_CHECKING:
-    from csimnb.model.device import Device
+from csimnb.model.device import Device, latest
 
 _MEMBER = re.compile(r"(.+)\[(0|[1-9][0-9]*)\]")
 
@@ -47,6 +45,11 @@ class Roster:
         other.groups, other.places = self.groups.copy(), self.places.copy()
         other.firsts, other.size = self.firsts.copy(), self.size
         return other
+
+    def __getstate__(self) -> dict[str, Any]:
+        # An older type may pickle by name, and so lose the link to its successor.
+        groups = [group._replace(kind=latest(group.kind)) for group in self.groups]
+        return {**vars(self), "groups": groups}
 
     def add(self, group: Group) -> None:
         self.places[group.name] = len(self.groups)

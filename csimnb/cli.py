@@ -5,6 +5,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from csimnb import lab
+
 PICTURES = (".svg", ".png", ".pdf")
 FILTERS = {
     "variables": "variables",
@@ -19,6 +21,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="csimnb", description="Discrete-event modelling.")
     commands = parser.add_subparsers(dest="command", required=True)
     _add_diagram(commands.add_parser("diagram", help="draw the diagram of .sr files"))
+    lab.add_arguments(
+        commands.add_parser("lab", help="copy the lessons, and open them in JupyterLab")
+    )
     arguments = parser.parse_args(argv)
     try:
         status: int = arguments.run(arguments)

@@ -194,6 +194,15 @@ def test_the_count_of_labels_left_out_is_exact():
     assert f" {200 - kept} labels left out" in written[-1]
 
 
+def test_in_a_crowd_a_rare_name_keeps_its_label():
+    crowd = "1 P E enqueue 1\n" * 80
+    figure = diagram(
+        parse_sr(f"0 S P Processor A\n{crowd}1 P S A anti 7\n{crowd}1 P R A anti 7\n{crowd}")
+    )
+    assert "anti 7" in texts(figure) and "labels left out" in texts(figure)[-1]
+    assert arrows(figure, "anti-message") == [(80, 0, 161, 0)]
+
+
 def test_zooming_in_brings_the_labels_back():
     figure = diagram(random_trace(6000, 3))
     figure.axes[0].set_xlim(100, 108)

@@ -1,10 +1,12 @@
 """Painting a view that has room for a mark for each record."""
 
+from collections import Counter
+
 import numpy as np
 
 from csimnb.plots.diagram import looks
 from csimnb.plots.diagram.bars import Bars
-from csimnb.plots.diagram.labels import Label, Labeller
+from csimnb.plots.diagram.labels import Label, Labeller, is_crowd
 from csimnb.plots.diagram.painter import Painter
 from csimnb.plots.diagram.wording import label_of
 from csimnb.trace.columns import Floats, Ints, Mask, starts_of_runs
@@ -36,16 +38,18 @@ class DetailPainter(Painter):
         bars = Bars(self)
         if bars.undrawn:
             self.notes.append(f"{count_of(bars.undrawn, 'thread')} not drawn")
-        if dropped := bars.unlabelled + self._write(self._labels(bars), arrows):
+        marked = np.concatenate([scene.rows[:0], *scene.marks.values()])
+        crowd = is_crowd(np.bincount(self.trace.lane[marked]).max(initial=0), self.view.width)
+        if dropped := bars.unlabelled + self._write(self._labels(bars, crowd), arrows, crowd):
             self.notes.append(f"{count_of(dropped, 'label')} left out")
 
-    def _write(self, labels: list[Label], arrows: Floats) -> int:
+    def _write(self, labels: list[Label], arrows: Floats, crowd: bool) -> int:
         """Write the labels that fit, and return how many did not."""
         if len(labels) > MAX_LABELS:
             return len(labels)
         rows = self.scene.rows
         levels, x = self.selection.levels(rows).tolist(), self.places(rows)[0].tolist()
-        labeller = Labeller(self.sheet, self.lanes, arrows)
+        labeller = Labeller(self.sheet, self.lanes, arrows, crowd)
         return labeller.write(labels, zip(levels, x, strict=True))
 
     def _runs(self, rows: Ints, *keys: Floats | Mask) -> tuple[Ints, Floats, Floats, Floats]:
@@ -82,13 +86,13 @@ class DetailPainter(Painter):
                 before, after = (4, 4 * ~own) if look is looks.CAUSES else (4 * ~own, 4)
                 self.sheet.lines(look, left - before, y, right + after, y)
 
-    def _labels(self, bars: Bars) -> list[Label]:
-        """Return the labels, the most telling first.
+    def _labels(self, bars: Bars, crowd: bool) -> list[Label]:
+        """Return the labels, the most telling first: in a crowd, those with the rarest names.
 
         Equals go right to left, so that one can reach over its neighbour, in an outer row.
         """
         scene, trace = self.scene, self.trace
-        ranked = [(1, label) for label in bars.labels] + [(2, label) for label in bars.repeats]
+        records: list[tuple[int, bool, Label]] = []
         for look, rows in scene.marks.items():
             if look is looks.ARM:
                 continue
@@ -100,6 +104,11 @@ class DetailPainter(Painter):
             columns = rows, self.lit(rows), self.selection.levels(rows), *self.places(rows), sides
             for row, lit, *place in zip(*(column.tolist() for column in columns), strict=True):
                 ink = look.ink if lit else looks.RULE.colour
-                rank = (0 if trace.is_clock[row] else 1) if lit else 3
-                ranked.append((rank, Label(label_of(self.selection, row), ink, *place)))
+                records.append((row, lit, Label(label_of(self.selection, row), ink, *place)))
+
+        uses = Counter(trace.name[row] for row, *_ in records)
+        ranked = [(1.0, label) for label in bars.labels] + [(1e6, label) for label in bars.repeats]
+        for row, lit, label in records:
+            rank = (uses[trace.name[row]] if crowd else 1) / (3 if trace.is_clock[row] else 1)
+            ranked.append((rank if lit else np.inf, label))
         return [label for _, label in sorted(ranked, key=lambda each: (each[0], -each[1].x))]

@@ -15,6 +15,7 @@ from matplotlib.transforms import Bbox
 from csimnb.plots.diagram import frame, ruler
 from csimnb.plots.diagram.detail import DetailPainter
 from csimnb.plots.diagram.folded import FoldedPainter
+from csimnb.plots.diagram.labels import is_crowd
 from csimnb.plots.diagram.lanes import ROW, comfortable_height
 from csimnb.plots.diagram.looks import Look
 from csimnb.plots.diagram.painter import Painter
@@ -77,7 +78,10 @@ def figure_size(selection: Selection) -> tuple[float, float]:
         whole = View(*selection.extent, -0.5, lanes - 0.5, width, 1)
         depth = threads_in_view(selection, whole, range(lanes)).depth
     tallest = np.clip(lanes * 30, 7.5 * 72, 10.5 * 72)
-    height = min(comfortable_height(lanes, depth), tallest) + _FRAME
+    wanted = comfortable_height(lanes, depth)
+    if not trace.run and is_crowd(len(trace) / lanes, width):
+        wanted += lanes * 4 * ROW  # a third row of labels each side, and room for the arrows
+    height = min(wanted, tallest) + _FRAME
     return float(width) / 72, float(height) / 72
 
 

@@ -19,6 +19,11 @@ _TOE = 1.5  # how far a label reaches past its leader
 _WRONG_SIDE, _PAST_THREADS, _CROSSED, _COVERS_A_MARK, _OFF_CENTRE = 0.7, 1.0, 2.2, 1.2, 0.1
 
 
+def is_crowd(records_on_a_lane: float, width: float) -> bool:
+    """Return whether a lane that wide is unlikely to have room for all its labels."""
+    return records_on_a_lane * 25 > width
+
+
 class Label(NamedTuple):
     """Text for the mark at (x, y) on a lane. `side` is -1 for above, 1 below, 0 on the axis."""
 
@@ -53,9 +58,13 @@ class _Row:
 
 
 class Labeller:
-    """Writes labels in rows above and below each lane, with a leader to their mark."""
+    """Writes labels in rows above and below each lane, with a leader to their mark.
 
-    def __init__(self, sheet: Sheet, lanes: Lanes, arrows: Floats) -> None:
+    A label keeps off the arrows if it can. In a `crowd` it must, or labels would bury them.
+    """
+
+    def __init__(self, sheet: Sheet, lanes: Lanes, arrows: Floats, crowd: bool) -> None:
+        self._crossing = np.inf if crowd else _CROSSED
         self._sheet, self._lanes, self._arrows = sheet, lanes, arrows
         self._rows: dict[int, dict[int, list[_Row]]] = {}
         self._marks: dict[int, list[float]] = {}
@@ -105,10 +114,11 @@ class Labeller:
                     if not row.is_free(left - _SPACE, left + width + _SPACE):
                         continue
                     cost = base + _OFF_CENTRE * way
-                    cost += _CROSSED * (row.crossed.find(1, int(left), int(left + width) + 1) >= 0)
+                    if row.crossed.find(1, int(left), int(left + width) + 1) >= 0:
+                        cost += self._crossing
                     others = self._labelled[label.level]
                     cost += _COVERS_A_MARK * _any_between(others, left - _SPACE, x - 1e-9)
-                    if not best or cost < best[0]:
+                    if cost < (best[0] if best else np.inf):
                         best = cost, rows[side][: tier + 1], left
                 if not (row.is_free(x, x) or x in row.anchors):  # a leader could not get past
                     break

@@ -89,7 +89,7 @@ class Painter:
                     self.sheet.lines(looks.CAUSES, *ends[before].T)
                     self.sheet.lines(looks.EFFECTS, *ends[after].T)
             received = ends[:, 2].copy()
-            if look is looks.MESSAGE and not self.scene.folded:
+            if look in (looks.MESSAGE, looks.ANTI) and not self.scene.folded:
                 ends[:, 2] = np.clip(self._arrivals(targets), ends[:, 0], received)
             waited = ends[:, 2] < received
             for faded, part in ((False, lit), (True, ~lit)):

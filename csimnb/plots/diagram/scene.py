@@ -93,7 +93,12 @@ def find_scene(selection: Selection, view: View, focus: Focus | None) -> Scene:
 
     receives = some(_crossing(selection, view, levels, trace.is_receive), "messages")
     backwards = x[receives] < x[trace.match[receives]]
-    arrows = {looks.MESSAGE: receives[~backwards], looks.BACKWARDS: receives[backwards]}
+    anti = trace.name.take(receives).among(["anti"])
+    arrows = {
+        looks.MESSAGE: receives[~backwards & ~anti],
+        looks.ANTI: receives[~backwards & anti],
+        looks.BACKWARDS: receives[backwards],
+    }
     # A simulation's receive lacks its send only when that is older than the trace.
     lone = trace.is_unmatched & trace.is_send if trace.run else trace.is_unmatched
     unmatched = some(np.flatnonzero(inside & lone), "unmatched messages")

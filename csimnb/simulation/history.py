@@ -2,28 +2,18 @@
 
 from __future__ import annotations
 
-import linecache
 from operator import attrgetter
-from types import CodeType
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from csimnb.kernel.frames import line_at
 from csimnb.kernel.recorder import Record, Recorder
 from csimnb.kernel.values import text
+from csimnb.simulation.source import place
 from csimnb.trace import Trace, from_history
 
 _COMMANDS = {"variable": "P", "send": "S", "receive": "R"}
-
-
-def place(code: object, offset: int) -> tuple[str, int | None, str]:
-    """The file, line number and text of a record's place in the source."""
-    if not isinstance(code, CodeType):
-        return "", None, ""
-    line = line_at(code, offset)
-    return code.co_filename, line, linecache.getline(code.co_filename, line).strip()
 
 
 def wording(record: Record) -> tuple[str, str]:

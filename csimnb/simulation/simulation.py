@@ -3,25 +3,28 @@
 from __future__ import annotations
 
 import operator
-import warnings
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from math import inf
-from time import perf_counter
-from types import TracebackType
 from typing import TYPE_CHECKING, Any
 
-from csimnb.kernel.context import CONTEXT, number
-from csimnb.kernel.errors import ModelError
-from csimnb.kernel.links import occupation_to_come
+from csimnb.kernel.context import amount, number
+from csimnb.kernel.errors import ModelError, suggest
+from csimnb.kernel.probe import Sieve
 from csimnb.kernel.scheduler import Kernel
+from csimnb.model.device import latest
 from csimnb.model.model import Model
+from csimnb.simulation.breakpoints import Breakpoint, check_variable, split_variable
 from csimnb.simulation.build import Blueprint
-from csimnb.simulation.ctrl_c import CtrlC
-from csimnb.simulation.lifetime import TURN, close_when_possible
-from csimnb.simulation.progress import Progress
-from csimnb.simulation.stop import Stop, abandoned_units, stop_of
+from csimnb.simulation.frames import Position, position_of
+from csimnb.simulation.lifetime import TURN
+from csimnb.simulation.moment import Moment
+from csimnb.simulation.observers import Observers
+from csimnb.simulation.rewind import trial
+from csimnb.simulation.run import Run
+from csimnb.simulation.sentry import ANY_LINE
+from csimnb.simulation.stop import Stop
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
@@ -29,7 +32,6 @@ if TYPE_CHECKING:
     from csimnb.trace import Trace
 
 RECORDS = 1_000_000
-NO_LIMIT = 2**62
 
 
 class Table:
@@ -45,7 +47,10 @@ class Table:
     def __get__(self, simulation: Simulation | None, owner: type) -> DataFrame:
         if simulation is None:
             return self  # type: ignore[return-value]
-        table: DataFrame = getattr(import_module(self.module), self.name)(simulation.kernel)
+        return self.make(simulation.kernel)
+
+    def make(self, *arguments: object) -> DataFrame:
+        table: DataFrame = getattr(import_module(self.module), self.name)(*arguments)
         return table
 
     def __set__(self, simulation: Simulation, value: object) -> None:
@@ -95,18 +100,19 @@ class Simulation:
         records = RECORDS if record is True else _whole(record, "record", 0)
         self.model = model
         self.seed = seed
-        self.blueprint = Blueprint(
-            model, seed, records, _whole(livelock_limit, "livelock_limit", 1)
-        )
-        self._warned = False
-        with TURN:
-            close_when_possible()
-            self._adopt(self.blueprint.build())
+        limit = _whole(livelock_limit, "livelock_limit", 1)
+        self._run = Run(Blueprint(model, seed, records, limit))
+        self._observers = Observers()
 
-    def _adopt(self, kernel: Kernel) -> None:
-        self.kernel = kernel
-        self._finalizer = weakref.finalize(self, close_when_possible, kernel)
-        self._finalizer.atexit = False
+    @property
+    def kernel(self) -> Kernel:
+        """The engine. Going back replaces it, and its devices."""
+        return self._run.kernel
+
+    @property
+    def blueprint(self) -> Blueprint:
+        """The model and the device types that this simulation runs."""
+        return self._run.journal.blueprint
 
     @property
     def now(self) -> float:
@@ -139,11 +145,34 @@ class Simulation:
         return trace_of(self.kernel.recorder, records)
 
     def __getitem__(self, name: str) -> Any:
-        """The live device of this name."""
-        return self.kernel.devices[self.blueprint.model.roster.number(name)]
+        """The live device of this name. Going back makes new devices, so ask again afterwards."""
+        run, device = self._run, self.blueprint.model.roster.number(name)
+        if not run.busy and not run.kernel.closed:
+            run.journal.lend(run.kernel, device)
+        return run.kernel.devices[device]
 
     def _ipython_key_completions_(self) -> list[str]:
         return [group.member(0) for group in self.blueprint.model.roster.groups[:1000]]
+
+    def table(self, name: str, most: int | None = None, device: str | None = None) -> DataFrame:
+        """A table, such as "threads", cut to `most` rows or to one device. It costs only those."""
+        tables = {key: one for key, one in vars(Simulation).items() if isinstance(one, Table)}
+        if name not in tables:
+            raise ModelError(f"There is no table {name!r}. {suggest(name, tables, 'tables')}")
+        most = None if most is None else _whole(most, "most", 0)
+        if device is None:
+            return tables[name].make(self.kernel, most)
+        if tables[name].module.endswith("tables"):
+            return tables[name].make(self.kernel, most, self._number(device))
+        if name != "stats":
+            raise ModelError(f"The rows of {name} are about types, so it takes no device.")
+        self._number(device)
+        return self.stats.query("device == @device").iloc[:most].reset_index(drop=True)
+
+    def _number(self, device: str) -> int:
+        return self.blueprint.model.roster.number(device)
+
+    # Forwards
 
     def run(self, until: float | None = None, progress: bool | None = None) -> Stop:
         """Run every event at or before `until` and leave the clock there; or run to the end.
@@ -151,64 +180,236 @@ class Simulation:
         A long run shows a progress bar in a notebook or terminal, unless `progress` is False.
         Ctrl-C stops it between two events, and another `run()` continues.
         """
+        with self._observers:
+            return self._run.advance(self, self._end(until), progress=progress)
+
+    def run_for(self, seconds: float, until: float | None = None) -> Stop:
+        """`run`, for about so many seconds of real time, after which the reason is "paused"."""
+        with self._observers:
+            seconds = amount(seconds, "seconds")
+            return self._run.advance(self, self._end(until), seconds=seconds, progress=False)
+
+    def _end(self, until: float | None) -> float:
         end = inf if until is None else self.kernel.rounder.round(number(until, "until"))
         if end < self.now:
             raise ModelError(
                 f"Cannot run until {end:g}: the time is already {self.now:g}. `until` is a time, "
                 "not a duration; use until=sim.now + duration, or reset() to start again."
             )
-        return self._advance(end, NO_LIMIT, progress)
+        return end
 
     def step(self, n: int = 1) -> Stop:
         """Run the next `n` events. An event is one stretch of a routine, or an arrival."""
-        begun = self.kernel.paused is not None
-        return self._advance(inf, self.event_count + _whole(n, "n", 0) - begun, None)
+        with self._observers:
+            last_event = self.event_count + _whole(n, "n", 0) - (self.kernel.paused is not None)
+            if last_event < self.event_count:
+                return self._run.stay()
+            return self._run.advance(self, last_event=last_event, stepping=True)
 
-    def _advance(self, until: float, last_event: int, progress: bool | None) -> Stop:
-        kernel = self.kernel
-        self._check_can_run()
-        bar = Progress(kernel, until, progress)
-        with TURN, CtrlC(kernel) as ctrl_c:
-            events = 100
-            try:
-                while True:
-                    started = perf_counter()
-                    reason = kernel.run(until, min(last_event, kernel.count + events))
-                    if reason != "step" or kernel.count >= last_event or ctrl_c.pressed:
-                        break
-                    events = events * 4 if perf_counter() - started < 0.05 else events // 2 + 1
-                    bar.update()
-            finally:
-                bar.close()
-        if kernel.error is not None:
-            raise _for_the_user(kernel, kernel.error)
-        if ctrl_c.pressed and reason in ("step", "paused"):
-            raise KeyboardInterrupt
-        if reason in ("until", "finished") and kernel.now < until < inf:
-            kernel.now, kernel.events_in_instant = until, 0
-        if kernel.registry.abandoned and not self._warned:
-            self._warned = True
-            warnings.warn(f"{abandoned_units(kernel)}. Use `with resource:`.", stacklevel=3)
-        return stop_of(kernel, reason)
+    def step_instant(self) -> Stop:
+        """Run every event that is due at the time of the next one."""
+        with self._observers:
+            instant = self.now if self.kernel.paused else self.kernel.agenda.first().time
+            return self._run.advance(self, instant, stepping=True)
 
-    def _check_can_run(self) -> None:
-        kernel = self.kernel
-        if kernel.closed:
-            raise ModelError("This simulation is closed. Make a new one with Simulation(model).")
-        if CONTEXT.running is kernel:
-            raise ModelError("A simulation cannot be run from its own routines. To stop, halt().")
-        if kernel.error is not None:
-            raise ModelError(
-                f"This run failed at time {kernel.now:g}, in {kernel.title(kernel.task)}, with "
-                f"{kernel.error!r}. Inspect it, go back(), or make a new Simulation."
-            )
+    def step_device(self, name: str) -> Stop:
+        """Run on through the next event of this device, or of any in this group or of this type."""
+        with self._observers:
+            spans = self._run.listing.spans(name)
+            goal = [Sieve(span.first, span.last, "", 0.0) for span in spans]
+            stop = self._run.advance(self, goal=goal, stepping=True)
+            if stop.reason != "step":
+                return stop
+            return self._run.advance(self, last_event=self.event_count + 1, stepping=True)
+
+    def step_line(self) -> Stop:
+        """Run on to the next line of the model's code, in whichever routine, and pause there."""
+        with self._observers:
+            return self._run.advance(self, goal=ANY_LINE, stepping=True)
+
+    # Backwards
+
+    def back(self, n: int = 1) -> Stop:
+        """Go back `n` events. From a pause inside an event, or an error, 1 is to just before it.
+
+        It replays the run from the start. If the replay differs, it raises a ModelError that names
+        the cause, and nothing changes.
+        """
+        return self.goto(max(0, self.event_count - n)) if _whole(n, "n", 0) else self._run.stay()
+
+    def goto(self, event_count: int) -> Stop:
+        """Go to just after that many events, back or forwards. Breakpoints do not stop it."""
+        with self._observers:
+            target = Moment(_whole(event_count, "event_count", 0))
+            if target == self._run.moment:
+                return self._run.stay()
+            if target.events < self.event_count:
+                return self._run.go_back(self, target)
+            return self._run.go_forward(target.events)
+
+    def run_back(self) -> Stop:
+        """Go back to where a breakpoint or watch would last have stopped, or else to the start."""
+        with self._observers:
+            return self._run.run_back(self)
+
+    def reset(self) -> Stop:
+        """Start again, with the latest definitions of the device types and the same breakpoints."""
+        with self._observers:
+            return self._run.reset()
+
+    @property
+    def furthest(self) -> int:
+        """The highest `event_count` that has been reached since the start or the last `reset`."""
+        return self._run.furthest
+
+    @property
+    def outdated(self) -> list[str]:
+        """The device types that have been redefined since. `reset()` picks them up."""
+        return [kind.__name__ for kind in self.blueprint.defaults if latest(kind) is not kind]
+
+    # Breakpoints
+
+    def break_at(
+        self,
+        time: float | None = None,
+        device: str | None = None,
+        routine: str | None = None,
+        line: int | None = None,
+        when: Callable[..., object] | None = None,
+        file: str | None = None,
+    ) -> Breakpoint:
+        """Stop where all that is given holds.
+
+        `time` alone stops the clock there, before that time's events; with more, it means from then
+        on. `device` (or a group or type) and `routine` stop before each such event. `line` stops
+        before that line, inside the routine; add `device`, `routine` or `file` if several cells
+        have it. `when` is a function of the simulation, and alone stops whenever it becomes true.
+        """
+        return self._add(Breakpoint(time, device, routine, line, file, when))
+
+    def watch(self, variable: str) -> Breakpoint:
+        """Stop after each event that changes a variable, such as "server.done", even in place."""
+        device, name = split_variable(variable)
+        return self._add(Breakpoint(device=device, variable=name))
+
+    def _add(self, point: Breakpoint) -> Breakpoint:
+        with self._observers:
+            point.on_remove = weakref.WeakMethod(self.remove_breakpoint)
+            return self._run.breakpoints.add(point, self.kernel, self._run.listing)
+
+    def remove_breakpoint(self, breakpoint: Breakpoint | int) -> None:
+        """Remove a breakpoint or watch, given as itself or by its id."""
+        with self._observers:
+            self._run.breakpoints.remove(breakpoint)
+
+    def clear_breakpoints(self) -> None:
+        """Remove every breakpoint and watch."""
+        with self._observers:
+            for point in self.active_breakpoints:
+                self._run.breakpoints.remove(point)
+
+    @property
+    def breakpoints(self) -> DataFrame:
+        """A row for each breakpoint and watch."""
+        return self._run.breakpoints.table()
+
+    @property
+    def active_breakpoints(self) -> list[Breakpoint]:
+        """The breakpoints and watches themselves."""
+        return list(self._run.breakpoints)
+
+    # Looking
+
+    @property
+    def last_stop(self) -> Stop | None:
+        """What the last run, step or move back returned; None at first, and after an error."""
+        return self._run.last_stop
+
+    @property
+    def error(self) -> BaseException | None:
+        """The exception with which a routine has failed, if one has."""
+        return self._run.error
+
+    @property
+    def position(self) -> Position | None:
+        """The line that is paused or has failed, or where the last routine blocked or ended."""
+        return position_of(self.kernel)
+
+    def stack(
+        self, device: str | None = None, routine: str | None = None, thread: int | None = None
+    ) -> DataFrame:
+        """A row for each frame of the paused, failing or last-run routine, outermost first.
+
+        `device` and `routine` choose another standing thread, and `thread` one of several such:
+        0 is the oldest, and -1 the newest.
+        """
+        from csimnb.simulation.inspection import choose, stack
+
+        whose = None if device is None else self._number(device)
+        return stack(self.kernel, choose(self.kernel, whose, routine, thread))
+
+    def locals(
+        self,
+        device: str | None = None,
+        routine: str | None = None,
+        thread: int | None = None,
+        frame: int | None = None,
+    ) -> DataFrame:
+        """The local variables of a thread chosen as in `stack`, in its innermost function.
+
+        `frame` chooses another row of its stack.
+        """
+        from csimnb.simulation.inspection import choose, local_variables
+
+        whose = None if device is None else self._number(device)
+        return local_variables(self.kernel, choose(self.kernel, whose, routine, thread), frame)
+
+    def why(self, variable: str, most: int = 20) -> DataFrame:
+        """The chain of events that led to the last change of a variable, such as "sink.count".
+
+        The change is the last row, and each row follows from the one above, across messages and
+        resumes. A chain of more than `most` rows is cut, and begins with "…".
+        """
+        from csimnb.simulation.why import why
+
+        device, name = split_variable(variable)
+        whose, most = self._number(device), _whole(most, "most", 1)
+        check_variable(self.kernel.devices[whose], name)
+        if self.kernel.recorder is not None:
+            return why(self.kernel.recorder, whose, name, most)
+        with self._run.turn("asked why"), trial(self._run, "replay this unrecorded run") as attempt:
+            attempt.to_present(RECORDS)
+            assert self.kernel.recorder is not None  # it is the replay's
+            return why(self.kernel.recorder, whose, name, most)
+
+    @property
+    def output(self) -> list[tuple[int, str]]:
+        """(event_count, text) for each event that has printed; the last 10,000 of them."""
+        return list(self._run.printed)
+
+    @property
+    def echo(self) -> bool:
+        """Whether what the model prints appears as usual, besides going to `output`."""
+        return self._run.echo
+
+    @echo.setter
+    def echo(self, echo: bool) -> None:
+        self._run.echo = bool(echo)
+
+    def observe(self, callback: Callable[[], object]) -> None:
+        """Have `callback()` called after each run, step, move, close or change of breakpoints."""
+        self._observers.callbacks[callback] = None
+
+    def unobserve(self, callback: Callable[[], object]) -> None:
+        """Undo `observe`."""
+        self._observers.callbacks.pop(callback, None)
+
+    # Statistics
 
     def reset_stats(self) -> None:
         """End a warm-up: forget the statistics so far, and keep the current levels."""
-        kernel = self.kernel
-        kernel.registry.reset_statistics(kernel.now)
-        for channel, ahead in occupation_to_come(kernel).items():
-            channel.busy = ahead
+        with self._observers:
+            self._run.reset_stats()
 
     def samples(self, name: str) -> DataFrame:
         """The history of a statistic, such as "server.wait", as times and values."""
@@ -224,10 +425,9 @@ class Simulation:
 
     def close(self) -> None:
         """Free the threads. Statistics, variables and the trace can still be read."""
-        if CONTEXT.running is self.kernel:
-            raise ModelError("A simulation cannot be closed by its own routines. To stop, halt().")
-        with TURN:
-            self._finalizer()
+        with self._observers, TURN:
+            self._run.check_idle("closed")
+            self._run.close()
 
     def __enter__(self) -> Simulation:
         return self
@@ -250,20 +450,3 @@ def _whole(value: Any, what: str, least: float) -> int:
         bound = f", {least} or more" if least > -inf else ""
         raise ModelError(f"{what} must be a whole number{bound}, not {value!r}.")
     return operator.index(value)
-
-
-def _for_the_user(kernel: Kernel, error: BaseException) -> BaseException:
-    """The routine's exception, with a note of where, and without the kernel's own frames."""
-    entries = []
-    entry = error.__traceback__
-    while entry is not None:
-        if not entry.tb_frame.f_globals.get("__name__", "").startswith("csimnb.kernel"):
-            entries.append(entry)
-        entry = entry.tb_next
-    traceback = None
-    for entry in reversed(entries):
-        traceback = TracebackType(traceback, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
-    error.add_note(
-        f"In {kernel.title(kernel.task)} at time {kernel.now:.15g}, event {kernel.count}."
-    )
-    return error.with_traceback(traceback)

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from csimnb.kernel.scheduler import Kernel
 from csimnb.simulation.waiting import Waiter, deadlocked, describe
+
+if TYPE_CHECKING:
+    from csimnb.simulation.breakpoints import Breakpoint
 
 _OPENINGS = {
     "finished": "Finished at",
@@ -26,7 +30,8 @@ class Stop:
 
     `reason` is "finished", "until", "step", "breakpoint", "halt", "paused", "deadlock" or
     "livelock". When events have run out, `waiting` has those who still wait (the first thousand),
-    and in a deadlock `cycle` has those who wait for each other, each for the next.
+    and in a deadlock `cycle` has those who wait for each other, each for the next. `breakpoint`
+    is the one that stopped the run, if one did.
     """
 
     reason: str
@@ -35,6 +40,7 @@ class Stop:
     detail: str = ""
     waiting: tuple[Waiter, ...] = ()
     cycle: tuple[Waiter, ...] = ()
+    breakpoint: Breakpoint | None = None
 
     def __repr__(self) -> str:
         events = f"{self.event_count:,} event{'s' * (self.event_count != 1)}"
@@ -42,7 +48,7 @@ class Stop:
         return f"{_OPENINGS[self.reason]} time {self.time:.10g}, after {events}{detail}."
 
 
-def stop_of(kernel: Kernel, reason: str, detail: str = "") -> Stop:
+def stop_of(kernel: Kernel, reason: str, detail: str = "", point: Breakpoint | None = None) -> Stop:
     """The Stop for a kernel that has just stopped for this reason."""
     waiting: tuple[Waiter, ...] = ()
     cycle: tuple[Waiter, ...] = ()
@@ -63,7 +69,7 @@ def stop_of(kernel: Kernel, reason: str, detail: str = "") -> Stop:
     elif reason == "halt":
         detail = f"{kernel.title(kernel.task)} called halt()"
     detail = "; ".join(filter(None, [detail, abandoned_units(kernel)]))
-    return Stop(reason, kernel.now, kernel.count, detail, waiting, cycle)
+    return Stop(reason, kernel.now, kernel.count, detail, waiting, cycle, point)
 
 
 def abandoned_units(kernel: Kernel) -> str:

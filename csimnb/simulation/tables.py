@@ -1,4 +1,4 @@
-"""A simulation's state as DataFrames. `most` limits the rows, and so the cost, of each."""
+"""A simulation's state as DataFrames. `most` limits the rows, and `device` whose they are."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from typing import Any
 
 import pandas as pd
 
+from csimnb.kernel import searches
 from csimnb.kernel.backlog import Item
 from csimnb.kernel.facilities import ServiceQueue
 from csimnb.kernel.heap import Entry
@@ -21,6 +22,7 @@ from csimnb.kernel.scheduler import Kernel
 from csimnb.kernel.stores import Buffer
 from csimnb.kernel.synchrons import Resumes, Synchron
 from csimnb.kernel.waits import Thread, Wait
+from csimnb.simulation.drive import NO_LIMIT
 from csimnb.simulation.waiting import describe, kind_of
 
 _DTYPES: dict[Any, Any] = {int: "int64", int | None: "Int64"}
@@ -37,46 +39,75 @@ def frame(rows: Iterable[tuple[Any, ...]], most: int | None = None, **types: Any
     )
 
 
-def _as_it_is(value: object) -> object:
+def as_it_is(value: object) -> object:
     """A table must not change when the run goes on."""
     return copy(value) if isinstance(value, list | dict | set | deque) else value
 
 
-def _names(kernel: Kernel) -> Iterator[str]:
-    return kernel.devices[0].__roster__.names() if kernel.devices else iter(())
+def _search(kernel: Kernel, most: int | None, device: int | None) -> tuple[int, int, int]:
+    """The first device, the last one and the limit, as the kernel's searches take them."""
+    first, last = (0, len(kernel.devices) - 1) if device is None else (device, device)
+    return first, last, NO_LIMIT if most is None else most
 
 
-def devices(kernel: Kernel, most: int | None = None) -> pd.DataFrame:
-    standing = Counter(thread.device for thread in kernel.pool.threads())
+def _named(kernel: Kernel, device: int | None) -> Iterator[tuple[str, Any]]:
+    if device is not None:
+        return iter([(kernel.devices[device].name, kernel.devices[device])])
+    names = kernel.devices[0].__roster__.names() if kernel.devices else ()
+    return zip(names, kernel.devices, strict=True)
+
+
+def devices(kernel: Kernel, most: int | None = None, device: int | None = None) -> pd.DataFrame:
+    first, last, limit = _search(kernel, most, device)
+    found = searches.threads_on(kernel, first, min(last, first + limit - 1), NO_LIMIT)
+    standing = Counter(thread.device for thread in found)
     rows = (
-        (name, type(device).__name__, standing.get(number, 0))
-        for number, (name, device) in enumerate(zip(_names(kernel), kernel.devices, strict=True))
+        (name, type(one).__name__, standing.get(one._number, 0))
+        for name, one in _named(kernel, device)
     )
     return frame(rows, most, name=str, type=str, threads=int)
 
 
-def variables(kernel: Kernel, most: int | None = None) -> pd.DataFrame:
+def variables(kernel: Kernel, most: int | None = None, device: int | None = None) -> pd.DataFrame:
     rows = (
-        (name, variable, _as_it_is(value))
-        for name, device in zip(_names(kernel), kernel.devices, strict=True)
-        for variable, value in variables_of(device).items()
+        (name, variable, as_it_is(value))
+        for name, one in _having_variables(kernel, most, device)
+        for variable, value in variables_of(one).items()
     )
     return frame(rows, most, device=str, name=str, value=object)
+
+
+def _having_variables(
+    kernel: Kernel, most: int | None, device: int | None
+) -> Iterator[tuple[str, Any]]:
+    """For a few rows, skip the rest of a group once so many of it have had no variable."""
+    if most is None or device is not None or not kernel.devices:
+        yield from _named(kernel, device)
+        return
+    roster = kernel.devices[0].__roster__
+    for group, first in zip(roster.groups, roster.firsts, strict=True):
+        for index in range(min(group.size, most)):
+            yield group.member(index), kernel.devices[first + index]
 
 
 def _is_start_up(entry: Entry) -> bool:
     return entry.time == 0 and entry.routine.name == "start_up" and not isinstance(entry, Wait)
 
 
-def threads(kernel: Kernel, most: int | None = None) -> pd.DataFrame:
+def threads(kernel: Kernel, most: int | None = None, device: int | None = None) -> pd.DataFrame:
+    if device is None:
+        pending = chain(kernel.registry.queued_waits(most), kernel.agenda.in_order(most))
+    else:
+        pending = chain(searches.waits_on(kernel, device), searches.events_on(kernel, device))
     armed = (
         entry
-        for entry in chain(kernel.registry.queued_waits(most), kernel.agenda.in_order(most))
+        for entry in pending
         if entry.routine is not NO_ROUTINE
         and not isinstance(entry, Thread)
         and not _is_start_up(entry)
     )
-    tasks = [] if kernel.closed else chain(kernel.pool.threads(most), armed)
+    standing = searches.threads_on(kernel, *_search(kernel, most, device))
+    tasks = [] if kernel.closed else chain(standing, armed)
     waiters = (describe(kernel, task) for task in tasks)
     return frame(
         ((*waiter[:6], waiter.source) for waiter in waiters),
@@ -104,10 +135,10 @@ def _event(kernel: Kernel, entry: Entry) -> tuple[float, str, str, str]:
     return entry.time, kernel.devices[entry.device].name, routine, kind
 
 
-def events(kernel: Kernel, most: int | None = None) -> pd.DataFrame:
-    pending = [] if kernel.closed else kernel.agenda.in_order(most)
+def events(kernel: Kernel, most: int | None = None, device: int | None = None) -> pd.DataFrame:
+    pending = kernel.agenda.in_order(most) if device is None else searches.events_on(kernel, device)
     rows = (_event(kernel, entry) for entry in pending if entry.time != inf)
-    return frame(rows, time=float, device=str, routine=str, kind=str)
+    return frame(rows, most, time=float, device=str, routine=str, kind=str)
 
 
 def ends(channel: Channel) -> tuple[str, str]:
@@ -118,10 +149,31 @@ def ends(channel: Channel) -> tuple[str, str]:
     return f"{source}.{channel.port}", f"{target}.{inbox.port}"
 
 
-def links(kernel: Kernel, most: int | None = None) -> pd.DataFrame:
-    now, channels = kernel.now, kernel.registry.channels[:most]
+def _channels(kernel: Kernel, device: int | None) -> list[Channel]:
+    if device is None:
+        return kernel.registry.channels
+    ports = kernel.registry.ports[device] if kernel.registry.ports else None
+    if ports is None:
+        return []
+    inward = (inbox.channel for inbox in ports.inboxes.values())
+    return list(dict.fromkeys(chain(ports.channels.values(), inward)))
+
+
+def _to_come(kernel: Kernel, channels: list[Channel]) -> dict[Channel, float]:
+    """How much of each one's busy time lies ahead. Only a shared wire needs the agenda searched."""
+    busy = [one for one in channels if one.wire.free_at > kernel.now and not kernel.closed]
+    for one in busy:
+        assert one.far_end is not None
+        back = one.far_end.ports.channels.get(one.far_end.port)
+        if back is not None and back.wire is one.wire and back.in_flight:
+            return occupation_to_come(kernel)
+    return {one: one.wire.free_at - kernel.now for one in busy}
+
+
+def links(kernel: Kernel, most: int | None = None, device: int | None = None) -> pd.DataFrame:
+    now, channels = kernel.now, _channels(kernel, device)[:most]
     span = now - kernel.registry.statistics_since
-    future = occupation_to_come(kernel) if any(one.wire.free_at > now for one in channels) else {}
+    future = _to_come(kernel, channels)
     rows = (
         (
             *ends(channel),
@@ -147,44 +199,33 @@ def links(kernel: Kernel, most: int | None = None) -> pd.DataFrame:
     )
 
 
-def _parcels(kernel: Kernel, most: int | None) -> Iterator[object]:
-    """Candidates for `messages`: those at ports, reserved for a waiter, and in flight."""
-    for channel in kernel.registry.channels:
-        if channel.far_end is not None and channel.far_end.backlog.size:
-            yield from channel.far_end.backlog.in_order(most)
-    for entry in kernel.agenda.in_order(most):
-        yield entry.reserved if isinstance(entry, Wait) else entry.var
-    if kernel.kept is not None:
-        yield kernel.kept.reserved
-
-
-def messages(kernel: Kernel, most: int | None = None) -> pd.DataFrame:
+def messages(kernel: Kernel, most: int | None = None, device: int | None = None) -> pd.DataFrame:
     rows = (
-        (*ends(parcel.queue.channel), _as_it_is(sent.data), sent.type, sent.sent, sent.arrived)
-        for parcel in _parcels(kernel, most)
-        if isinstance(parcel, Item)
-        and isinstance(parcel.queue, Inbox)
-        and isinstance(sent := parcel.value, Message)
+        (*ends(parcel.queue.channel), as_it_is(sent.data), sent.type, sent.sent, sent.arrived)
+        for parcel in searches.parcels_on(kernel, *_search(kernel, most, device))
+        if isinstance(parcel.queue, Inbox) and isinstance(sent := parcel.value, Message)
     )
-    ordered = sorted(islice(rows, most), key=lambda row: row[-1])
+    ordered = sorted(rows, key=lambda row: row[-1])
     return frame(ordered, source=str, target=str, data=object, type=str, sent=float, arrives=float)
 
 
-def synchrons(kernel: Kernel, most: int | None = None) -> pd.DataFrame:
+def synchrons(kernel: Kernel, most: int | None = None, device: int | None = None) -> pd.DataFrame:
     registry = kernel.registry
+    first, last, limit = _search(kernel, most, device)
+    waited_on = (queue.synchron for queue in registry.queues[:most] if isinstance(queue, Resumes))
     candidates = chain(
-        registry.facilities,
-        registry.named_synchrons.values(),
+        searches.facilities_on(kernel, Synchron, first, last, limit),
+        islice(registry.named_synchrons.values(), most) if device is None else (),
+        (one for one in waited_on if one.waiting and device is None),
         (
-            queue.synchron
-            for queue in registry.queues
-            if isinstance(queue, Resumes) and queue.waiters.size
+            value
+            for _, one in islice(_named(kernel, device), most)
+            for value in variables_of(one).values()
         ),
-        (value for device in kernel.devices[:most] for value in variables_of(device).values()),
     )
-    found = dict.fromkeys(islice((one for one in candidates if isinstance(one, Synchron)), most))
+    found = dict.fromkeys(one for one in candidates if isinstance(one, Synchron))
     rows = ((one.name, one.waiting, one.queued) for one in found)
-    return frame(rows, name=str, waiting=int, queued=int)
+    return frame(rows, most, name=str, waiting=int, queued=int)
 
 
 def _resource(facility: Resource | Buffer, now: float) -> tuple[Any, ...]:
@@ -211,7 +252,7 @@ def _resource(facility: Resource | Buffer, now: float) -> tuple[Any, ...]:
         facility.waiting,
         level.mean(now) / facility._capacity if 0 < facility._capacity < inf else nan,
         sum(queue.length.mean(now) for queue in queues),
-        waited / served if served else nan,
+        waited / int(served) if served else nan,
         served,
         sum(queue.abandoned for queue in queues),
         preempted,
@@ -219,8 +260,10 @@ def _resource(facility: Resource | Buffer, now: float) -> tuple[Any, ...]:
     )
 
 
-def resources(kernel: Kernel, most: int | None = None) -> pd.DataFrame:
-    found = (one for one in kernel.registry.facilities if isinstance(one, Resource | Buffer))
+def resources(kernel: Kernel, most: int | None = None, device: int | None = None) -> pd.DataFrame:
+    found: list[Any] = searches.facilities_on(
+        kernel, (Resource, Buffer), *_search(kernel, most, device)
+    )
     return frame(
         (_resource(facility, kernel.now) for facility in found),
         most,

@@ -1,0 +1,129 @@
+"""The debugger's searches through a whole kernel, which are quick enough only when compiled.
+
+Each is about the devices from `first` to `last`, and stops once it has found `most` things.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from mypy_extensions import i32, i64
+
+from csimnb.kernel.backlog import Item
+from csimnb.kernel.facilities import Facility
+from csimnb.kernel.heap import Entry
+from csimnb.kernel.links import Inbox
+from csimnb.kernel.recorder import Record, Recorder
+from csimnb.kernel.waits import Thread, Wait
+
+if TYPE_CHECKING:
+    from csimnb.kernel.scheduler import Kernel
+
+
+def threads_on(kernel: Kernel, first: i32, last: i32, most: i64) -> list[Thread]:
+    """Standing threads, oldest first."""
+    found: list[Thread] = []
+    for worker in kernel.pool.workers:
+        thread = worker.thread
+        if thread is not None and first <= thread.device <= last:
+            if len(found) >= most:
+                break
+            found.append(thread)
+    return sorted(found, key=lambda thread: thread.number)
+
+
+def events_on(kernel: Kernel, device: i32) -> list[Entry]:
+    """One device's pending events, in running order."""
+    found = [entry for entry in kernel.agenda.entries() if entry.device == device]
+    return sorted(found, key=lambda entry: (entry.time, entry.order))
+
+
+def waits_on(kernel: Kernel, device: i32) -> list[Entry]:
+    """One device's threads, triggers and calls that are in a queue, longest first."""
+    found: list[Entry] = []
+    for queue in kernel.registry.queues:
+        waiters = queue.waiters
+        for slot in range(waiters.size):
+            if waiters.slots[slot].device == device:
+                found.append(waiters.slots[slot])
+    return sorted(found, key=lambda wait: wait.order)
+
+
+def facilities_on(kernel: Kernel, types: Any, first: i32, last: i32, most: i64) -> list[Facility]:
+    found: list[Facility] = []
+    for facility in kernel.registry.facilities:
+        if first <= facility._device <= last and isinstance(facility, types):
+            if len(found) >= most:
+                break
+            found.append(facility)
+    return found
+
+
+def parcels_on(kernel: Kernel, first: i32, last: i32, most: i64) -> list[Item]:
+    """Messages to or from the devices: reserved for a waiter, at ports, and in flight."""
+    found: list[Item] = []
+    expected: i64 = 0
+    for channel in kernel.registry.channels:
+        inbox = channel.far_end
+        if channel.queued.value > 0.0 and inbox is not None and _touches(inbox, first, last):
+            expected += i64(channel.queued.value)
+            found.extend(inbox.backlog.in_order(most - len(found)))
+            if expected >= most:
+                break
+    if kernel.kept is not None:
+        _add_parcel(found, kernel.kept, first, last)
+    wanted = min(expected, most)
+    for heap in kernel.agenda.pages:
+        for slot in range(heap.size):
+            if len(found) >= wanted:
+                return found[:most]
+            _add_parcel(found, heap.slots[slot], first, last)
+    return found[:most]
+
+
+def _add_parcel(found: list[Item], entry: Entry, first: i32, last: i32) -> None:
+    parcel = entry.reserved if isinstance(entry, Wait) else entry.var
+    if isinstance(parcel, Item):
+        inbox = parcel.queue
+        if isinstance(inbox, Inbox) and _touches(inbox, first, last):
+            found.append(parcel)
+
+
+def _touches(inbox: Inbox, first: i32, last: i32) -> bool:
+    return first <= inbox.channel.device <= last or first <= inbox.ports.device <= last
+
+
+def last_change(recorder: Recorder, device: i32, name: str) -> i64:
+    """The serial number of a variable's last record, or -1."""
+    serial = recorder.total - 1
+    while serial >= recorder.total - len(recorder.ring):
+        record = recorder.get(serial)
+        if record.device == device and record.kind == "variable" and record.name == name:
+            return serial
+        serial -= 1
+    return -1
+
+
+def first_difference(original: Recorder, replay: Recorder) -> tuple[Record, Record] | None:
+    """The first two records of routines that differ, in the events that both recorders keep."""
+    one = original.total - len(original.ring)
+    other = replay.total - len(replay.ring)
+    partial: i64 = 0
+    if one > 0 or other > 0:
+        partial = max(original.get(one).event, replay.get(other).event)
+    while one < original.total and other < replay.total:
+        old, new = original.get(one), replay.get(other)
+        if old.task < 0 or old.event <= partial:
+            one += 1
+        elif new.task < 0 or new.event <= partial:
+            other += 1
+        elif old.kind != new.kind or old.time != new.time or _differ(old.value, new.value):
+            return old, new
+        else:
+            one += 1
+            other += 1
+    return None
+
+
+def _differ(one: object, other: object) -> bool:
+    return one is not other and bool(one != other) and bool(one == one or other == other)

@@ -1,0 +1,346 @@
+"""How to save, compare and restore one object, for each kind of object that users keep state in.
+
+A state is shallow: it refers to the object's parts, which have states of their own.
+"""
+
+from __future__ import annotations
+
+import io
+import itertools
+import random
+import sys
+from array import array
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from copy import copy
+from enum import Enum
+from functools import partial
+from operator import attrgetter, is_
+from types import BuiltinMethodType, CellType, FunctionType, MethodType, ModuleType
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from csimnb.kernel.heap import Entry
+from csimnb.kernel.links import Message
+from csimnb.kernel.routines import NOT_VARIABLES, Actor, variables_of
+from csimnb.simulation.scopes import ABSENT, Scope, scopes_of
+from csimnb.simulation.source import is_library_module
+
+ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes})
+_PLAIN_LIBRARIES = ("argparse", "collections", "networkx", "queue", "types")
+Swap = Callable[[Any], Any]
+
+
+def identical(one: Any, other: Any) -> bool:
+    return len(one) == len(other) and all(map(is_, one, other))
+
+
+class Kind:
+    """As itself, an object that never changes, but leads to some that may."""
+
+    changes = False
+
+    def __init__(self, save: Callable[[Any], Any] = tuple) -> None:
+        self.save = save
+
+    def parts(self, state: Any) -> Iterable[Any]:
+        return state  # type: ignore[no-any-return]
+
+    def differs(self, owner: Any, state: Any) -> bool:
+        return False
+
+    def restore(self, owner: Any, state: Any, swap: Swap) -> None:
+        """Put a state back, with each part replaced by `swap(part)`."""
+
+    def change(self, owner: Any, state: Any) -> tuple[Kind, Any]:
+        """A kind and a state whose restoring repeats what has happened since `state`."""
+        return self, self.save(owner)
+
+
+class Items(Kind):
+    """A list, deque or set."""
+
+    changes = True
+
+    def differs(self, owner: Any, state: Any) -> bool:
+        return not identical(owner, state)
+
+    def restore(self, owner: Any, state: Any, swap: Swap) -> None:
+        items = _swapped(state, swap)
+        if not identical(owner, items):
+            owner.clear()
+            (owner.update if isinstance(owner, set) else owner.extend)(items)
+
+
+class Ending(Kind):
+    """The last items of a list that is too long to copy whole, or that is only added to."""
+
+    changes = True
+
+    def __init__(self, most: int) -> None:
+        super().__init__(lambda owner: (max(0, len(owner) - most), owner[-most:]))
+
+    def parts(self, state: Any) -> Iterable[Any]:
+        return ()
+
+    def differs(self, owner: Any, state: Any) -> bool:
+        start, items = state
+        return len(owner) != start + len(items) or not identical(owner[start:], items)
+
+    def can_restore(self, owner: Any, state: Any) -> bool:
+        start, items = state
+        return not start or identical(owner[start : start + len(items)], items)
+
+    def restore(self, owner: Any, state: Any, swap: Swap) -> None:
+        if self.can_restore(owner, state):
+            owner[state[0] :] = state[1]
+
+    def change(self, owner: Any, state: Any) -> tuple[Kind, Any]:
+        start, items = state
+        end = start + len(items)
+        if identical(owner[start:end], items):
+            return APPENDED, [end, *owner[end:]]
+        return ITEMS, tuple(owner)
+
+
+class Appended(Kind):
+    changes = True
+
+    def restore(self, owner: Any, state: Any, swap: Swap) -> None:
+        owner[state[0] :] = _swapped(state[1:], swap)
+
+
+class Size(Kind):
+    """Only the length of any other collection that is too large to copy."""
+
+    changes = True
+
+    def parts(self, state: Any) -> Iterable[Any]:
+        return ()
+
+    def differs(self, owner: Any, state: Any) -> bool:
+        return bool(len(owner) != state)
+
+    def change(self, owner: Any, state: Any) -> tuple[Kind, Any]:
+        kind = kind_of(owner)
+        return kind, kind.save(owner)
+
+
+class Fields(Kind):
+    """Values by name or key. `write(owner, key, value)` sets one, or removes it if ABSENT."""
+
+    changes = True
+
+    def __init__(self, save: Callable[[Any], Any], write: Callable[[Any, Any, Any], None]) -> None:
+        super().__init__(save)
+        self.write = write
+        self.patch = Patch(self)
+
+    def parts(self, state: Any) -> Iterable[Any]:
+        return state.values()  # type: ignore[no-any-return]
+
+    def differs(self, owner: Any, state: Any) -> bool:
+        now = self.save(owner)
+        return not identical(now.values(), state.values()) or list(now) != list(state)
+
+    def restore(self, owner: Any, state: Any, swap: Swap) -> None:
+        wanted = dict(zip(_swapped(state, swap), _swapped(state.values(), swap), strict=True))
+        if not self.differs(owner, wanted):
+            return
+        if isinstance(owner, dict):  # its order counts
+            owner.clear()
+        for key, value in _changed(self.save(owner), wanted).items():
+            self.write(owner, key, value)
+
+    def change(self, owner: Any, state: Any) -> tuple[Kind, Any]:
+        return self.patch, _changed(state, self.save(owner))
+
+
+class Patch(Kind):
+    """Some fields only."""
+
+    changes = True
+
+    def __init__(self, whole: Fields) -> None:
+        super().__init__(whole.save)
+        self.whole = whole
+
+    def parts(self, state: Any) -> Iterable[Any]:
+        return state.values()  # type: ignore[no-any-return]
+
+    def restore(self, owner: Any, state: Any, swap: Swap) -> None:
+        for key, value in state.items():
+            self.whole.write(owner, swap(key), swap(value))
+
+
+class Data(Kind):
+    """An object whose state is plain data: a random generator, an array or a table."""
+
+    changes = True
+
+    def __init__(
+        self,
+        save: Callable[[Any], Any],
+        load: Callable[[Any, Any], object],
+        plain: Callable[[Any], Any] = lambda state: state,
+    ) -> None:
+        super().__init__(save)
+        self.load = load
+        self.plain = plain  # turns a state into something that == compares
+
+    def parts(self, state: Any) -> Iterable[Any]:
+        return ()
+
+    def differs(self, owner: Any, state: Any) -> bool:
+        return bool(self.plain(self.save(owner)) != self.plain(state))
+
+    def restore(self, owner: Any, state: Any, swap: Swap) -> None:
+        if self.differs(owner, state):
+            self.load(owner, state)
+
+
+def _swapped(values: Any, swap: Swap) -> Any:
+    return values if ATOMS.issuperset(map(type, values)) else [swap(one) for one in values]
+
+
+def _changed(old: dict[Any, Any], new: dict[Any, Any]) -> dict[Any, Any]:
+    removed = dict.fromkeys(old.keys() - new.keys(), ABSENT)
+    return removed | {key: value for key, value in new.items() if old.get(key, ABSENT) is not value}
+
+
+def _write_item(owner: Any, key: Any, value: Any) -> None:
+    if value is ABSENT:
+        owner.pop(key, None)
+    else:
+        owner[key] = value
+
+
+def _attributes(owner: Any) -> dict[str, Any]:
+    found = dict(getattr(owner, "__dict__", ()))
+    for base in type(owner).__mro__[:-1]:
+        for name in vars(base).get("__slots__", ()):
+            if not name.startswith("__") and hasattr(owner, name):
+                found[name] = getattr(owner, name)
+    return found
+
+
+def _write_attribute(owner: Any, name: str, value: Any) -> None:
+    if value is ABSENT:
+        object.__delattr__(owner, name)
+    else:
+        object.__setattr__(owner, name, value)
+
+
+def _device_values(device: Any) -> dict[str, Any]:
+    streams = {"_random": device._random, "_streams": getattr(device, "_streams", None)}
+    return variables_of(device) | streams
+
+
+def _write_variable(device: Any, name: str, value: Any) -> None:
+    if name in NOT_VARIABLES:
+        _write_attribute(device, name, value)
+    elif value is ABSENT:
+        delattr(device, name)
+    else:
+        setattr(device, name, value)
+
+
+def _flat(state: Any) -> Any:
+    """The state of a NumPy generator, without arrays."""
+    if isinstance(state, dict):
+        return tuple(map(_flat, state.values()))
+    return state.tobytes() if hasattr(state, "tobytes") else state
+
+
+def _load_slice(owner: Any, state: Any) -> None:
+    owner[:] = state
+
+
+def _load_table(owner: Any, state: Any) -> None:
+    owner.__init__(state.copy())
+
+
+def _table_bytes(table: Any) -> bytes:
+    from pandas.util import hash_pandas_object
+
+    try:
+        return bytes(hash_pandas_object(table).to_numpy()) + str(table.keys()).encode()
+    except TypeError:  # its cells hold lists, say
+        return _table_bytes(table.astype(str))
+
+
+LEAF = Kind(lambda owner: ())
+UNREWINDABLE = Kind(lambda owner: ())  # a file or an iterator
+TUPLE = Kind()
+ITEMS = Items()
+APPENDED = Appended()
+SIZE = Size(len)
+DICT = Fields(dict, _write_item)
+OBJECT = Fields(_attributes, _write_attribute)
+DEVICE = Fields(_device_values, _write_variable)
+SCOPE = Fields(Scope.read, Scope.write)
+CODE = Kind(scopes_of)
+COUNTER = Data(repr, lambda owner, state: None)  # it cannot be set: a snapshot replaces it
+
+_BY_TYPE: list[tuple[Any, Kind]] = [
+    ((Actor, Entry, Enum, CellType, random.SystemRandom), LEAF),
+    (Scope, SCOPE),
+    ((FunctionType, type, ModuleType), CODE),
+    ((list, deque, set), ITEMS),
+    (dict, DICT),
+    ((tuple, frozenset), TUPLE),
+    (Message, Kind(lambda owner: (owner.data,))),
+    (MethodType, Kind(attrgetter("__func__", "__self__"))),
+    (BuiltinMethodType, Kind(lambda owner: (getattr(owner, "__self__", None),))),
+    (partial, Kind(attrgetter("func", "args", "keywords"))),
+    ((staticmethod, classmethod), Kind(lambda owner: (owner.__func__,))),
+    (property, Kind(attrgetter("fget", "fset"))),
+    (random.Random, Data(random.Random.getstate, random.Random.setstate)),
+    ((bytearray, array), Data(copy, _load_slice, bytes)),
+    (itertools.count, COUNTER),
+]
+_TABLE = Data(lambda owner: owner.copy(), _load_table, _table_bytes)
+_BY_NAME: dict[str, Kind] = {  # so that NumPy and pandas need not be imported
+    "numpy.ndarray": Data(
+        copy, lambda owner, state: sys.modules["numpy"].copyto(owner, state), _flat
+    ),
+    "numpy.Generator": Kind(lambda owner: (owner.bit_generator,)),
+    "numpy.BitGenerator": Data(
+        attrgetter("state"), lambda owner, state: setattr(owner, "state", state), _flat
+    ),
+    "numpy.RandomState": Data(
+        lambda owner: owner.get_state(legacy=False),
+        lambda owner, state: owner.set_state(state),
+        _flat,
+    ),
+    "scipy.rv_frozen": Kind(lambda owner: (owner.random_state,)),
+    "scipy.rv_generic": Kind(lambda owner: (owner.random_state,)),
+    "pandas.DataFrame": _TABLE,
+    "pandas.Series": _TABLE,
+    "functools._lru_cache_wrapper": Kind(lambda owner: (owner.__wrapped__,)),
+}
+_known: WeakKeyDictionary[type, Kind] = WeakKeyDictionary()
+
+
+def kind_of(value: object) -> Kind:
+    cls = type(value)
+    with suppress(KeyError):
+        return _known[cls]
+    kind = _known[cls] = _classify(cls)
+    return kind
+
+
+def _classify(cls: type) -> Kind:
+    for types, kind in _BY_TYPE:
+        if issubclass(cls, types):
+            return kind
+    for base in cls.__mro__:
+        name = f"{base.__module__.partition('.')[0]}.{base.__name__}"
+        if name in _BY_NAME:
+            return _BY_NAME[name]
+    if not is_library_module(cls.__module__):
+        return OBJECT
+    if issubclass(cls, Iterator | io.IOBase) or hasattr(cls, "writerow"):
+        return UNREWINDABLE
+    return OBJECT if cls.__module__.partition(".")[0] in _PLAIN_LIBRARIES else LEAF

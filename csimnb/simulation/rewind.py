@@ -1,0 +1,168 @@
+"""Going back, exactly or not at all.
+
+A stack cannot be copied, so going back means running again from the start. A first replay, the
+witness, goes past the target to the present, where its state must be that of the run itself. A
+second stops at the target, where its state must be the witness's.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from types import FunctionType
+from typing import TYPE_CHECKING, Any
+
+from csimnb.kernel.errors import ModelError
+from csimnb.kernel.searches import first_difference
+from csimnb.kernel.values import text
+from csimnb.simulation.breakpoints import Breakpoint
+from csimnb.simulation.fingerprint import Fingerprint
+from csimnb.simulation.journal import Unrepeatable
+from csimnb.simulation.moment import INTERRUPT, Moment
+from csimnb.simulation.output import silence
+from csimnb.simulation.replay import Replay
+from csimnb.simulation.sentry import ANY_LINE, Hit
+from csimnb.simulation.source import is_library_file, mentions, place
+
+if TYPE_CHECKING:
+    from csimnb.simulation.run import Run
+
+_UNREPEATABLE = (
+    *("time", "time_ns", "perf_counter", "monotonic", "process_time", "today", "uuid1", "uuid4"),
+    *("urandom", "secrets", "SystemRandom", "Random", "default_rng", "id", "hash", "input", "open"),
+)
+
+
+class Trial:
+    """Replays of a run. While it lasts, code that refers to the simulation finds the replay."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.original = run.kernel
+        self.present = run.moment
+        # Ctrl-C cannot be repeated: such an event is followed only to its first line.
+        self.is_cut = INTERRUPT in run.moment.pauses or isinstance(run.error, KeyboardInterrupt)
+        if self.is_cut:
+            self.present = Moment(run.moment.events, (ANY_LINE,))
+        self.surroundings = run.journal.everything()
+        self.latest: Replay | None = None
+
+    def replay(
+        self, records: int, points: Iterable[Breakpoint] = (), simulation: object = None
+    ) -> Replay:
+        self.discard()
+        self.latest = Replay(self.run.journal, records, points, simulation)
+        self.run.kernel = self.latest.kernel
+        return self.latest
+
+    def discard(self) -> None:
+        """Leave everything as it was before the first replay."""
+        if self.latest is not None:
+            self.latest.kernel.close()
+            self.latest = None
+            self.run.kernel = self.original
+            self.surroundings.restore()
+
+    def to_present(self, records: int, stop_at: Moment | None = None) -> Fingerprint | None:
+        """Replay the whole run, or refuse. Return the fingerprint at `stop_at`."""
+        self.discard()
+        expected = Fingerprint(self.original, self.run.journal.roots)
+        witness, midway = self.replay(records), None
+        if stop_at is not None:
+            witness.reach(stop_at)
+            midway = witness.fingerprint()
+        witness.reach(self.present)
+        self._compare(expected, witness, self.present, only_timing=self.is_cut)
+        return midway
+
+    def back_to(self, target: Moment) -> Replay:
+        """A replay that is at the target, or a refusal."""
+        proofs = self.run.proofs
+        expected = proofs.get(target) or self.to_present(0, target)
+        assert expected is not None
+        replay = self.replay(self.run.journal.blueprint.records)
+        proven = {target: expected}
+        if target.events > 0:  # so that another step back needs no witness
+            replay.reach(Moment(target.events - 1))
+            proven[replay.moment] = replay.fingerprint()
+        replay.reach(target)
+        self._compare(expected, replay, target)
+        if where := self._first_divergence(replay):
+            raise Unrepeatable(f"a replay went differently{where}{self._suspects()}")
+        self.run.proofs = proven
+        return replay
+
+    def last_hit(self, simulation: object) -> tuple[Moment, Hit] | None:
+        """Where a breakpoint would last have stopped the run, before the present."""
+        scan = self.replay(0, self.run.breakpoints, simulation)
+        scan.reach(self.present)
+        self.discard()
+        now = self.original.now
+        earlier = (
+            (moment, hit)
+            for moment, hit in reversed(scan.hits)
+            if moment != self.present or (hit.point.kind == "time" and hit.point.time != now)
+        )
+        return next(earlier, None)
+
+    def _compare(
+        self, expected: Fingerprint, replay: Replay, moment: Moment, only_timing: bool = False
+    ) -> None:
+        found, kernel = replay.fingerprint(), replay.kernel
+        what = expected.difference(found, kernel)
+        if not what or (only_timing and expected.timing == found.timing):
+            return
+        problem = f"by event {moment.events:,}, a replay differed in {what}"
+        if kernel.error is not None and (not self.run.error or kernel.count < moment.events):
+            problem = f"a replay failed in {kernel.title(kernel.task)} with {kernel.error!r}"
+        if self.original.recorder is not None:
+            replay = self.replay(self.original.recorder.room)
+            replay.reach(moment)
+            if where := self._first_divergence(replay):
+                problem += f", and first went differently{where}"
+        raise Unrepeatable(problem + self._suspects())
+
+    def _first_divergence(self, replay: Replay) -> str:
+        old, new = self.original.recorder, replay.kernel.recorder
+        pair = first_difference(old, new) if old and new else None
+        if pair is None:
+            return ""
+        was, now = pair
+        _, line, source = place(was.code, was.offset)
+        device = self.original.devices[was.device].name
+        where = f", line {line} ({source})" if line else ""
+        values = f": {text(was.value)} became {text(now.value)}" if was.kind == now.kind else ""
+        return f" in event {was.event:,}, at {device}.{was.routine}{where}{values}"
+
+    def _suspects(self) -> str:
+        found: dict[str, Any] = {}
+        for one in self.surroundings.objects:
+            if isinstance(one, FunctionType) and not is_library_file(one.__code__.co_filename):
+                used = mentions(one.__code__)
+                names = {*used.globals, *(set(used.attributes) - {"id", "time"})}
+                for name in names.intersection(_UNREPEATABLE):
+                    found.setdefault(name, one.__qualname__)
+        uses = [f"{function} uses {name}" for name, function in sorted(found.items())[:3]]
+        if uses:
+            return f". The likely cause: {'; '.join(uses)}"
+        return (
+            ". Something that a replay cannot repeat has reached the model: the clock, an unseeded "
+            "generator, the order of a set of objects, or an edit deep inside a large value"
+        )
+
+
+@contextmanager
+def trial(run: Run, aim: str) -> Iterator[Trial]:
+    """Unless the block takes the last replay over, everything is afterwards as it was."""
+    try:
+        run.journal.check()
+        attempt = Trial(run)
+        with silence():
+            try:
+                yield attempt
+            finally:
+                attempt.discard()
+    except Unrepeatable as refusal:
+        raise ModelError(
+            f"Cannot {aim}: {refusal}. Nothing has changed. To start again, use reset()."
+        ) from None

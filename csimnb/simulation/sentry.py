@@ -1,0 +1,244 @@
+"""Deciding, while a kernel runs, where it stops: at breakpoints, or at the goal of a step."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from math import inf
+from types import CodeType, FrameType
+from typing import Any, NamedTuple
+
+from csimnb.kernel.context import CONTEXT
+from csimnb.kernel.heap import Entry
+from csimnb.kernel.probe import Probe, Sieve, task_of
+from csimnb.kernel.routines import variables_of
+from csimnb.kernel.scheduler import Kernel
+from csimnb.kernel.values import text
+from csimnb.simulation.breakpoints import Breakpoint
+from csimnb.simulation.fingerprint import content_hash
+from csimnb.simulation.kinds import ATOMS
+from csimnb.simulation.moment import Spot
+from csimnb.simulation.scopes import ABSENT
+from csimnb.simulation.source import begins_line, is_library_file, is_machinery
+
+EVERY_TASK = Sieve(0, 2**31 - 1, "", 0.0)
+ANY_LINE = Spot(None, 0, 1)
+
+
+class Hit(NamedTuple):
+    point: Breakpoint
+    why: str
+    events: int
+    spot: Spot | None = None
+
+
+class Reading(NamedTuple):
+    """A watched variable at one time."""
+
+    atom: object  # the value itself, if it cannot change in place
+    hash: int
+    text: str
+
+
+class Memory:
+    """What breakpoints carry from one stretch of a run to the next."""
+
+    def __init__(self) -> None:
+        self.readings: dict[Breakpoint, Reading] = {}
+        self.holding: set[Breakpoint] = set()  # the conditions that were true when last asked
+
+
+class Sentry:
+    """Watches one stretch of a run, while entered.
+
+    `goal` is a line to pause on, or tasks to stop before. Breakpoints on the next event are
+    `spared` if the event count is that. One that only `notes` its hits never stops for them.
+    """
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        points: Iterable[Breakpoint] = (),
+        simulation: object = None,
+        memory: Memory | None = None,
+        goal: Spot | list[Sieve] | None = None,
+        spared: int = -1,
+        notes: bool = False,
+    ) -> None:
+        self.kernel = kernel
+        self.simulation = simulation
+        self.goal = goal
+        self.spared = spared
+        self.notes = notes
+        self.hits: list[Hit] = []
+        self.spot: Spot | None = None  # where it paused
+        self.error: BaseException | None = None  # of a condition
+        self.points: dict[str, list[Breakpoint]] = {}
+        for point in points:
+            self.points.setdefault(point.kind, []).append(point)
+        memory = memory or Memory()
+        midway = memory.readings if kernel.paused is not None else {}
+        self.readings = memory.readings = {
+            point: midway.get(point) or self._read(point) for point in self._of("watch")
+        }
+        self.holding = memory.holding
+        self.checked = kernel.count - (kernel.paused is not None)
+        self.visits: Counter[tuple[int, int]] = Counter()
+        self.visited_in = kernel.count
+
+    def _of(self, kind: str) -> list[Breakpoint]:
+        return self.points.get(kind, [])
+
+    def __enter__(self) -> Sentry:
+        if not self.points and self.goal is None:
+            return self
+        kernel, goal = self.kernel, self.goal
+        probe = kernel.probe = Probe(kernel, self._before, self._at_line, self._follows)
+        probe.events = [sieve for point in self._of("event") for sieve in point.sieves]
+        probe.traced = [sieve for point in self._of("line") for sieve in point.sieves]
+        probe.lines = {point.line or 0 for point in self._of("line")}
+        if isinstance(goal, list):
+            probe.events += goal
+        elif goal is not None:
+            probe.traced = [EVERY_TASK]
+            probe.lines = None if goal is ANY_LINE else probe.lines | {goal.line}
+        every_event = self._of("watch") or self._of("condition")
+        probe.alarm = 0.0 if every_event else self._next_time()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self.kernel.probe is not None:
+            self.kernel.probe.retire()
+            self.kernel.probe = None
+
+    def finish(self, until: float, look_ahead: bool = False) -> None:
+        """Look at what the last event did, and at the next event or the time up to `until`."""
+        kernel = self.kernel
+        if kernel.paused is not None or kernel.error or not self.points or self._stops():
+            return
+        if look_ahead and kernel.agenda.size:
+            self._before(kernel.agenda.first())
+        elif not self._after_event():
+            self._by_time(until)
+
+    def prime(self) -> None:
+        """Take the conditions that hold now as old news."""
+        self.holding.update(filter(self._holds, self._of("condition")))
+
+    # Between events
+
+    def _before(self, entry: Entry) -> bool:
+        task = task_of(entry)
+        if self._after_event() or self._by_time(entry.time):
+            return True
+        if isinstance(self.goal, list) and any(one.passes(task, entry.time) for one in self.goal):
+            return True
+        if self.kernel.count != self.spared:
+            for point in self._of("event"):
+                if self._matches(point, task, entry.time):
+                    title = self.kernel.title(task)
+                    self._hit(point, f"{title} runs next, at time {entry.time:.10g}")
+        return self._stops()
+
+    def _after_event(self) -> bool:
+        kernel = self.kernel
+        if kernel.count == self.checked:
+            return False
+        self.checked = kernel.count
+        for point, old in self.readings.items():
+            new = self.readings[point] = self._read(point, old)
+            if new.hash != old.hash:
+                name = f"{point.device}.{point.variable}"
+                how = f"from {old.text} to" if old.text != new.text else "inside"
+                self._hit(point, f"{name} changed {how} {new.text}")
+        for point in self._of("condition"):
+            if kernel.now < (point.time or 0.0) or not self._holds(point):
+                self.holding.discard(point)
+            elif point not in self.holding:
+                self.holding.add(point)
+                self._hit(point, "the condition has become true")
+        return self._stops()
+
+    def _next_time(self) -> float:
+        kernel = self.kernel
+        times = (point.time or 0.0 for point in self._of("time"))
+        at_start = kernel.count == 0 != self.spared
+        return min((t for t in times if t > kernel.now or (t == 0 and at_start)), default=inf)
+
+    def _by_time(self, reached: float) -> bool:
+        time = self._next_time() if "time" in self.points else inf
+        if time <= reached < inf:
+            self.kernel.now, self.kernel.events_in_instant = time, 0
+            self._hit(next(one for one in self._of("time") if one.time == time), "")
+        return self._stops()
+
+    def _read(self, point: Breakpoint, last: Reading | None = None) -> Reading:
+        device = self.kernel.devices[point.sieves[0].first]
+        value = variables_of(device).get(point.variable or "", ABSENT)
+        if last is not None and value is last.atom:
+            return last
+        whole = type(value) is float and value.is_integer()  # 0.0 is no change from 0
+        digest = content_hash(int(value) if whole else value)  # type: ignore[call-overload]
+        atom = value if type(value) in ATOMS else self
+        if last is not None and digest == last.hash:
+            return last
+        shown = "unset" if value is ABSENT else repr(value) if type(value) is str else text(value)
+        return Reading(atom, digest, shown[:200])
+
+    # Inside events
+
+    def _follows(self, code: CodeType) -> bool:
+        if self.goal is ANY_LINE:
+            routine: Any = self.kernel.task.routine.code
+            if code is not routine and code.co_name.startswith(("<", "__repr__", "__str__")):
+                return False  # comprehensions, and what the recorder calls
+            if code.co_filename == getattr(routine, "co_filename", None):
+                return not is_machinery(code)
+            return not is_library_file(code.co_filename) and code.co_filename != "<string>"
+        goal = self.goal.code if isinstance(self.goal, Spot) else None
+        return code is goal or any(code is point.code for point in self._of("line"))
+
+    def _at_line(self, frame: FrameType) -> bool:
+        kernel, code, line = self.kernel, frame.f_code, frame.f_lineno
+        if CONTEXT.running is not kernel or not begins_line(code, line, frame.f_lasti):
+            return False
+        if kernel.count != self.visited_in:
+            self.visited_in = kernel.count
+            self.visits.clear()
+        self.visits[id(code), line] += 1
+        spot = Spot(code, line, self.visits[id(code), line])
+        for point in self._of("line"):
+            here = point.code is code and point.line == line
+            if here and self._matches(point, kernel.task, kernel.now):
+                self._hit(point, "", spot)
+        if self._stops() or self.goal is ANY_LINE or self.goal == spot:
+            self.spot = spot
+            return True
+        return False
+
+    # Both
+
+    def _matches(self, point: Breakpoint, task: Entry, time: float) -> bool:
+        return any(sieve.passes(task, time) for sieve in point.sieves) and self._holds(point)
+
+    def _holds(self, point: Breakpoint) -> bool:
+        if point.when is None:
+            return True
+        # Asked from outside the run, so that the recorder does not take it for a routine.
+        running, CONTEXT.running = CONTEXT.running, None
+        try:
+            return bool(point.when(self.simulation) if point.takes_simulation else point.when())
+        except Exception as error:  # it must not reach the routine on whose stack this runs
+            error.add_note(f"In the condition of breakpoint {point.id}.")
+            self.error = self.error or error
+            return False
+        finally:
+            CONTEXT.running = running
+
+    def _hit(self, point: Breakpoint, why: str, spot: Spot | None = None) -> None:
+        if self.notes:
+            del self.hits[:-10]
+        self.hits.append(Hit(point, why, self.kernel.count, spot))
+
+    def _stops(self) -> bool:
+        return not self.notes and (bool(self.hits) or self.error is not None)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Iterable
 from functools import wraps
 from random import Random
 from types import FunctionType, MethodType, SimpleNamespace
@@ -64,8 +63,10 @@ def _lend_self_to_inspection(shell: Any) -> None:
 def _candidates(names: dict[str, Any], cell: str, typed: str) -> tuple[dict[str, str], bool]:
     """The words that could come next and their kinds, and whether they are the only ones."""
     magic = MAGIC_LINE.match(cell)
-    if magic and magic[2] == "topology" and not typed.startswith("%%"):
-        return _topology_words(cell, typed), False
+    if magic and typed.startswith("%%") and " " in typed:
+        return _heading_words(names, typed) if magic[2] in ("device", "thread") else {}, True
+    if magic and magic[2] == "topology":
+        return _topology_words(cell, typed)
     attribute = _OF_SELF.search(typed)
     value = attribute and _stand_in(names, cell)
     if attribute is None or value is None:
@@ -77,15 +78,23 @@ def _candidates(names: dict[str, Any], cell: str, typed: str) -> tuple[dict[str,
     return kinds, True
 
 
-def _topology_words(cell: str, typed: str) -> dict[str, str]:
-    column = len(re.split(r"\s+", typed.lstrip()))
-    keywords: Iterable[str] = ()
-    if column == 1:
-        keywords = FORMS
-    elif column > 4:
-        keywords = [*DIRECTIONS * (column == 5), *(f"{setting}=" for setting in SETTINGS)]
-    devices = _DEVICE.findall(cell) if column <= 3 and "=" not in typed else ()
-    return dict.fromkeys(devices, "instance") | dict.fromkeys(keywords, "keyword")
+def _heading_words(names: dict[str, Any], typed: str) -> dict[str, str]:
+    owner = re.search(r"(\w+)\.\w*\Z", typed)
+    if owner is None:
+        return {name: "class" for name, value in names.items() if is_type(value)}
+    routines = dict(inspect.getmembers(names.get(owner[1]), inspect.isfunction))
+    return dict.fromkeys(routines.keys() - dir(Device) | {"start_up"}, "function")
+
+
+def _topology_words(cell: str, typed: str) -> tuple[dict[str, str], bool]:
+    words = re.split(r"\s+", typed.lstrip())
+    if "=" in "".join([*words[:2], words[-1]]):  # Python, which IPython completes
+        return {}, False
+    if len(words) > 4:
+        keywords = [*DIRECTIONS * (len(words) == 5), *(f"{setting}=" for setting in SETTINGS)]
+        return dict.fromkeys(keywords, "keyword"), True
+    forms = dict.fromkeys(FORMS if len(words) == 1 else (), "keyword")
+    return dict.fromkeys(_DEVICE.findall(cell), "instance") | forms, False
 
 
 def _stand_in(names: dict[str, Any], cell: str) -> SimpleNamespace | None:

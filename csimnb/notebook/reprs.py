@@ -72,7 +72,8 @@ def simulation_html(simulation: Simulation) -> str:
     columns = [column.replace("_", " ") for column in rows.columns]
     cells = rows.astype(object).where(rows.notna(), "").itertuples(index=False)
     more = "<p>… and more, in <code>.threads</code></p>" * (len(rows) > ROWS)
-    return _heading("Simulation", summary) + _table(columns, cells, min(len(rows), ROWS)) + more
+    heading = f"<p><b>Simulation</b> {_literal(summary)}</p>"
+    return heading + _table(columns, cells, min(len(rows), ROWS)) + more
 
 
 def stop_html(stop: Stop) -> str:

@@ -32,6 +32,7 @@ def html(notebook, expression):
         ("%%device Fast(Server)\ndue = 1\ndef drop(self):\n    self.d", {"done", "due", "drop"}),
         ("%%thread Server.start_up\nRECEIVE_AN", {"RECEIVE_ANY"}),
         ("%%thread Serv", {"Server"}),
+        ("%%thread Server.s", {"serve", "start_up"}),
         ("%%topology model\nfront = Serv", {"Server"}),
         ("%%topology model\nfront = Server\nback = Server\nback out fron", {"front"}),
         ("%%topology model\na out b in fd", {"fdplx"}),

@@ -41,13 +41,14 @@ class StillBox(VBox):  # type: ignore[misc]
         """Close the box and all in it. Until then ipywidgets keeps them and the figure alive."""
         if self.comm is not None:
             for widget in (*self.children, self.layout, self.canvas.toolbar):
-                _close_all(widget)
+                close_all(widget)
         super().close()
 
 
-def _close_all(widget: Widget | None) -> None:
+def close_all(widget: Widget | None) -> None:
+    """Close a widget, with its children, layout and style."""
     if isinstance(widget, Widget):
         parts = getattr(widget, "layout", None), getattr(widget, "style", None)
         for part in (*getattr(widget, "children", ()), *parts):
-            _close_all(part)
+            close_all(part)
         widget.close()

@@ -1,10 +1,10 @@
 """Gate-level circuits under a sequential, a conservative and an optimistic coordinator.
 
-    from csimnb import diagram, logic
+    from csimnb import logic
 
     adder = logic.full_adder()
     result = logic.simulate(adder, logic.all_vectors(adder), "optimistic", processors=2)
-    diagram(result.trace)
+    result.diagram()
 
 To read the code, start at `processor` and `sequential`, then `conservative` and `optimistic`.
 """

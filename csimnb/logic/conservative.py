@@ -8,7 +8,7 @@ and the two subclasses are the two classic cures.
 from math import inf
 from typing import Any, NamedTuple
 
-from csimnb.kernel.vocabulary import RESUME_ALL
+from csimnb import RESUME_ALL
 from csimnb.logic.events import Events
 from csimnb.logic.marker import Marker, MarkerRing
 from csimnb.logic.network import Networked
@@ -24,9 +24,9 @@ class Conservative(Networked):
         super().start_up()
 
     def coordinate(self) -> None:
-        while self.next_time() < inf:
-            if self.next_time() < self.safe_before():
-                self.commit(self.process(self.dequeue()))
+        while (time := self.next_time()) < inf:
+            if time < self.safe_before():
+                self.commit(self.process(self.dequeue(time)))
             else:
                 self.block()
 
@@ -52,7 +52,7 @@ class Conservative(Networked):
     def raise_clock(self, peer: str, time: float) -> None:
         if time > self.clocks.get(peer, 0):
             self.clocks[peer] = time
-            self.journal.write(self.name, "S", "P", peer, "SE.CI.CC", time)
+            self.section.write("S", "P", peer, "SE.CI.CC", time)
 
 
 class NullMessages(Conservative):
@@ -63,10 +63,10 @@ class NullMessages(Conservative):
     def coordinate(self) -> None:
         lookaheads = {peer: self.lookahead(self.name, peer) for peer in self.plan.blocks}
         self.promised = {peer: ticks for peer, ticks in lookaheads.items() if ticks < inf}
-        while self.next_time() < inf:
-            self.send_nulls(min(self.next_time(), self.safe_before()))
-            if self.next_time() < self.safe_before():
-                self.commit(self.process(self.dequeue()))
+        while (time := self.next_time()) < inf:
+            self.send_nulls(min(time, self.safe_before()))
+            if time < self.safe_before():
+                self.commit(self.process(self.dequeue(time)))
             else:
                 self.block()
         self.send_nulls(inf)

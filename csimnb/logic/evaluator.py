@@ -1,14 +1,15 @@
 """The gate evaluator, which all three coordinators share. It knows nothing of any protocol."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
 
 from csimnb.logic.events import SHOWN, Event
 from csimnb.logic.plan import Block, Plan
 
 
-class Step(NamedTuple):
+@dataclass(slots=True)
+class Step:
     """What one processor did at one virtual time."""
 
     time: int
@@ -38,8 +39,9 @@ class Evaluator:
         plan, values = self.plan, self.values
         if time == plan.end:
             return []
-        row, bits = time // plan.period * plan.width, plan.bits
-        return [(time, n, bits[row + n]) for n in self.block.inputs if bits[row + n] != values[n]]
+        row = time // plan.period * plan.width
+        bits = list(plan.bits[row : row + plan.width])
+        return [(time, net, bits[net]) for net in self.block.inputs if bits[net] != values[net]]
 
     def evaluate(self, time: int, events: Collection[Event]) -> Step:
         """Apply all the events of one time, and evaluate each gate that they reach, once."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from csimnb.kernel.vocabulary import CSIM_TIME
+from csimnb import CSIM_TIME
 from csimnb.logic.circuit import CircuitError
 from csimnb.logic.events import Events
 from csimnb.trace.trace import COLUMNS, Trace
@@ -21,8 +21,6 @@ Entry = tuple[str, float, str, str, str | None, str, object]  # as `COLUMNS`
 class Journal:
     """It keeps the start of the run, so that every receive that it has has its send."""
 
-    __tracked__ = False
-
     def __init__(self, record: bool | Iterable[str], limit: float) -> None:
         if not isinstance(record, Iterable):
             record = TOPICS if record else ()
@@ -34,26 +32,35 @@ class Journal:
         self.entries: list[Entry] = []
         self.stopped_at: float | None = None
 
-    def write(
-        self, processor: str, thread: str, command: str, peer: str | None, topic: str, value: object
-    ) -> None:
-        """Add a command; or, for `Events`, one for each."""
-        if topic not in self.topics or self.stopped_at is not None:
-            return
-        if self.size >= self.limit:
-            self.stopped_at = CSIM_TIME()
-            return
-        self.size += len(value.events) if isinstance(value, Events) else 1
-        self.entries.append((processor, CSIM_TIME(), thread, command, peer, topic, value))
-
     def notes(self) -> list[str]:
         """What is missing from the entries."""
         if self.stopped_at is None:
             return []
         return [f"only the first {self.stopped_at:,.0f} ms: raise record_limit for more"]
 
+
+class Section:
+    """One processor's way into the journal."""
+
+    __tracked__ = False
+
+    def __init__(self, journal: Journal, processor: str) -> None:
+        self.journal = journal
+        self.processor = processor
+
+    def write(self, thread: str, command: str, peer: str | None, topic: str, value: object) -> None:
+        """Add a command; or, for `Events`, one for each."""
+        journal = self.journal
+        if journal.stopped_at is not None or topic not in journal.topics:
+            return
+        if journal.size >= journal.limit:
+            journal.stopped_at = CSIM_TIME()
+            return
+        journal.size += len(value.events) if isinstance(value, Events) else 1
+        journal.entries.append((self.processor, CSIM_TIME(), thread, command, peer, topic, value))
+
     def __repr__(self) -> str:
-        return f"<{self.size:,} records>"
+        return f"<section {self.processor} of the trace>"
 
 
 def trace_of(entries: Iterable[Entry], processors: Sequence[str], notes: list[str]) -> Trace:

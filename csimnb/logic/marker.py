@@ -8,7 +8,7 @@ The conservative protocol finds deadlocks with it, and the optimistic one global
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from csimnb.kernel.vocabulary import CALL_THREAD, RESUME_ALL
+from csimnb import CALL_THREAD, RESUME_ALL
 from csimnb.logic.evaluator import Step
 from csimnb.logic.events import Event
 from csimnb.logic.network import Networked

@@ -3,14 +3,14 @@
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from csimnb.kernel.synchrons import Synchron
-from csimnb.kernel.vocabulary import (
+from csimnb import (
     CSIM_TIME,
     RECEIVE_ALL_PORTS,
     RESUME_ALL,
     SEND,
     TRIGGER_THREAD,
     WAIT,
+    Synchron,
 )
 from csimnb.logic.circuit import Constant
 from csimnb.logic.evaluator import Step
@@ -76,7 +76,7 @@ class Networked(Processor):
         """Thread S."""
         while self.expects_messages():
             message = RECEIVE_ALL_PORTS()
-            self.journal.write(self.name, "S", "R", message.port, message.type, message.data)
+            self.section.write("S", "R", message.port, message.type, message.data)
             self.receive(message.port, message.type, message.data)
             RESUME_ALL(self.news)
 
@@ -107,6 +107,6 @@ class Networked(Processor):
 
     def send(self, peer: str, kind: str, data: Any) -> None:
         vars(self.counts)[f"{kind}_messages"] += 1
-        self.journal.write(self.name, "S" if kind == "marker" else "P", "S", peer, kind, data)
+        self.section.write("S" if kind == "marker" else "P", "S", peer, kind, data)
         held = self.line.occupation(peer, self.random.random() * self.jitter)
         SEND(peer, data, length=held, type=kind)  # the links' rate is 1

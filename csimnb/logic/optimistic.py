@@ -9,7 +9,7 @@ from collections import deque
 from math import inf
 from typing import Any, NamedTuple
 
-from csimnb.kernel.vocabulary import RESUME_ALL
+from csimnb import RESUME_ALL
 from csimnb.logic.evaluator import Step
 from csimnb.logic.events import Event, Events
 from csimnb.logic.marker import Marker, MarkerRing
@@ -58,7 +58,7 @@ class TimeWarp(MarkerRing):
     def advance(self) -> None:
         """Save the state and take the next step, safe or not."""
         lvt = self.lvt
-        events = self.dequeue()
+        events = self.dequeue(self.next_time())
         nets = self.nets.save(events)
         self.history.append(Checkpoint(lvt, nets, self.process(events)))
         self.steps_since_marker += 1
@@ -128,7 +128,7 @@ class TimeWarp(MarkerRing):
         """Commit the steps before GVT and drop their saved states, which keeps memory bounded."""
         if gvt > self.gvt:
             self.gvt = gvt
-            self.journal.write(self.name, "S", "P", None, "GVT", gvt)
+            self.section.write("S", "P", None, "GVT", gvt)
             while self.history and self.history[0].step.time < gvt:
                 self.commit(self.history.popleft().step)
             RESUME_ALL(self.news)

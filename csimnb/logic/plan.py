@@ -36,7 +36,7 @@ class Plan(Constant):
 
         size, delay_of = len(self.number), _checked_delays(delays)
         self.reads: list[tuple[int, ...]] = [()] * size
-        self.table: list[bytes] = [b""] * size  # a gate's output, by how many inputs are 1
+        self.table: list[tuple[int, ...]] = [()] * size  # a gate's output, by how many inputs are 1
         self.delay = [0] * size
         self.initial = [0] * size  # as settled with every input and flip-flop at 0
         settled = [0] * size
@@ -72,8 +72,8 @@ class Block(Constant):
 
 
 @cache
-def _truth_table(kind: str, inputs: int) -> bytes:
-    return bytes(FUNCTIONS[kind](ones, inputs) for ones in range(inputs + 1))
+def _truth_table(kind: str, inputs: int) -> tuple[int, ...]:
+    return tuple(int(FUNCTIONS[kind](ones, inputs)) for ones in range(inputs + 1))
 
 
 def _checked_delays(delays: Mapping[str, int]) -> dict[str, int]:

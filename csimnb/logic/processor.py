@@ -6,15 +6,13 @@ got in it. Physical time is the processors' own, in milliseconds: it is csimnb's
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from math import inf
 
-from csimnb.kernel.vocabulary import CSIM_TIME, DELAY, LOG_EVENT
+from csimnb import CSIM_TIME, DELAY, LOG_EVENT, Device
 from csimnb.logic.evaluator import Evaluator, Step
 from csimnb.logic.events import Agenda, Event, Events
-from csimnb.logic.journal import Journal
+from csimnb.logic.journal import Section
 from csimnb.logic.plan import Plan
 from csimnb.logic.probe import Probe
-from csimnb.model.device import Device
 
 
 @dataclass
@@ -46,7 +44,7 @@ class Processor(Device):
     gate_cost: float
     counts = Counts()
     plan: Plan
-    journal: Journal
+    section: Section
     probe: Probe
 
     def start_up(self) -> None:
@@ -62,11 +60,12 @@ class Processor(Device):
         """The time of the next step, at an event or a clock edge; infinity after the last edge."""
         plan = self.plan
         edge = (self.lvt // plan.period + 1) * plan.period
-        return min(self.agenda.earliest(), edge if edge <= plan.end else inf)
+        event = self.agenda.earliest()
+        return edge if edge < event and edge <= plan.end else event
 
-    def dequeue(self) -> Collection[Event]:
-        """Move LVT on to the next step, and take that step's events."""
-        time = int(self.next_time())
+    def dequeue(self, time: float) -> Collection[Event]:
+        """Move LVT on to the time of the next step, and take that step's events."""
+        time = int(time)
         self.set_lvt(time)
         if time % self.plan.period == 0:
             self.agenda.add(self.nets.stimuli(time))
@@ -88,7 +87,9 @@ class Processor(Device):
         counts = self.counts
         counts.events_committed += len(step.produced)
         counts.evaluations_committed += step.evaluations
-        self.probe.add(self.name, step)
+        self.probe.add(step.produced)
+        if step.outputs:
+            self.probe.outputs[self.name] += step.outputs
 
     def enqueue(self, thread: str, events: Collection[Event]) -> None:
         self.agenda.add(events)
@@ -96,7 +97,7 @@ class Processor(Device):
 
     def set_lvt(self, time: int) -> None:
         self.lvt = time
-        self.journal.write(self.name, "P", "P", None, "LVT", time)
+        self.section.write("P", "P", None, "LVT", time)
 
     def log_events(self, thread: str, topic: str, events: Collection[Event]) -> None:
         if events:
@@ -105,4 +106,4 @@ class Processor(Device):
     def log(self, thread: str, topic: str, value: object) -> None:
         """Note an internal event, both for the debugger and in the cause-effect program."""
         LOG_EVENT(topic, value)
-        self.journal.write(self.name, thread, "E", None, topic, value)
+        self.section.write(thread, "E", None, topic, value)

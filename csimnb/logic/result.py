@@ -5,19 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import asdict
 from functools import cached_property
-from math import inf
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from csimnb import Model, Simulation
 from csimnb.logic import waveforms
 from csimnb.logic.circuit import CircuitError
 from csimnb.logic.journal import trace_of
 from csimnb.logic.probe import Probe
 from csimnb.logic.processor import Processor
-from csimnb.model.model import Model
-from csimnb.simulation.simulation import NO_LIMIT, Simulation
 from csimnb.trace import Trace
 from csimnb.trace.text import StrPath
 from csimnb.trace.trace import count_of
@@ -40,7 +38,7 @@ class Result:
 
     def __init__(self, sim: Simulation) -> None:
         processors = _processors(sim)
-        plan, journal, probe = processors[0].plan, processors[0].journal, processors[0].probe
+        plan, journal = processors[0].plan, processors[0].section.journal
         self.model, self.seed, self.circuit = sim.model, sim.seed, plan.circuit
         self.partition = [list(block) for block in plan.blocks.values()]
         self.period: int = plan.period
@@ -48,7 +46,6 @@ class Result:
         self.stats = pd.Series(measure(sim), dtype=object)
         self.processor_stats = pd.DataFrame.from_dict(_counts(processors), orient="index")
         self._plan, self._event_count = plan, sim.event_count
-        self._events = None if probe.events is None else np.array(probe.events)
         self._entries = list(journal.entries) if journal.topics else None
         self._notes = journal.notes()
 
@@ -67,17 +64,15 @@ class Result:
     def waveforms_of(self, nets: Iterable[str]) -> pd.DataFrame:
         """The rows of `waveforms` for these nets, at the cost in memory of those alone.
 
-        A long or unrecorded run has not kept its events, and is repeated to get them.
+        A run keeps no events, so that its memory stays flat. This repeats it with a probe on.
         """
         numbers = [self._plan.number[net] for net in self._named(nets)]
-        events = self._events
-        if events is None:
-            probe = Probe(self._plan.blocks, inf, set(numbers))
-            model = self.model.with_values({f"{name}.probe": probe for name in self._plan.blocks})
-            with unrecorded(model, self.seed) as sim:
-                sim.step(self._event_count)
-                events = np.asarray(sim["P1"].probe.events)
-        return waveforms.table(self._plan, events.reshape(-1, 3), numbers)
+        probe = Probe(self._plan.blocks, set(numbers))
+        model = self.model.with_values({f"{name}.probe": probe for name in self._plan.blocks})
+        with unrecorded(model, self.seed) as sim:
+            sim.step(self._event_count)
+            events = np.asarray(sim["P1"].probe.events).reshape(-1, 3)
+        return waveforms.table(self._plan, events, numbers)
 
     def plot(self, nets: Iterable[str] | None = None, cycles: int | range | None = None) -> Figure:
         """Draw a timing diagram of `nets`, over the first so many `cycles` or a range of them.
@@ -97,10 +92,16 @@ class Result:
             raise CircuitError(f"Nothing to plot: choose some nets, and cycles in range({total}).")
         omissions = [
             f"{len(names)} of {len(wanted):,} nets" * (len(names) < len(wanted)),
-            f"cycles {span[0]:,} to {span[-1]:,} of {total:,}" * (len(span) < total),
+            f"{span[0]:,} to {span[-1]:,} of {total:,}" * (len(span) < total),
         ]
         title = ", ".join(filter(None, omissions))
         return draw(self.waveforms_of(names), circuit, names, span, self.period, title)
+
+    def diagram(self, **options: Any) -> Figure:
+        """`diagram(self.trace, **options)`, less the queue operations, which hide the protocol."""
+        from csimnb.plots.diagram import diagram
+
+        return diagram(self.trace, **{"events": ["straggler", "rollback", "deadlock"]} | options)
 
     def to_vcd(self, path: StrPath, nets: Iterable[str] | None = None) -> None:
         """Write the waveforms, or those of `nets`, as a VCD file. A tick is a nanosecond."""
@@ -117,7 +118,7 @@ class Result:
         return (
             f"<Result: {count_of(len(self.outputs), 'cycle')} on "
             f"{count_of(len(self.partition), 'processor')}, "
-            f"{count_of(stats['events_committed'], 'event')} committed and "
+            f"{count_of(int(stats['events_committed']), 'event')} committed and "
             f"{stats['events_undone']:,} undone, modelled speed-up {stats['speedup']:.2f}>"
         )
 
@@ -139,7 +140,7 @@ def measure(sim: Simulation) -> dict[str, float]:
 
 def unrecorded(model: Model, seed: int | str) -> Simulation:
     """Cycles in which no gate is evaluated take no physical time, and that is no livelock."""
-    return Simulation(model, seed, record=False, livelock_limit=NO_LIMIT)
+    return Simulation(model, seed, record=False, livelock_limit=2**62)
 
 
 def _processors(sim: Simulation) -> list[Processor]:
@@ -157,7 +158,7 @@ def _counts(processors: list[Processor]) -> dict[str, dict[str, Any]]:
 def _outputs(processors: list[Processor]) -> pd.DataFrame:
     """The cycles that every processor has committed. An output may also be a primary input."""
     plan, probe = processors[0].plan, processors[0].probe
-    columns = dict(enumerate(plan.vectors.to_numpy().T))
+    columns = dict(enumerate(plan.vectors.to_numpy(np.uint8).T))
     for processor in processors:
         nets = processor.nets.block.outputs
         bits = np.array(probe.outputs[processor.name], dtype=np.uint8)

@@ -6,12 +6,13 @@ from math import ceil, inf
 from numbers import Real
 from typing import Any
 
+from csimnb import Model
 from csimnb.logic import partitioning
 from csimnb.logic.circuit import Circuit, CircuitError
 from csimnb.logic.conservative import DeadlockRecovery, NullMessages
 from csimnb.logic.evaluator import Evaluator
 from csimnb.logic.events import Agenda
-from csimnb.logic.journal import Journal
+from csimnb.logic.journal import Journal, Section
 from csimnb.logic.network import Wiring
 from csimnb.logic.optimistic import TimeWarp
 from csimnb.logic.plan import Block, Plan
@@ -20,10 +21,8 @@ from csimnb.logic.processor import Processor
 from csimnb.logic.result import Result, unrecorded
 from csimnb.logic.sequential import Sequential
 from csimnb.logic.vectors import checked_vectors
-from csimnb.model.model import Model
 
 PROTOCOLS = ("sequential", "conservative", "optimistic")
-WAVEFORM_ROOM = 500_000  # events; a longer run is repeated if its waveforms are asked for
 
 
 def simulate(
@@ -99,8 +98,7 @@ def build_model(
     plan = Plan(circuit, table, shares, {} if delays is None else delays, net_numbers)
     blocks = {name: Block(plan, name) for name in plan.blocks}
 
-    common: dict[str, Any] = {"plan": plan, "journal": journal, "gate_cost": float(gate_cost)}
-    common["probe"] = Probe(blocks, WAVEFORM_ROOM if journal.topics else 0)
+    common: dict[str, Any] = {"plan": plan, "probe": Probe(blocks), "gate_cost": float(gate_cost)}
     kind: type[Processor] = Sequential  # one processor has nobody to keep in step with
     if len(blocks) > 1:
         ticks = ceil(window * plan.period) if window < inf else inf
@@ -112,7 +110,8 @@ def build_model(
 
     model = Model()
     for name, block in blocks.items():
-        model.add(name, kind, agenda=Agenda(plan), nets=Evaluator(plan, block), **common)
+        own = {"agenda": Agenda(plan), "nets": Evaluator(plan, block)}
+        model.add(name, kind, **own, **common, section=Section(journal, name))
     for one, other in combinations(blocks, 2):
         model.connect(f"{one}.{other}", f"{other}.{one}", "fdplx", rate=1, latency=latency)
     return model

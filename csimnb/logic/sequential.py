@@ -9,5 +9,6 @@ class Sequential(Processor):
     """One processor has every gate, so the earliest events are always safe to process."""
 
     def coordinate(self) -> None:
-        while self.next_time() < inf:
-            self.commit(self.process(self.dequeue()))
+        while (time := self.next_time()) < inf:
+            events = self.dequeue(time)
+            self.commit(self.process(events))

@@ -45,14 +45,14 @@ def checked_vectors(circuit: Circuit, vectors: Any) -> pd.DataFrame:
     table = table[inputs]
     if repeated := list(table.columns[table.columns.duplicated()]):
         raise CircuitError(f"vectors has more than one column for input {_listed(repeated)}.")
-    cells = table.to_numpy()
+    cells: Any = table.to_numpy()
     if cells.dtype.kind not in "biuf":
         cells = pd.to_numeric(pd.Series(cells.ravel()), errors="coerce").to_numpy(float)
         cells = cells.reshape(table.shape)
     for row, column in np.argwhere((cells != 0) & (cells != 1))[:1]:
         raise CircuitError(
             f"vectors, row {table.index[row]}: input {inputs[column]!r} is "
-            f"{table.iat[row, column]}, and must be 0 or 1."
+            f"{table.iat[row, column]!s}, and must be 0 or 1."
         )
     return pd.DataFrame(cells.astype(np.uint8), index=table.index, columns=inputs)
 

@@ -11,7 +11,7 @@ from csimnb.trace.text import StrPath, replacing
 
 def table(plan: Plan, events: NDArray[np.int64], nets: list[int]) -> pd.DataFrame:
     """The values of `nets` at time 0, and their changes; `events` has those that gates made."""
-    vectors = plan.vectors.to_numpy()
+    vectors = plan.vectors.to_numpy(np.uint8)
     start = np.array(plan.initial)
     if len(vectors):
         start[: plan.width] = vectors[0]

@@ -19,7 +19,8 @@ from csimnb.plots.topology.scene import ACTIVE, QUEUE, Picture, Scene, model_pic
 from csimnb.plots.topology.shapes import Box, Label, Line, Shape, arrow, bounds
 from csimnb.simulation.simulation import Simulation
 
-_WIDEST = 13 * 72  # points
+_WIDEST, _MARGIN = 13 * 72, 8  # points
+_LARGEST = 1.3  # times its own size
 _KEY = {
     "active": "ran last",
     "in flight": "message in flight",
@@ -46,11 +47,11 @@ def topology(model_or_simulation: Model | Simulation, ax: Axes | None = None) ->
     else:
         raise ModelError(f"topology draws a Model or a Simulation, not {model_or_simulation!r}.")
     shapes = [*picture.shapes, *_footer(picture)]
-    extent = bounds(shapes, margin=8)
     if ax is None:
-        size = extent.size * min(1, _WIDEST / extent.size.real) / 72
+        size = bounds(shapes, _MARGIN).size
+        size *= min(1, _WIDEST / size.real) / 72
         ax = new_figure(size.real, size.imag, layout="none").add_axes((0, 0, 1, 1))
-    _draw(ax, shapes, extent)
+    draw(shapes, ax)
     figure: Figure = ax.figure.figure
     return figure
 
@@ -85,10 +86,13 @@ def _sample(mark: str, centre: complex) -> Iterable[Shape]:
     return [Box(centre + 2, 14 + 9j, ACTIVE if mark == "active" else QUEUE, ORANGE, 2.5)]
 
 
-def _draw(ax: Axes, shapes: list[Shape], extent: Box) -> None:
-    low, high = extent.centre - extent.size / 2, extent.centre + extent.size / 2
+def draw(shapes: list[Shape], ax: Axes) -> None:
+    """Draw shapes in the middle of those axes, smaller if they do not fit."""
+    extent = bounds(shapes, _MARGIN)
     room = ax.get_position(original=True).size * ax.figure.bbox.size * 72 / ax.figure.dpi
-    scale = min(room[0] / extent.size.real, room[1] / extent.size.imag)
+    scale = min(room[0] / extent.size.real, room[1] / extent.size.imag, _LARGEST)
+    half = complex(*room) / scale / 2
+    low, high = extent.centre - half, extent.centre + half
     ax.set(xlim=(low.real, high.real), ylim=(high.imag, low.imag), aspect="equal")
     ax.set_axis_off()
     # Neighbours of one kind share an artist, and keep their place in the order of painting.

@@ -6,6 +6,7 @@ from itertools import islice
 from math import inf
 from typing import Any, NamedTuple
 
+from csimnb.kernel.backlog import Item
 from csimnb.kernel.facilities import ServiceQueue
 from csimnb.kernel.links import Channel, Inbox, Message
 from csimnb.kernel.resources import Resource
@@ -13,7 +14,6 @@ from csimnb.kernel.routines import variables_of
 from csimnb.kernel.scheduler import Kernel
 from csimnb.kernel.stores import Buffer
 from csimnb.kernel.values import text
-from csimnb.kernel.waits import Item
 from csimnb.model.model import Model
 from csimnb.plots.style import BLUE, GREEN, INK, ORANGE, VERMILION, one_line
 from csimnb.plots.topology import routes
@@ -176,9 +176,8 @@ class Scene:
     def _messages(self, kernel: Kernel) -> Iterator[Shape]:
         flying: dict[Channel, list[Message]] = defaultdict(list)
         for entry in kernel.agenda.in_order(_SAMPLE if kernel.registry.channels else 0):
-            if isinstance(entry, Item) and isinstance(entry.queue, Inbox):
-                assert isinstance(entry.var, Message)
-                flying[entry.queue.channel].append(entry.var)
+            if isinstance(parcel := entry.var, Item) and isinstance(parcel.queue, Inbox):
+                flying[parcel.queue.channel].append(parcel.value)
         labels: list[Label] = []
         for edge, directions in zip(self._chart.graph.edges, self._ways, strict=True):
             if len(edge.channels) > self._detail.links:

@@ -1,0 +1,9 @@
+"""The debugger panel.
+
+`player` moves the simulation on the event loop, and `panel` puts together what shows it:
+`controls`, `pictures`, `source` and the tabs of the `inspector`.
+"""
+
+from csimnb.notebook.debugger.panel import Debugger, debug
+
+__all__ = ["Debugger", "debug"]

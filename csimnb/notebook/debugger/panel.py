@@ -1,0 +1,126 @@
+"""`debug`: the panes, put together."""
+
+import textwrap
+from typing import Any
+
+import ipywidgets as widgets
+from IPython.display import display
+from matplotlib.figure import Figure
+
+from csimnb.kernel.errors import ModelError
+from csimnb.model.model import Model
+from csimnb.notebook.debugger.controls import Controls
+from csimnb.notebook.debugger.inspector import Inspector
+from csimnb.notebook.debugger.lifetime import WIDGET_VIEW, CellWatch, Still
+from csimnb.notebook.debugger.look import STYLE
+from csimnb.notebook.debugger.markup import preformatted, show, styled
+from csimnb.notebook.debugger.pictures import DiagramPane, TopologyPane, draw_recent
+from csimnb.notebook.debugger.player import Player
+from csimnb.notebook.debugger.source import SourcePane
+from csimnb.notebook.still import close_all
+from csimnb.plots.style import literal, new_figure
+from csimnb.plots.topology.figure import draw
+from csimnb.simulation.simulation import Simulation
+
+_PRINTED = 200  # lines
+_SETTLED = 1.5  # seconds without a change, after which the still picture is taken again
+
+
+def debug(simulation: Simulation | Model) -> "Debugger":
+    """Return the debugger's panel for a simulation, or for a new simulation of a model.
+
+    Play, pause, step and step back, while the diagram, the topology, the source and the tables
+    follow. Click a line of source to set a breakpoint. The panel and your code stay in step:
+    `sim.step()` in another cell shows in it. Rerunning the cell closes the old panel.
+    """
+    if isinstance(simulation, Model):
+        simulation = Simulation(simulation)
+    if not isinstance(simulation, Simulation):
+        raise ModelError(f"debug takes a Simulation or a Model, not {simulation!r}.")
+    return Debugger(simulation)
+
+
+class Debugger:
+    """The panel that `debug` returns. `simulation` is what it runs; `widget` can go in a layout."""
+
+    def __init__(self, simulation: Simulation) -> None:
+        self.simulation = simulation
+        self.player = player = Player(simulation, self.refresh)
+        self.source = source = SourcePane(player)
+        self.controls = Controls(player, lambda: source.device)
+        self.diagram = DiagramPane(player)
+        self.topology = TopologyPane(simulation)
+        self.inspector = Inspector(player)
+        self.output = styled(widgets.HTML(tooltip="What the model has printed"), "pane output")
+        side = styled(widgets.VBox([self.topology.widget, self.output]), "side")
+        rows = [
+            *self.controls.rows,
+            styled(widgets.HBox([self.diagram.widget, source.widget]), "row"),
+            styled(widgets.HBox([side, self.inspector.widget]), "row lower"),
+            widgets.HTML(STYLE, layout={"display": "none"}),
+        ]
+        # JupyterLab would take `$…$` in the user's text for a formula.
+        self.widget = styled(widgets.VBox(rows), "csimnb mathjax_ignore tex2jax_ignore")
+        self._still = Still()
+        self._pictured: object = None
+        self._watch = CellWatch(ran=player.changed, gone=self.close)
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Show the simulation as it stands. The panel does this by itself in a notebook."""
+        self.controls.refresh()
+        self.source.refresh()
+        self.topology.refresh()
+        self.inspector.refresh(self.source.device, self.source.chosen is not None)
+        printed = "".join(text for _, text in self.simulation.output[-_PRINTED:])
+        self.output.value = preformatted("\n".join(printed.splitlines()[-_PRINTED:]))
+        show(self.output, printed)
+        self.diagram.refresh(
+            self.source.chosen
+        )  # the slowest last, while the browser does the rest
+        self.player.later("still", _SETTLED, self._update_still)
+
+    def still(self) -> Figure:
+        """Return a picture of the panel: the diagram, the topology and the last stop."""
+        recorded = self.simulation.kernel.recorder is not None
+        figure = new_figure(9.6 if recorded else 6, 3.2, layout="none")
+        if recorded:
+            draw_recent(self.simulation, figure.add_axes((0, 0, 0.66, 0.87)), self.source.chosen)
+        left = 0.67 * recorded
+        draw(self.topology.scene.picture().shapes, figure.add_axes((left, 0, 1 - left, 0.87)))
+        words = textwrap.wrap(self._words(), round(figure.get_figwidth() * 14), max_lines=2)
+        figure.text(0.01, 0.98, "\n".join(map(literal, words)), va="top", size=8.5)
+        return figure
+
+    def close(self) -> None:
+        """Stop playing and free the widgets. The simulation stays as it is."""
+        if vars(self):
+            self.player.close()
+            self._watch.close()
+            close_all(self.widget)
+            close_all(self._still.blank)
+            close_all(self.diagram.canvas and self.diagram.canvas.toolbar)
+            vars(self).clear()  # IPython's Out keeps the panel, which must not keep the run
+
+    def _words(self) -> str:
+        return f"Debugger: {self.controls.sentence()[1]}"
+
+    def _update_still(self) -> None:
+        if self._still.is_shown and not self.player.playing and self._words() != self._pictured:
+            self._show_still(update=True)
+
+    def _show_still(self, update: bool) -> None:
+        self._pictured = self._words()
+        self._still.show(self.still(), self._words(), update)
+
+    def _ipython_display_(self) -> None:
+        show_raw: Any = display
+        if vars(self):
+            view = self.widget._repr_mimebundle_()[WIDGET_VIEW]
+            show_raw({WIDGET_VIEW: view, "text/plain": repr(self)}, raw=True)
+            self._show_still(update=False)
+        else:
+            show_raw({"text/plain": repr(self)}, raw=True)
+
+    def __repr__(self) -> str:
+        return "<Debugger: live while its kernel runs>" if vars(self) else "<Debugger: closed>"

@@ -1,0 +1,158 @@
+"""Moves a simulation for the panel, always on the event loop that the panel was made on.
+
+Greenlets cannot change OS thread, and a widget's callback may come on any. So every action is
+handed to that loop, and play is a chain of short slices there, between which cells and clicks run.
+"""
+
+import asyncio
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from math import inf
+from time import perf_counter
+from typing import Any
+
+from csimnb.kernel.errors import ModelError
+from csimnb.simulation.simulation import Simulation
+
+_SLICE = 0.02  # seconds of running between looks at the mailbox
+_BREATH = 0.001  # a message takes several turns of the loop to get through
+_FRAME = 0.1  # the least time between two paints during play
+_RUNNING_SHARE = 4  # at full speed, this many times as long is spent running as painting
+
+
+class Player:
+    """Runs actions and play. `paint` is called once after any number of changes.
+
+    `speed` is in events a second. `problem` is why the last action was refused, if it was.
+    """
+
+    def __init__(self, simulation: Simulation, paint: Callable[[], None]) -> None:
+        self.simulation = simulation
+        self.speed = 5.0
+        self.playing = False
+        self.problem = ""
+        self._paint = paint
+        self._until: float | None = None
+        self._timers: dict[str, asyncio.TimerHandle] = {}
+        self._stale = self._closed = False
+        self._next_paint = 0.0
+        self._stop_seen = simulation.last_stop
+        self._loop: asyncio.AbstractEventLoop | None = None
+        with suppress(RuntimeError):  # a script has no loop, and its actions happen at once
+            self._loop = asyncio.get_running_loop()
+        simulation.observe(self.changed)
+
+    def call(self, function: Callable[..., object], *arguments: Any) -> None:
+        """Have the loop call a function, unless the player is closed by then."""
+
+        def unless_closed() -> None:
+            if not self._closed:
+                function(*arguments)
+
+        if self._loop is None or self._loop.is_closed():
+            unless_closed()
+        else:
+            self._loop.call_soon_threadsafe(unless_closed)
+
+    def later(self, name: str, seconds: float, function: Callable[[], object]) -> None:
+        """Call a function after a while, in place of any earlier call of that name."""
+        if name in self._timers:
+            self._timers.pop(name).cancel()
+        if self._loop is not None:
+            self._timers[name] = self._loop.call_later(seconds, function)
+
+    def do(self, action: Callable[[], object], pause: bool = False) -> None:
+        """Perform an action of the user's, and show what came of it."""
+
+        def perform() -> None:
+            self.problem = ""
+            self.playing &= not pause
+            self._attempt(action)
+            self._repaint()
+
+        self.call(perform)
+
+    def changed(self, *_news: object) -> None:
+        """Note that the simulation has changed. A cell may step it a million times in a loop."""
+        if not self._stale:
+            self._stale = True
+            if self._loop is not None:
+                self.call(self._catch_up)
+
+    def play(self, until: float | None = None) -> None:
+        """Start to play; up to a time, it goes at full speed. Call it through `do`."""
+        if self._loop is None:
+            raise ModelError("Play needs a notebook's event loop. In a script, use sim.run().")
+        self.playing, self._until = True, until
+        self.later("play", 0, self._slice)
+
+    def close(self) -> None:
+        """Stop, and let go of the simulation and the loop."""
+        self._closed, self.playing = True, False
+        for timer in self._timers.values():
+            timer.cancel()
+        self.simulation.unobserve(self.changed)
+
+    def _slice(self) -> None:
+        if not self.playing:
+            return
+        started = perf_counter()
+        speed = self.speed if self._until is None else inf
+        events = 0 if speed == inf else max(1, round(speed * _FRAME))
+        self.playing = bool(self._attempt(lambda: self._advance(events)))
+        if events or not self.playing or perf_counter() >= self._next_paint:
+            self._repaint()
+        if self.playing:
+            pause = events / speed - (perf_counter() - started)
+            self.later("play", max(pause, _BREATH), self._slice)
+
+    def _advance(self, events: int) -> bool:
+        """Run so many events, or else one slice. Return whether to go on."""
+        if events:
+            return self.simulation.step(events).reason == "step"
+        return self.simulation.run_for(_SLICE, self._until).reason == "paused"
+
+    def _attempt(self, action: Callable[[], object]) -> object:
+        simulation = self.simulation
+        self._stale = True
+        echo, simulation.echo = simulation.echo, False
+        try:
+            with _interruptible():
+                return action()
+        except KeyboardInterrupt:
+            self.problem = f"Interrupted at time {simulation.now:.10g}."
+        except BaseException as error:  # a routine's sys.exit() must not end the notebook's loop
+            if error is not simulation.error:
+                kind = "" if isinstance(error, ModelError) else f"{type(error).__name__}: "
+                self.problem = f"{kind}{error}"
+        finally:
+            simulation.echo = echo
+        return None
+
+    def _catch_up(self) -> None:
+        if self._stale:
+            if self.simulation.last_stop is not self._stop_seen:  # a cell has moved it on
+                self.problem = ""
+            self._repaint()
+
+    def _repaint(self) -> None:
+        started = perf_counter()
+        self._stale, self._stop_seen = False, self.simulation.last_stop
+        self._paint()
+        cost = perf_counter() - started
+        self._next_paint = perf_counter() + max(_FRAME, _RUNNING_SHARE * cost)
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """ipykernel ignores the stop button except while it handles a message."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, earlier)

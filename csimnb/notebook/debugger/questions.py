@@ -1,0 +1,206 @@
+"""The pages that take a question: a thread's stack, why a variable changed, and where to stop."""
+
+import traceback
+from collections.abc import Callable
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import ipywidgets as widgets
+from IPython.core.getipython import get_ipython
+
+from csimnb.kernel.errors import ModelError
+from csimnb.kernel.routines import variables_of
+from csimnb.notebook.debugger.markup import (
+    Picker,
+    bar,
+    button,
+    entry,
+    escaped,
+    note,
+    preformatted,
+    show,
+    styled,
+    typed_time,
+)
+from csimnb.notebook.debugger.player import Player
+from csimnb.notebook.debugger.tables import ROWS, Sight, plain_table
+from csimnb.simulation.breakpoints import Breakpoint
+from csimnb.simulation.simulation import Simulation
+from csimnb.simulation.source import is_machinery
+
+
+def _page(controls: widgets.Widget, body: widgets.Widget) -> widgets.VBox:
+    return styled(widgets.VBox([controls, styled(body, "scroll")]), "page")
+
+
+class StackPage:
+    """The frames and local variables of a thread of the device in view; after an error, those too."""
+
+    def __init__(self, player: Player) -> None:
+        self._sim = player.simulation
+        self._device = ""
+        self.threads = Picker("Thread", lambda _thread: player.changed())
+        self.frames = Picker("Frame", lambda _frame: player.changed())
+        self.body = widgets.HTML()
+        self._bar = bar(self.threads, self.frames)
+        self.widget = _page(self._bar, self.body)
+
+    def refresh(self, sight: Sight) -> None:
+        """Show the simulation as it stands."""
+        sim, device = self._sim, sight.device
+        standing = sim.table("threads", most=ROWS, device=device).query("kind == 'thread'")
+        threads = [f"{row.routine}: {row.waiting_for}" for row in standing.itertuples()]
+        self._offer(self.threads, f"{device}: its latest thread", threads, device != self._device)
+        self._device = device
+        stack = sim.stack(device, thread=self.threads.value)
+        self._offer(self.frames, "innermost function", list(stack.function), False)
+        failure = "" if sim.error is None else f'<div class="bad">{_traceback(sim.error)}</div>'
+        if stack.empty:
+            self.body.value = failure + note(f"{device} has no thread standing.")
+            return
+        names = sim.locals(device, thread=self.threads.value, frame=self.frames.value)
+        frames = plain_table(stack[["function", "line", "source"]].tail(ROWS))
+        values = plain_table(names.rename(columns={"name": "local"}).head(ROWS))
+        self.body.value = (
+            f'{failure}<div class="beside"><div>{frames}</div><div>{values}</div></div>'
+        )
+
+    def _offer(self, picker: Picker, default: str, labels: list[str], afresh: bool) -> None:
+        """With one thread or frame there is nothing to choose."""
+        choices = {f"{at}. {label}": at for at, label in enumerate(labels) if len(labels) > 1}
+        kept = None if afresh or picker.value not in choices.values() else picker.value
+        picker.offer({default: None, **choices}, kept)
+        show(picker, choices)
+        show(self._bar, len(self.threads.options) + len(self.frames.options) > 2)
+
+
+def _traceback(error: BaseException) -> str:
+    """As Python prints it, with notebook cells by their numbers, and none of csimnb's frames."""
+    shell: Any = get_ipython()  # type: ignore[no-untyped-call]
+    lines = []
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        code = frame.f_code
+        if not is_machinery(code) and frame.f_globals.get("__package__") != __package__:
+            file = code.co_filename
+            place = " ".join((shell and shell.compile.format_code_name(file)) or ("File", file))
+            source = traceback.FrameSummary(file, line, code.co_name).line
+            lines.append(f"{place}, line {line}, in {code.co_name}\n    {source}\n")
+    return preformatted("".join([*lines[-ROWS:], *traceback.format_exception_only(error)]).strip())
+
+
+class WhyPage:
+    """The chain of events behind the last change of a variable, latest first."""
+
+    def __init__(self, player: Player) -> None:
+        self._player, self._sim = player, player.simulation
+        self._asked, self._answered = False, -1
+        self.variable = Picker("Variable", lambda _variable: player.do(self._ask))
+        self.watch = button("Watch", "eye", "Stop whenever it changes", self._watch)
+        self.body = widgets.HTML()
+        self.widget = _page(bar(styled(self.variable, "wide"), self.watch), self.body)
+
+    def refresh(self, sight: Sight) -> None:
+        """Show the simulation as it stands."""
+        sim, variable = self._sim, self.variable.value
+        names = dict.fromkeys([*_variables(sim, sight.device), *filter(None, [variable])])
+        self.variable.offer({"Why did … change?": None} | {name: name for name in names}, variable)
+        self.watch.disabled = variable is None
+        asked, self._asked = self._asked, False
+        if variable is None:
+            self.body.value = note("Choose a variable to see the events behind its last change.")
+        elif sim.kernel.recorder is None and not asked:
+            # With no record, each answer takes a replay of the whole run.
+            if sight.state != self._answered:
+                self.variable.offer(dict(self.variable.options), None)
+                self.refresh(sight)
+        else:
+            self._answered = sight.state
+            self.body.value = self._answer(variable)
+
+    def _answer(self, variable: str) -> str:
+        try:
+            chain = self._sim.why(variable, ROWS)
+        except ModelError as error:
+            return note(str(error))
+        if chain.empty:
+            return note(f"{variable} has not changed yet.")
+        return plain_table(chain[::-1].drop(columns="routine"))
+
+    def _ask(self) -> None:
+        self._asked = True
+
+    def _watch(self) -> None:
+        self._player.do(lambda: self._sim.watch(self.variable.value))
+
+
+def _variables(sim: Simulation, device: str) -> list[str]:
+    roster, devices = sim.blueprint.model.roster, sim.kernel.devices
+    numbers = range(roster.size) if roster.size <= ROWS else [roster.number(device)]
+    names = (f"{roster.name(at)}.{name}" for at in numbers for name in variables_of(devices[at]))
+    return list(islice(names, 10 * ROWS))
+
+
+class BreakpointsPage:
+    """Lists the breakpoints and watches, and adds and removes them."""
+
+    def __init__(self, player: Player) -> None:
+        self._player, sim = player, player.simulation
+        self._kinds: dict[str, tuple[str, Callable[[str], object]]] = {
+            "watch": ("server.done", sim.watch),
+            "time": ("12.5", lambda typed: sim.break_at(time=typed_time(typed))),
+            "device": ("server", lambda typed: sim.break_at(device=typed)),
+            "routine": ("Server.start_up", lambda typed: sim.break_at(routine=typed)),
+            "condition": ('sim["server"].done > 3', lambda typed: sim.break_at(when=_test(typed))),
+        }
+        self.kind = widgets.Dropdown(options=list(self._kinds), tooltip="Kind of breakpoint")
+        self.kind.layout.width = "92px"
+        self.kind.observe(lambda _change: player.changed(), "value")
+        self.where = entry("", "auto", lambda: player.do(self._add))
+        self.add = button("Add", "plus", "Add this breakpoint", lambda: player.do(self._add))
+        self.clear = button(
+            "Clear all", "", "Remove every breakpoint", lambda: player.do(sim.clear_breakpoints)
+        )
+        self._listed: list[Breakpoint] = []
+        self._rows, self._rest = widgets.VBox(), widgets.HTML()
+        controls = bar(self.kind, styled(self.where, "grow"), self.add, self.clear)
+        self.widget = _page(controls, widgets.Box([widgets.VBox([self._rows, self._rest])]))
+
+    def refresh(self, sight: Sight) -> None:
+        """Show the simulation as it stands."""
+        points = self._player.simulation.active_breakpoints
+        self._listed = points[:ROWS]
+        self.where.placeholder = f"such as {self._kinds[self.kind.value][0]}"
+        for at in range(len(self._rows.children), len(self._listed)):
+            remove = button("", "times", "Remove this breakpoint", partial(self._remove, at))
+            self._rows.children += (styled(bar(remove, widgets.HTML()), "entry"),)
+        for at, row in enumerate(self._rows.children):
+            show(row, at < len(points))
+            if at < len(points):
+                hits = f"{points[at].hits:,} stop{'s' * (points[at].hits != 1)}"
+                words = escaped(f"{points[at].id}. {points[at].description}")
+                row.children[1].value = f'{words} <span class="dim">· {hits}</span>'
+        more = note(f"The first {ROWS}; sim.breakpoints has them all.") * (len(points) > ROWS)
+        self._rest.value = (
+            more if points else note("None. Add one here, or click a line of source.")
+        )
+
+    def _add(self) -> None:
+        self._kinds[self.kind.value][1](self.where.value.strip())
+        self.where.value = ""
+
+    def _remove(self, at: int) -> None:
+        for point in self._listed[at : at + 1]:
+            self._player.do(point.remove)
+
+
+def _test(typed: str) -> Callable[[Simulation], object]:
+    """The user's expression as a function of `sim`, which sees the notebook's names too."""
+    shell: Any = get_ipython()  # type: ignore[no-untyped-call]
+    code = compile(typed, "the condition", "eval")
+
+    def test(sim: Simulation) -> object:
+        return eval(code, {**(shell.user_ns if shell else {}), "sim": sim})
+
+    test.__name__ = typed
+    return test

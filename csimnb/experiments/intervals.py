@@ -65,17 +65,18 @@ def summarize(
     table = runs.loc[firsts.index[firsts.isin(mean.index)].repeat(len(names)), point]
     found = pd.DataFrame({name: part.to_numpy().ravel() for name, part in parts.items()})
     found.insert(0, "measure", names * len(mean))
-    table = table.reset_index(drop=True).join(found, lsuffix=" (point)")
+    table = table.rename(columns={name: f"{name} (point)" for name in found})
+    table = pd.concat([table.reset_index(drop=True), found], axis=1)
     table.attrs = {}
     return table
 
 
 def point_columns(runs: pd.DataFrame) -> list[str]:
     """They come before `replication`, which tells them even after a trip through a CSV file."""
-    columns = list(runs)
-    if "point" in runs.attrs:
-        return [name for name in runs.attrs["point"] if name in columns]
-    before = columns[: columns.index("replication")] if "replication" in columns else []
+    columns, noted = list(runs.columns), runs.attrs.get("point")
+    if "replication" not in columns or (noted is not None and set(noted) <= set(columns)):
+        return [name for name in noted or () if name in columns]
+    before = columns[: columns.index("replication")]
     return [name for name in before if name not in ("Unnamed: 0", "index", *OWN_COLUMNS)]
 
 

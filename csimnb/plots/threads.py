@@ -62,7 +62,7 @@ def draw_thread_lines(lines: Mapping[str, Line], note: str, ax: Axes | None) -> 
         # Thinner and thinner, so that lines which coincide all show.
         width = max(1.0, 2.2 - 0.5 * number) if len(points) < 300 else 0.8
         handles += ax.step(times, counts, where="post", linewidth=width, **pen(number))
-    top = max(1.0, ax.dataLim.ymax)
+    top = max(1.0, ax.dataLim.y1)
     ax.set_ylim(-0.03 * top, 1.05 * top)
     count_on(ax.yaxis)
     if lines:

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import tomllib
 from pathlib import Path
 
 import nbclient
@@ -32,7 +31,9 @@ def test_a_jupyter_kernel_imports_the_same_package(tmp_path):
     assert Path(cell.outputs[0].text.strip()).samefile(csimnb.__file__)
 
 
-def test_every_package_is_listed_for_the_wheel():
-    settings = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]
-    folders = {file.parent.relative_to(ROOT) for file in ROOT.glob("csimnb/**/*.py")}
-    assert {".".join(folder.parts) for folder in folders} <= set(settings["packages"])
+def test_every_file_of_the_source_is_installed():
+    def files(folder):
+        found = (file.relative_to(folder) for file in folder.rglob("*") if file.is_file())
+        return {file for file in found if "__pycache__" not in file.parts and file.name[0] != "."}
+
+    assert files(ROOT / "csimnb") - files(Path(csimnb.__file__).parent) == set()

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import ast
+import io
+import linecache
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
+
+from IPython.core.compilerop import code_name
 
 from csimnb.kernel.errors import ModelError
 from csimnb.notebook import mistakes
@@ -36,7 +40,6 @@ class Cell:
     body: str
     line: int  # of the heading
     number: int  # the n of In[n]
-    raw: str
 
     @classmethod
     def running(cls, shell: Any, magic: str, arguments: str, body: str) -> Cell:
@@ -46,12 +49,17 @@ class Cell:
         typed = MAGIC_LINE.match(raw.replace("\r\n", "\n"))
         line = typed[1].count("\n") + 1 if typed else 1
         number = (result and result.execution_count) or shell.execution_count
-        return cls(shell, heading, body, line, number, raw if typed else f"{heading}\n{body}")
+        return cls(shell, heading, body, line, number)
 
     def remember(self, body: str) -> str:
         """Keep the source for tracebacks and the debugger, and return its file name."""
         source = "\n" * (self.line - 1) + f"{self.heading}\n{body}"
-        return str(self.shell.compile.cache(source, self.number, raw_code=self.raw))
+        # Not ipykernel's name for the cell: it ends in .py, and a traceback through such a file
+        # shows only the lines that lie under a `def`.
+        file = code_name(source, self.number)
+        linecache.cache[file] = (len(source), None, io.StringIO(source).readlines(), file)
+        self.shell.compile._filename_map[file] = self.number  # for "Cell In[n]"
+        return file
 
     def compile_class(self, name: str, bases: tuple[type, ...], types: Iterable[str]) -> Any:
         """The class that has this cell as its body."""

@@ -54,7 +54,7 @@ class Definitions:
             base.__name__
             for kind in kinds
             for base in kind.__mro__
-            if is_type(base) and self.names.get(base.__name__) is base
+            if self.names.get(base.__name__) is base and is_type(base)
         }
 
     def define(self, new: Any) -> Any:

@@ -96,5 +96,6 @@ def test_help_and_errors_in_the_magics_cells(open_notebook, tmp_path):
         type_in(page, number, text)
         page.keyboard.press("ControlOrMeta+Enter")
         expect(cell(page, number)).to_contain_text(words)
+    expect(cell(page, 7)).to_contain_text("----> 3 DELAY(1 / self.done)")
     expect(cell(page, 7)).not_to_contain_text("csimnb")
     page.screenshot(path=tmp_path / "errors.png")

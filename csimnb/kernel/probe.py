@@ -107,13 +107,10 @@ class Probe:
         if not self.tracing or (self.lines is not None and frame.f_lineno not in self.lines):
             return
         if event == "line" and self._follows(frame.f_code) and self.at_line(frame):
-            kernel = self.kernel
             self.leave()
             # call_tracing, or all other tracing would stay off for as long as this one is paused.
-            sys.call_tracing(kernel.pause, ("breakpoint",))
+            sys.call_tracing(self.kernel.pause, ("breakpoint",))
             _ = frame.f_locals  # Python 3.11 is about to write these back, so they must be fresh
-            if kernel.probe is not None:
-                kernel.probe.enter(kernel.task)
 
     def retire(self) -> None:
         """Let go of the debugger: standing frames still refer to this probe."""

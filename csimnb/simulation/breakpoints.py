@@ -15,7 +15,7 @@ from csimnb.kernel.errors import ModelError, suggest
 from csimnb.kernel.probe import Sieve
 from csimnb.kernel.routines import variables_of
 from csimnb.kernel.scheduler import Kernel
-from csimnb.simulation.listing import Listing
+from csimnb.simulation.listing import Listing, Span
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -35,7 +35,10 @@ class Breakpoint:
     id: int = 0
     hits: int = 0
     code: CodeType | None = None  # that has the line
-    sieves: list[Sieve] = field(default_factory=list)  # the tasks that it is about
+    sieves: list[Sieve] = field(default_factory=list)  # the tasks that it stops before
+    lines: list[tuple[CodeType, int]] = field(default_factory=list)
+    traced: list[Sieve] = field(default_factory=list)  # the tasks that it stops on those lines
+    number: int = -1  # of a watch's device
     takes_simulation: bool = True
     on_remove: weakref.WeakMethod[Callable[[Breakpoint], None]] | None = None
 
@@ -151,7 +154,7 @@ def _resolve(point: Breakpoint, kernel: Kernel, listing: Listing) -> None:
     if point.variable is not None:
         number = listing.roster.number(str(point.device))
         check_variable(kernel.devices[number], point.variable)
-        point.sieves = [Sieve(number, number, "", 0.0)]
+        point.number = number
         return
     if point.file is not None and point.line is None:
         raise ModelError("A file says where a line is. Give the line too: line=….")
@@ -163,13 +166,19 @@ def _resolve(point: Breakpoint, kernel: Kernel, listing: Listing) -> None:
         point.takes_simulation = _takes_simulation(point.when)
     spans = listing.spans(point.device, point.routine)
     name = (point.routine or "").rpartition(".")[2]
+
+    def sieves(spans: list[Span], routine: str) -> list[Sieve]:
+        return [Sieve(span.first, span.last, routine, point.time or 0.0) for span in spans]
+
     if point.line is not None:
-        point.code, point.line = listing.find(point.line, point.file, spans, name)
-        point.file = point.code.co_filename
-        spans = listing.reaching(point.code, spans)
-        if name in point.code.co_qualname.split("."):
-            name = ""  # the line is in that routine, whichever one called it
-    point.sieves = [Sieve(span.first, span.last, name, point.time or 0.0) for span in spans]
+        code, point.line = listing.find(point.line, point.file, spans, name)
+        point.code, point.file, point.lines = code, code.co_filename, [(code, point.line)]
+        is_inside = name in code.co_qualname.split(".")  # then it matters not who called it
+        point.traced = sieves(listing.reaching(code, spans), "" if is_inside else name)
+    elif point.kind == "event":
+        point.sieves = sieves(spans, name)
+        point.lines = list(listing.called_directly(name, spans).items()) if name else []
+        point.traced = sieves(spans, "") if point.lines else []
 
 
 def _takes_simulation(when: Any) -> bool:

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, TypeVar
 from csimnb.kernel.links import occupation_to_come
 from csimnb.kernel.scheduler import Kernel
 from csimnb.simulation.build import Blueprint
-from csimnb.simulation.kinds import Kind, Patch
+from csimnb.simulation.kinds import GENERATORS, ITEMS, Kind, Patch
 from csimnb.simulation.moment import INTERRUPT, Moment
 from csimnb.simulation.scopes import ABSENT, global_generators
 from csimnb.simulation.snapshot import GLANCE, Saved, Snapshot, Swaps
@@ -193,11 +193,12 @@ def forget_statistics(kernel: Kernel) -> None:
         channel.busy = ahead
 
 
-def users_own(edits: list[Edit]) -> Callable[[], None]:
+def users_own(edits: list[Edit], restarting: bool = False) -> Callable[[], None]:
     """A function that makes again the user's own changes to the notebook, among these edits.
 
     Call this while the notebook is as the user left it, and the function once it has been put back.
-    A value that the model has changed too is the model's, and stays put back.
+    A value that the model has changed too is the model's, and stays put back. But when
+    `restarting`, a generator that the user has just seeded, or a list just emptied, stays so.
     """
     fields: list[tuple[Patch, Any, dict[Any, Any]]] = []
     first: dict[int, Saved] = {}
@@ -213,11 +214,11 @@ def users_own(edits: list[Edit]) -> Callable[[], None]:
                 present[key] = kind.save(before.owner)
             kept = {k: v for k, v in change.state.items() if present[key].get(k, ABSENT) is v}
             fields.append((kind, before.owner, kept))
-        elif kind is before.kind:
+        elif kind is before.kind or kind is ITEMS:
             first.setdefault(key, before)
             last[key] = change
     wholes = [
-        (first[key], change.state)
+        (first[key], change.kind, change.state)
         for key, change in last.items()
         if not change.kind.differs(first[key].owner, change.state)
     ]
@@ -228,8 +229,9 @@ def users_own(edits: list[Edit]) -> Callable[[], None]:
                 edit.brought.restore()
         for patch, owner, values in fields:
             patch.restore(owner, values, Swaps())
-        for (owner, kind, before), state in wholes:
-            if not kind.differs(owner, before):
+        for (owner, old_kind, before), kind, state in wholes:
+            is_fresh = kind in GENERATORS or (kind is ITEMS and not state)
+            if (restarting and is_fresh) or not old_kind.differs(owner, before):
                 kind.restore(owner, state, Swaps())
 
     return make_again

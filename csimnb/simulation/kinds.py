@@ -10,13 +10,14 @@ import itertools
 import random
 import sys
 from array import array
+from ast import literal_eval
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from copy import copy
 from enum import Enum
 from functools import partial
-from operator import attrgetter, is_
+from operator import attrgetter, is_, length_hint
 from types import BuiltinMethodType, CellType, FunctionType, MethodType, ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -200,6 +201,22 @@ class Data(Kind):
             self.load(owner, state)
 
 
+class Cursor(Data):
+    """An iterator that can be copied. It cannot be set back, so a snapshot replaces it instead."""
+
+    def __init__(self, duplicate: Callable[[Any], Any], position: Callable[[Any], Any]) -> None:
+        super().__init__(duplicate, self._advance, position)
+
+    def _advance(self, owner: Any, state: Any) -> None:
+        for _ in itertools.islice(owner, 1_000_000):
+            if not self.differs(owner, state):
+                return
+
+
+def _copy_count(count: Any) -> Any:
+    return itertools.count(*literal_eval(f"{repr(count)[5:-1]},)"))  # copy() of it is deprecated
+
+
 def _swapped(values: Any, swap: Swap) -> Any:
     return values if ATOMS.issuperset(map(type, values)) else [swap(one) for one in values]
 
@@ -281,7 +298,12 @@ OBJECT = Fields(_attributes, _write_attribute)
 DEVICE = Fields(_device_values, _write_variable)
 SCOPE = Fields(Scope.read, Scope.write)
 CODE = Kind(scopes_of)
-COUNTER = Data(repr, lambda owner, state: None)  # it cannot be set: a snapshot replaces it
+_RANDOM = Data(random.Random.getstate, random.Random.setstate)
+_BIT_GENERATOR = Data(attrgetter("state"), lambda one, state: setattr(one, "state", state), _flat)
+_RANDOM_STATE = Data(
+    lambda one: one.get_state(False), lambda one, state: one.set_state(state), _flat
+)
+GENERATORS = (_RANDOM, _BIT_GENERATOR, _RANDOM_STATE)
 
 _BY_TYPE: list[tuple[Any, Kind]] = [
     ((Actor, Entry, Enum, CellType, random.SystemRandom), LEAF),
@@ -296,9 +318,10 @@ _BY_TYPE: list[tuple[Any, Kind]] = [
     (partial, Kind(attrgetter("func", "args", "keywords"))),
     ((staticmethod, classmethod), Kind(lambda owner: (owner.__func__,))),
     (property, Kind(attrgetter("fget", "fset"))),
-    (random.Random, Data(random.Random.getstate, random.Random.setstate)),
+    (random.Random, _RANDOM),
     ((bytearray, array), Data(copy, _load_slice, bytes)),
-    (itertools.count, COUNTER),
+    (itertools.count, Cursor(_copy_count, repr)),
+    (tuple(type(iter(one)) for one in ([], (), range(0))), Cursor(copy, length_hint)),
 ]
 _TABLE = Data(lambda owner: owner.copy(), _load_table, _table_bytes)
 _BY_NAME: dict[str, Kind] = {  # so that NumPy and pandas need not be imported
@@ -306,14 +329,8 @@ _BY_NAME: dict[str, Kind] = {  # so that NumPy and pandas need not be imported
         copy, lambda owner, state: sys.modules["numpy"].copyto(owner, state), _flat
     ),
     "numpy.Generator": Kind(lambda owner: (owner.bit_generator,)),
-    "numpy.BitGenerator": Data(
-        attrgetter("state"), lambda owner, state: setattr(owner, "state", state), _flat
-    ),
-    "numpy.RandomState": Data(
-        lambda owner: owner.get_state(legacy=False),
-        lambda owner, state: owner.set_state(state),
-        _flat,
-    ),
+    "numpy.BitGenerator": _BIT_GENERATOR,
+    "numpy.RandomState": _RANDOM_STATE,
     "scipy.rv_frozen": Kind(lambda owner: (owner.random_state,)),
     "scipy.rv_generic": Kind(lambda owner: (owner.random_state,)),
     "pandas.DataFrame": _TABLE,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from threading import RLock
 
 from csimnb.kernel.scheduler import Kernel
@@ -15,10 +16,13 @@ def close_when_possible(kernel: Kernel | None = None) -> None:
     if kernel is not None:
         _unclosed.append(kernel)
     if _unclosed and TURN.acquire(blocking=False):
+        tracer = sys.gettrace()  # ending a thread that a trace function has paused unsets it
         try:
             for waiting in _unclosed.copy():
                 if waiting in _unclosed and not waiting.pool.must_close_elsewhere():
                     _unclosed.remove(waiting)
                     waiting.close()
         finally:
+            if sys.gettrace() is not tracer:
+                sys.settrace(tracer)
             TURN.release()

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from csimnb.kernel.errors import ModelError, suggest
 from csimnb.simulation.build import Blueprint
 from csimnb.simulation.snapshot import Snapshot
-from csimnb.simulation.source import body, is_library_file, is_machinery, nested
+from csimnb.simulation.source import body, is_library_file, is_machinery, mentions, nested
 
 
 class Span(NamedTuple):
@@ -121,6 +121,14 @@ class Listing:
             if named and code.co_name != "start_up":
                 owners.add(kind)
         return [span for span in spans if span.kind in owners]
+
+    def called_directly(self, routine: str, spans: list[Span]) -> dict[CodeType, int]:
+        """The first line of each function of that name, if the model calls it like any other."""
+        uses = [mentions(code) for reach in self._reach.values() for code in reach]
+        if not any(routine in one.called or routine in one.globals for one in uses):
+            return {}
+        codes = (code for kind in {span.kind for span in spans} for code in self._reach[kind])
+        return {code: min(_lines(code)) for code in codes if code.co_name == routine}
 
     def counterpart(self, old: CodeType, line: int) -> tuple[str, int]:
         """The file and line, in these definitions, of a line of an earlier one."""

@@ -59,6 +59,12 @@ class Replay:
             self.edits_made += 1
         self._run_to(target)
 
+    def wait_until(self, time: float) -> None:
+        """Note the breakpoints on times between the last event and this one."""
+        sentry = Sentry(self.kernel, self.points, self.simulation, self.memory, notes=True)
+        sentry.finish(time)
+        self.hits.extend((self.moment, hit) for hit in sentry.hits)
+
     def _run_to(self, target: Moment) -> None:
         if self.moment == target:
             return

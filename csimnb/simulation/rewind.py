@@ -18,6 +18,7 @@ from csimnb.kernel.values import text
 from csimnb.simulation.breakpoints import Breakpoint
 from csimnb.simulation.fingerprint import Fingerprint
 from csimnb.simulation.journal import Unrepeatable
+from csimnb.simulation.lifetime import close_when_possible
 from csimnb.simulation.moment import INTERRUPT, Moment
 from csimnb.simulation.output import silence
 from csimnb.simulation.replay import Replay
@@ -58,7 +59,7 @@ class Trial:
     def discard(self) -> None:
         """Leave everything as it was before the first replay."""
         if self.latest is not None:
-            self.latest.kernel.close()
+            close_when_possible(self.latest.kernel)
             self.latest = None
             self.run.kernel = self.original
             self.surroundings.restore()
@@ -96,14 +97,13 @@ class Trial:
         """Where a breakpoint would last have stopped the run, before the present."""
         scan = self.replay(0, self.run.breakpoints, simulation)
         scan.reach(self.present)
+        scan.wait_until(self.original.now)
         self.discard()
-        now = self.original.now
-        earlier = (
-            (moment, hit)
-            for moment, hit in reversed(scan.hits)
-            if moment != self.present or (hit.point.kind == "time" and hit.point.time != now)
+        hits = reversed(scan.hits)
+        return next(
+            ((at, hit) for at, hit in hits if (at, hit.now) != (self.present, self.original.now)),
+            None,
         )
-        return next(earlier, None)
 
     def _compare(
         self, expected: Fingerprint, replay: Replay, moment: Moment, only_timing: bool = False

@@ -112,7 +112,9 @@ class Run:
             )
         with self.turn():
             points = self.breakpoints if simulation is not None else ()
-            spared = kernel.count if stepping and kernel.paused is None else self.announced
+            spared = self.announced
+            if stepping and not (self.last_stop and self.last_stop.breakpoint):
+                spared = kernel.count - (kernel.paused is not None)
             sentry = Sentry(kernel, points, simulation, self.memory, goal, spared)
             reason = "interrupted"
             try:
@@ -157,13 +159,13 @@ class Run:
         kernel = self.kernel
         position = position_of(kernel) if kernel.paused and reason != "livelock" else None
         clauses = []
-        for point, why, _, _ in hits:
+        for point, why, _, _, spot in hits:
             point.hits += 1
             name = "watch" if point.kind == "watch" else "breakpoint"
             aim = "" if point.kind == "watch" else f" ({point.description})"
             why = why or (f"in {position}" if position else "")
             clauses.append(f"{name} {point.id}{aim}{', ' * bool(why)}{why}")
-            if point.kind == "event" or (point.kind == "time" and point.time == 0):
+            if (point.kind == "event" and spot is None) or (point.kind, point.time) == ("time", 0):
                 self.announced = kernel.count
         if position is not None and not hits:
             clauses.append(f"in {position}")
@@ -210,8 +212,8 @@ class Run:
             del journal.edits[replay.edits_made :]
             journal.rest(replay.kernel, fresh=True)
             make_again()
-            if hit is not None and hit.point.kind == "time":
-                self.kernel.now = max(self.kernel.now, hit.point.time or 0.0)
+            if hit is not None:
+                self.kernel.now = max(self.kernel.now, hit.now)
             Sentry(self.kernel, self.breakpoints, simulation, self.memory).prime()
         undone = sum(edit.is_of_the_run for edit in later)
         detail = f"{undone:,} later edit{'s were' if undone > 1 else ' was'} undone" * bool(undone)
@@ -231,7 +233,7 @@ class Run:
             blueprint = Blueprint(was.model, was.seed, was.records, was.livelock_limit)
             if old.start is not None:
                 old.resume(self.kernel, self.moment)
-            make_again = users_own(old.edits)
+            make_again = users_own(old.edits, restarting=True)
             journal, kernel = old.build(lambda: (Journal(blueprint), blueprint.build()))
             with silence():
                 self._retire()

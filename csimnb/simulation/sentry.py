@@ -19,7 +19,7 @@ from csimnb.simulation.fingerprint import content_hash
 from csimnb.simulation.kinds import ATOMS
 from csimnb.simulation.moment import Spot
 from csimnb.simulation.scopes import ABSENT
-from csimnb.simulation.source import begins_line, is_library_file, is_machinery
+from csimnb.simulation.source import begins_line, body, is_library_file, is_machinery
 
 EVERY_TASK = Sieve(0, 2**31 - 1, "", 0.0)
 ANY_LINE = Spot(None, 0, 1)
@@ -29,6 +29,7 @@ class Hit(NamedTuple):
     point: Breakpoint
     why: str
     events: int
+    now: float
     spot: Spot | None = None
 
 
@@ -69,6 +70,7 @@ class Sentry:
         self.simulation = simulation
         self.goal = goal
         self.spared = spared
+        self.at_start = kernel.count == 0 != spared
         self.notes = notes
         self.hits: list[Hit] = []
         self.spot: Spot | None = None  # where it paused
@@ -76,6 +78,7 @@ class Sentry:
         self.points: dict[str, list[Breakpoint]] = {}
         for point in points:
             self.points.setdefault(point.kind, []).append(point)
+        self.on_lines = [one for one in self._of("line") + self._of("event") if one.lines]
         memory = memory or Memory()
         midway = memory.readings if kernel.paused is not None else {}
         self.readings = memory.readings = {
@@ -95,8 +98,8 @@ class Sentry:
         kernel, goal = self.kernel, self.goal
         probe = kernel.probe = Probe(kernel, self._before, self._at_line, self._follows)
         probe.events = [sieve for point in self._of("event") for sieve in point.sieves]
-        probe.traced = [sieve for point in self._of("line") for sieve in point.sieves]
-        probe.lines = {point.line or 0 for point in self._of("line")}
+        probe.traced = [sieve for point in self.on_lines for sieve in point.traced]
+        probe.lines = {line for point in self.on_lines for _, line in point.lines}
         if isinstance(goal, list):
             probe.events += goal
         elif goal is not None:
@@ -129,13 +132,14 @@ class Sentry:
 
     def _before(self, entry: Entry) -> bool:
         task = task_of(entry)
-        if self._after_event() or self._by_time(entry.time):
+        stops = self._after_event()
+        if self._next_time() <= entry.time and (stops or self._by_time(entry.time)):
             return True
         if isinstance(self.goal, list) and any(one.passes(task, entry.time) for one in self.goal):
             return True
         if self.kernel.count != self.spared:
             for point in self._of("event"):
-                if self._matches(point, task, entry.time):
+                if self._matches(point, point.sieves, task, entry.time):
                     title = self.kernel.title(task)
                     self._hit(point, f"{title} runs next, at time {entry.time:.10g}")
         return self._stops()
@@ -160,20 +164,20 @@ class Sentry:
         return self._stops()
 
     def _next_time(self) -> float:
-        kernel = self.kernel
-        times = (point.time or 0.0 for point in self._of("time"))
-        at_start = kernel.count == 0 != self.spared
-        return min((t for t in times if t > kernel.now or (t == 0 and at_start)), default=inf)
+        if "time" not in self.points:
+            return inf
+        now, times = self.kernel.now, (point.time or 0.0 for point in self._of("time"))
+        return min((t for t in times if t > now or (t == now == 0 and self.at_start)), default=inf)
 
     def _by_time(self, reached: float) -> bool:
-        time = self._next_time() if "time" in self.points else inf
-        if time <= reached < inf:
+        while (time := self._next_time()) <= reached < inf and not self._stops():
             self.kernel.now, self.kernel.events_in_instant = time, 0
+            self.at_start = False
             self._hit(next(one for one in self._of("time") if one.time == time), "")
         return self._stops()
 
     def _read(self, point: Breakpoint, last: Reading | None = None) -> Reading:
-        device = self.kernel.devices[point.sieves[0].first]
+        device = self.kernel.devices[point.number]
         value = variables_of(device).get(point.variable or "", ABSENT)
         if last is not None and value is last.atom:
             return last
@@ -196,7 +200,7 @@ class Sentry:
                 return not is_machinery(code)
             return not is_library_file(code.co_filename) and code.co_filename != "<string>"
         goal = self.goal.code if isinstance(self.goal, Spot) else None
-        return code is goal or any(code is point.code for point in self._of("line"))
+        return code is goal or any(code is one for p in self.on_lines for one, _ in p.lines)
 
     def _at_line(self, frame: FrameType) -> bool:
         kernel, code, line = self.kernel, frame.f_code, frame.f_lineno
@@ -207,9 +211,12 @@ class Sentry:
             self.visits.clear()
         self.visits[id(code), line] += 1
         spot = Spot(code, line, self.visits[id(code), line])
-        for point in self._of("line"):
-            here = point.code is code and point.line == line
-            if here and self._matches(point, kernel.task, kernel.now):
+        for point in self.on_lines:
+            here = any(one is code and number == line for one, number in point.lines)
+            if point.line is None:  # a routine, on being called like any other function
+                is_called = kernel.task.routine.code is not code
+                here = here and is_called and frame.f_lasti == next(body(code)).offset
+            if here and self._matches(point, point.traced, kernel.task, kernel.now):
                 self._hit(point, "", spot)
         if self._stops() or self.goal is ANY_LINE or self.goal == spot:
             self.spot = spot
@@ -218,8 +225,8 @@ class Sentry:
 
     # Both
 
-    def _matches(self, point: Breakpoint, task: Entry, time: float) -> bool:
-        return any(sieve.passes(task, time) for sieve in point.sieves) and self._holds(point)
+    def _matches(self, point: Breakpoint, sieves: list[Sieve], task: Entry, time: float) -> bool:
+        return any(sieve.passes(task, time) for sieve in sieves) and self._holds(point)
 
     def _holds(self, point: Breakpoint) -> bool:
         if point.when is None:
@@ -238,7 +245,7 @@ class Sentry:
     def _hit(self, point: Breakpoint, why: str, spot: Spot | None = None) -> None:
         if self.notes:
             del self.hits[:-10]
-        self.hits.append(Hit(point, why, self.kernel.count, spot))
+        self.hits.append(Hit(point, why, self.kernel.count, self.kernel.now, spot))
 
     def _stops(self) -> bool:
         return not self.notes and (bool(self.hits) or self.error is not None)

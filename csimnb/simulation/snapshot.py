@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
-from ast import literal_eval
 from collections.abc import Container, Iterable, Iterator
 from math import inf
 from types import MethodType
@@ -12,13 +10,13 @@ from typing import Any, NamedTuple
 from csimnb.kernel.routines import Actor
 from csimnb.simulation.kinds import (
     ATOMS,
-    COUNTER,
     DEVICE,
     LEAF,
     SCOPE,
     SIZE,
     TUPLE,
     UNREWINDABLE,
+    Cursor,
     Ending,
     Kind,
     kind_of,
@@ -113,10 +111,11 @@ class Snapshot:
     def restore(self, swap: Swaps | None = None) -> None:
         swap = swap or Swaps()
         for owner, kind, state in self.saved:
-            if kind is COUNTER and kind.differs(owner, state):
-                swap.table[id(owner)] = itertools.count(*literal_eval(f"{state[5:-1]},)"))
+            if isinstance(kind, Cursor) and kind.differs(owner, state):
+                swap.table[id(owner)] = kind.save(state)
         for owner, kind, state in self.saved:
-            kind.restore(owner, state, swap)
+            if not isinstance(kind, Cursor):
+                kind.restore(owner, state, swap)
 
     def beyond_restoring(self) -> Iterator[Any]:
         """The objects that cannot be put back as they were."""

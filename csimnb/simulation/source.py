@@ -85,6 +85,7 @@ class Mentions(NamedTuple):
     globals: tuple[str, ...]
     attributes: tuple[str, ...]
     only_appended: frozenset[str]  # names used for nothing but name.append(…) or name.extend(…)
+    called: frozenset[str]  # the methods that it calls itself
     imports: tuple[str, ...]
     writes_file: bool
 
@@ -95,6 +96,7 @@ def mentions(code: CodeType) -> Mentions:
     names: dict[str, None] = {}
     attributes: dict[str, None] = {}
     appended, used, constants, imports = set[str](), set[str](), set[str](), list[str]()
+    called = set[str]()
     for part in nested(code):
         constants |= {one for one in part.co_consts if isinstance(one, str)}
         for step, following in pairwise(dis.get_instructions(part)):
@@ -107,8 +109,15 @@ def mentions(code: CodeType) -> Mentions:
                 imports.append(step.argval)
             elif step.opname.endswith(("_ATTR", "_METHOD", "IMPORT_FROM")):
                 attributes[step.argval] = None
+                if step.opname == "LOAD_METHOD" or "NULL|self" in step.argrepr:
+                    called.add(step.argval)
     opens = "open" in names or "open" in attributes
     writes = opens and not constants.isdisjoint(("a", "w", "ab", "wb", "at", "wt", "a+", "w+"))
     return Mentions(
-        tuple(names), tuple(attributes), frozenset(appended - used), tuple(imports), writes
+        tuple(names),
+        tuple(attributes),
+        frozenset(appended - used),
+        frozenset(called),
+        tuple(imports),
+        writes,
     )

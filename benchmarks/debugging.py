@@ -1,0 +1,138 @@
+"""What the debugger's controls cost: `python -m benchmarks.debugging`."""
+
+import time
+
+from benchmarks.measure import best_times, print_table
+from csimnb import *
+
+EVENTS = 100_000
+
+
+class Source(Device):
+    spare = 0
+
+    def start_up(self):
+        while True:
+            DELAY(self.random.expovariate(1.0))
+            SEND("out", 1)
+
+
+class Server(Device):
+    done = 0
+
+    def start_up(self):
+        while True:
+            RECEIVE("in")
+            DELAY(self.random.expovariate(1.25))
+            self.done += 1
+            if self.done < 0:
+                halt()
+
+
+class Idler(Device):
+    def start_up(self):
+        WAIT("never")
+        halt()
+
+
+def queues(count):
+    """So many M/M/1 queues, and a device that does nothing."""
+    model = Model()
+    model.add_many("source", Source, count)
+    model.add_many("server", Server, count)
+    model.add("idler", Idler)
+    for index in range(count):
+        model.connect(f"source[{index}].out", f"server[{index}].in")
+    return model
+
+
+def last_line(routine):
+    return max(line for _, _, line in routine.__code__.co_lines() if line)
+
+
+def play(sim, until):
+    while sim.run_for(0.05, until).reason == "paused":
+        pass
+
+
+def forwards(record):
+    model, until = queues(10), EVENTS / 28
+    hot = last_line(Server.start_up)
+
+    def job(prepare=None, run=Simulation.run):
+        def go():
+            with Simulation(model, record=record) as sim:
+                if prepare:
+                    prepare(sim)
+                run(sim, until)
+
+        return go
+
+    jobs = {
+        "the kernel alone": job(run=lambda sim, until: sim.kernel.run(until, 2**62)),
+        "run()": job(),
+        "play, in slices of 0.05 s": job(run=play),
+        "a breakpoint on an idle device": job(lambda sim: sim.break_at(device="idler", time=1)),
+        "a line that an idle device has": job(
+            lambda sim: sim.break_at(line=last_line(Idler.start_up))
+        ),
+        "a line in one busy device": job(lambda sim: sim.break_at(device="server[0]", line=hot)),
+        "a line that half the devices pass by": job(lambda sim: sim.break_at(line=hot)),
+        "a watch": job(lambda sim: sim.watch("source[0].spare")),
+        "a condition": job(lambda sim: sim.break_at(when=lambda sim: sim.now < 0)),
+    }
+    return {name: seconds for name, (seconds, _) in best_times(jobs).items()}
+
+
+def timed(action):
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
+def backwards(record):
+    """The time of a first and of a second step back, over that of the run."""
+    times = []
+    for _ in range(3):
+        with Simulation(queues(10), record=record) as sim:
+            times.append([timed(lambda: sim.run(EVENTS / 28)), timed(sim.back), timed(sim.back)])
+    run, first, second = map(min, zip(*times, strict=True))
+    return f"{first / run:.2f}", f"{second / run:.2f}"
+
+
+def one_step(count, events):
+    """Microseconds for a step, and milliseconds for a step and the first rows of every table."""
+    tables = ("devices", "variables", "threads", "events", "links", "messages", "resources")
+
+    def refresh():
+        sim.step()
+        return [sim.table(name, most=20) for name in tables], sim.position, sim.locals()
+
+    with Simulation(queues(count)) as sim:
+        sim.step(events)
+        step = min(timed(lambda: [sim.step() for _ in range(100)]) for _ in range(5)) / 100
+        return f"{step * 1e6:.0f}", f"{min(timed(refresh) for _ in range(10)) * 1e3:.1f}"
+
+
+def main():
+    recorded, plain = forwards(True), forwards(False)
+    print_table(
+        ["time, over that of run()", "recorded", "not recorded"],
+        (
+            (name, *(f"{one[name] / one['run()']:.2f}" for one in (recorded, plain)))
+            for name in recorded
+        ),
+    )
+    print_table(
+        ["time, over that of the run", "first back()", "the next"],
+        [("recorded", *backwards(True)), ("not recorded", *backwards(False))],
+    )
+    sizes = [(1, 100), (1, 1_000_000), (50_000, 150_000)]
+    print_table(
+        ["devices", "events behind it", "step, µs", "step and tables, ms"],
+        ((f"{2 * n + 1:,}", f"{events:,}", *one_step(n, events)) for n, events in sizes),
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,368 @@
+import itertools
+import logging
+import random
+import time
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from csimnb import *
+
+RATE = 1
+TOTAL = 0
+
+
+def ticking(act):
+    """A start_up that acts at times 1, 2, 3 and so on, in events 2, 3, 4 and so on."""
+
+    def start_up(self):
+        while True:
+            DELAY(1)
+            self.x = act(self)
+
+    return start_up
+
+
+def test_back_goto_and_furthest(sim):
+    sim.run()
+    end = sim.event_count
+    assert (sim.back().event_count, sim["server"].done) == (end - 1, 4)
+    assert (sim.goto(5).time, sim["server"].done, sim.furthest) == (3, 1, end)
+    assert (sim.back(99).event_count, sim.goto(999).event_count) == (0, end)
+
+
+def test_goto_passes_breakpoints_and_halts(solo):
+    sim = solo(ticking(lambda self: halt()))
+    sim.break_at(device="a")
+    assert (sim.goto(6).event_count, sim.goto(4).event_count) == (6, 4)
+
+
+def test_run_back_finds_the_stops_of_a_forward_run(sim, line_of):
+    sim.break_at(line=line_of("effort = 1"))
+    sim.break_at(device="source", time=7)
+    sim.break_at(time=4.5)
+    sim.break_at(when=lambda sim: sim["server"].done > 3)
+    sim.watch("server.seen")
+    forwards, backwards = [], []
+    while sim.run().reason == "breakpoint":
+        forwards.append((sim.event_count, sim.now, sim.position))
+    while sim.run_back().reason == "breakpoint":
+        backwards.append((sim.event_count, sim.now, sim.position))
+    assert backwards[::-1] == list(dict.fromkeys(forwards))
+    assert sim.event_count == 0
+
+
+def generators():
+    rng, legacy, own = np.random.default_rng(), np.random.RandomState(), random.Random()
+    draw = random.random
+    ids = itertools.count(5)
+    items = iter([3, 1, 4, 1, 5, 9, 2, 6])
+
+    def imported(self):
+        import random
+
+        return random.random()
+
+    return {
+        "global random": lambda self: random.random(),
+        "from random import": lambda self: draw(),
+        "import in the routine": imported,
+        "a Random": lambda self: own.random(),
+        "numpy's global": lambda self: np.random.rand(),
+        "default_rng": lambda self: rng.normal(),
+        "RandomState": lambda self: legacy.rand(),
+        "count": lambda self: next(ids),
+        "a list's iterator": lambda self: next(items),
+    }
+
+
+@pytest.mark.parametrize("name", generators())
+def test_outside_generators_are_rewound(solo, name):
+    act = generators()[name]
+    sim = solo(ticking(act))
+    sim.step(2)
+    act(None)  # another cell draws
+    values = [sim.step() and sim["a"].x for _ in range(3)]
+    sim.back(2)
+    assert [sim["a"].x] + [sim.step() and sim["a"].x for _ in range(2)] == values
+
+
+@pytest.mark.parametrize("earlier", [0, 5000])
+def test_a_notebook_list_is_as_it_was_at_that_event(solo, earlier):
+    log = list(range(earlier))
+
+    def start_up(self):
+        try:
+            while True:
+                DELAY(1)
+                log.append({"time": CSIM_TIME(), "who": self})
+        finally:
+            log.append("closed")
+
+    sim = solo(start_up)
+    sim.step(2)
+    log.append("mine")
+    sim.step(3)
+    sim.back(2)
+    assert log[earlier:] == [{"time": 1, "who": sim["a"]}, "mine", {"time": 2, "who": sim["a"]}]
+    sim.reset()
+    assert log == list(range(earlier))
+
+
+def test_other_notebook_values_are_as_they_were(solo):
+    @dataclass
+    class Job:
+        visits: int = 0
+        made = 0
+
+    jobs, counts = [Job() for _ in range(3000)], np.zeros(3)
+    by_time, table = {}, pd.DataFrame({"time": [0.0]})
+
+    def act(self):
+        global TOTAL
+        TOTAL += 1
+        Job.made += 1
+        jobs[-1].visits += 1
+        counts[1] += 1
+        by_time.setdefault("times", []).append(CSIM_TIME())
+        table.loc[len(table)] = CSIM_TIME()
+
+    before = TOTAL
+    sim = solo(ticking(act))
+    sim.run(until=5)
+    sim.back(3)
+    assert (TOTAL - before, Job.made, jobs[-1].visits, counts[1]) == (2, 2, 2, 2)
+    assert (by_time, list(table.time)) == ({"times": [1, 2]}, [0, 1, 2])
+
+
+def test_a_changed_global_is_replayed_as_it_was_and_left_as_the_user_set_it(solo, monkeypatch):
+    settings, factors = {"offset": 0}, [1]
+    sim = solo(ticking(lambda self: self.x + RATE * factors[0] + settings["offset"]), x=0)
+    sim.step(3)
+    monkeypatch.setitem(globals(), "RATE", 10)
+    sim.step(2)
+    settings["offset"], factors[0] = 1000, 2
+    sim.back()
+    assert sim["a"].x == 12
+    sim.back(2)
+    assert (sim["a"].x, RATE, settings, factors) == (1, 10, {"offset": 1000}, [2])
+    sim.step()
+    assert sim["a"].x == 1021
+
+
+def test_a_redefined_function_and_a_rebound_list(solo):
+    log = first = []
+
+    def size():
+        return 1
+
+    sim = solo(ticking(lambda self: log.append(size())))
+    sim.step(3)
+    log = []
+
+    def size():  # noqa: F811
+        return 2
+
+    sim.step(2)
+    sim.back()
+    assert (first, log) == ([1, 1], [2])
+    sim.goto(2)
+    assert (first, log, size()) == ([1], [], 2)
+
+
+def test_the_models_own_values_may_have_changed_since(record):
+    class Walker(Device):
+        gaps = []
+
+        def start_up(self):
+            for gap in self.gaps:
+                DELAY(gap)
+
+    gaps = [1, 2, 3]
+    model = Model()
+    model.add("a", Walker, gaps=gaps)
+    sim = Simulation(model, record=record)
+    gaps[0] = 50
+    sim.run()
+    assert (sim.back().time, gaps) == (3, [50, 2, 3])
+
+
+def test_edits_to_devices_are_replayed_and_later_ones_undone(solo):
+    def start_up(self):
+        queue = self.queue
+        while True:
+            DELAY(self.gap)
+            queue.append(self.random.random())
+
+    sim = solo(start_up, queue=[], gap=1)
+    device = sim["a"]
+    device.gap = 2
+    sim.step(2)
+    device.queue.append([device])
+    device.random.seed(7)
+    sim.step(2)
+    sim["a"].gap = 5
+    sim.step(2)
+    sim.goto(3)
+    assert "edit was undone" in str(sim.last_stop)
+    assert (sim.now, sim["a"].gap) == (4, 2)
+    assert sim["a"].queue[1:] == [[sim["a"]], random.Random(7).random()]
+
+
+def test_an_edit_inside_an_event_is_replayed_there(solo, line_of):
+    def start_up(self):
+        for _ in range(3):
+            self.total += self.step
+        DELAY(1)
+        DELAY(1)
+
+    sim = solo(start_up, total=0, step=1)
+    point = sim.break_at(line=line_of("self.total +=", start_up))
+    sim.run(), sim.run()
+    sim["a"].step = 10
+    point.remove()
+    sim.run()
+    sim.back()
+    assert sim["a"].total == 21
+
+
+def test_the_end_of_a_warm_up_is_part_of_the_history(solo):
+    sim = solo(ticking(lambda self: LEVEL("time", CSIM_TIME())))
+    sim.run(until=2.5)
+    sim.reset_stats()
+    sim.run(until=4)
+    expected = sim.stats
+    sim.run(until=9)
+    sim.goto(5)
+    pd.testing.assert_frame_equal(sim.stats, expected)
+
+
+def test_a_routine_that_reads_the_simulation_reads_the_replay(solo):
+    sim = solo(ticking(lambda self: sim.now + sim["a"].x), x=0)
+    sim.run(until=4)
+    sim.back()
+    assert sim["a"].x == 6
+
+
+def in_a_variable(self):
+    DELAY(1)
+    self.x = time.perf_counter_ns()
+    DELAY(1)
+    DELAY(1)
+
+
+def in_a_local(self):
+    DELAY(1)
+    secret = random.Random().random()
+    DELAY(1)
+    DELAY(1)
+    WAIT("never")
+    return secret
+
+
+def in_a_pending_call(self):
+    DELAY(1)
+    CALL_THREAD(print, 99, [time.perf_counter_ns()])
+    DELAY(1)
+    DELAY(1)
+
+
+def in_a_statistic(self):
+    DELAY(1)
+    TALLY("noise", np.random.default_rng().random())
+    DELAY(1)
+    DELAY(1)
+
+
+def in_a_delay(self):
+    DELAY(random.Random().random())
+    DELAY(1)
+    DELAY(1)
+
+
+@pytest.mark.parametrize(
+    ("start_up", "words"),
+    [
+        (in_a_variable, "variables of a.*uses time"),
+        (in_a_local, r"local variables of a\.in_a_local.*uses Random"),
+        (in_a_pending_call, "pending events"),
+        (in_a_statistic, "statistics of a.*uses default_rng"),
+        (in_a_delay, "times or the order"),
+    ],
+)
+def test_a_divergence_is_refused_with_its_cause(solo, start_up, words):
+    sim = solo(start_up)
+    sim.run(until=3)
+    kernel, count = sim.kernel, sim.event_count
+    with pytest.raises(ModelError, match=words):
+        sim.back()
+    assert (sim.kernel, sim.event_count, kernel.closed) == (kernel, count, False)
+
+
+def test_a_divergence_in_message_data_names_the_line(pair):
+    def sender(self):
+        SEND("out", time.perf_counter_ns())
+        DELAY(1)
+        DELAY(1)
+
+    sim = pair(sender, lambda self: RECEIVE("in"))
+    sim.run()
+    with pytest.raises(ModelError, match=r"event 1, at a\.sender, line \d+ \(SEND"):
+        sim.back()
+
+
+def test_a_refusal_leaves_the_notebook_untouched(solo, caplog):
+    log = []
+
+    def act(self):
+        logging.warning("tick")
+        log.append([random.random(), time.perf_counter_ns()])
+
+    sim = solo(ticking(act))
+    sim.step(4)
+    before, state = list(log), random.getstate()
+    with pytest.raises(ModelError, match="the value of log"):
+        sim.back()
+    assert all(one is other for one, other in zip(log, before, strict=True))
+    assert (random.getstate(), len(caplog.records)) == (state, 3)
+    sim.step()
+    assert len(log) == 4
+
+
+def test_what_cannot_be_rewound_is_refused_before_it_is_touched(solo, tmp_path):
+    numbers = (number for number in range(99))
+    sim = solo(ticking(lambda self: next(numbers)))
+    sim.step(3)
+    with pytest.raises(ModelError, match=r"numbers \(generator\)"):
+        sim.back()
+    assert next(numbers) == 2
+
+    def write(self):
+        with open(tmp_path / "log", "a") as file:
+            file.write("x")
+
+    sim = solo(ticking(write))
+    sim.step(3)
+    with pytest.raises(ModelError, match="writes a file"):
+        sim.back()
+    assert (tmp_path / "log").read_text() == "xx"
+
+
+def test_an_edit_that_went_unnoticed_is_refused(solo):
+    sim = solo(ticking(lambda self: 0), table=[0] * 5000)
+    sim.step(2)
+    sim["a"].table[100] = 1
+    sim.step(2)
+    with pytest.raises(ModelError, match="variables of a"):
+        sim.back()
+
+
+def test_reset_keeps_a_new_seed(solo):
+    sim = solo(ticking(lambda self: random.random()))
+    sim.step(3)
+    random.seed(11)
+    sim.reset()
+    sim.step(2)
+    assert sim["a"].x == random.Random(11).random()

@@ -1,0 +1,100 @@
+"""However a run is walked through, it is in the state of a straight run of as many events."""
+
+import random
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from csimnb import *
+from csimnb.kernel.values import text
+
+LOG = []
+
+
+class Client(Device):
+    desk: Resource
+    replies = []
+
+    def start_up(self):
+        for number in range(4):
+            DELAY(random.choice([0, 0.5, 1]))
+            TRIGGER_THREAD(self.ask, var=number)
+
+    def ask(self, number):
+        with self.desk:
+            SEND("link", {"number": number})
+            reply = RECEIVE("link", timeout=self.random.choice([0.5, 3]))
+        self.replies.append(reply and reply.data)
+        TALLY("answered", bool(reply))
+        print(self.name, number)
+
+
+class Server(Device):
+    served = 0
+
+    def start_up(self):
+        CALL_ON_RECEIVE_ALL_PORTS(self.serve)
+        while WAIT("served"):
+            LEVEL("served", self.served)
+
+    def serve(self):
+        message = RECEIVE_ALL_PORTS()
+        self.served += 1
+        LOG.append((CSIM_TIME(), message.port))
+        SEND(message.port, self.served)
+        RESUME("served")
+        CALL_ON_RECEIVE_ALL_PORTS(self.serve)
+
+
+def start(seed, record):
+    model = Model()
+    model.add_many("client", Client, 2, desk=Resource(2))
+    model.add("server", Server)
+    for index in range(2):
+        model.connect(f"client[{index}].link", f"server.p{index}", "hdplx", rate=4, latency=0.25)
+    LOG.clear()
+    random.seed(seed)
+    sim = Simulation(model, seed=seed, record=record)
+    sim.echo = False
+    return sim
+
+
+def state(sim, record):
+    names = ("variables", "threads", "events", "links", "messages", "resources", "stats")
+    tables = [[text(value) for value in sim.table(name).to_numpy().flat] for name in names]
+    history = sim.trace.records.to_csv() if record and sim.event_count else ""
+    return sim.now, tables, history, sim.output, list(LOG), random.getstate()
+
+
+MOVES = st.one_of(
+    st.tuples(st.sampled_from(["step", "back"]), st.integers(0, 12)),
+    st.tuples(st.just("goto"), st.integers(0, 70)),
+    st.tuples(st.just("step_device"), st.sampled_from(["server", "client", "client[1]"])),
+    st.tuples(st.sampled_from(["step_line", "step_instant", "run", "run_back", "reset"])),
+)
+BREAKPOINTS = [
+    lambda sim: sim.break_at(routine="serve"),
+    lambda sim: sim.break_at(line=Client.ask.__code__.co_firstlineno + 4),
+    lambda sim: sim.break_at(when=lambda sim: len(sim["client[0]"].replies) == 2),
+    lambda sim: sim.watch("client[1].replies"),
+]
+
+
+@settings(max_examples=60)
+@given(
+    st.integers(0, 9),
+    st.booleans(),
+    st.lists(st.sampled_from(BREAKPOINTS), max_size=2),
+    st.lists(MOVES, min_size=2, max_size=12),
+)
+def test_any_walk_ends_in_the_state_of_a_straight_run(seed, record, breakpoints, moves):
+    with start(seed, record) as sim:
+        for add in breakpoints:
+            add(sim)
+        for name, *arguments in moves:
+            getattr(sim, name)(*arguments)
+        sim.goto(sim.event_count)  # finishes an event that is paused midway
+        count, walked = sim.event_count, state(sim, record)
+    with start(seed, record) as straight:
+        straight.step(count)
+        assert walked == state(straight, record)

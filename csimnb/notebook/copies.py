@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from types import CellType, FunctionType, GetSetDescriptorType, MemberDescriptorType
 from typing import Any
 
-_OF_ONE_CLASS = ("__successor__", "_abc_impl", "__abstractmethods__", "__orig_bases__")
+_OF_ONE_CLASS = ("__successor__", "_abc_impl", "__abstractmethods__")
 _CACHED = type(lru_cache(len))
 
 

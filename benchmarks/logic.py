@@ -150,6 +150,8 @@ def scaling(circuit):
         tables = [logic.random_vectors(circuit, count) for count in (cycles, 10 * cycles)]
         jobs = {len(table): partial(logic.simulate, circuit, table, **options) for table in tables}
         (short, _), (long, result) = best_times(jobs, 2).values()
+        # The links' statistics take some hundreds of cycles to fill their fixed room.
+        tables.append(logic.random_vectors(circuit, 30 * cycles))
         memory = [working_memory(logic.build_model(circuit, table, **options)) for table in tables]
         yield (
             *(name, f"{cycles:,}", f"{short:.3f}", f"{long:.3f}", f"{long / short:.1f}"),
@@ -168,7 +170,8 @@ def main(paths):
     )
     name, circuit = next(iter(circuits.items()))
     header = [f"{name}, 4 processors, record=False", "N vectors", "s for N", "s for 10 N", "ratio"]
-    print_table([*header, "kB for N", "kB for 10 N", "modelled speed-up"], scaling(circuit))
+    header += ["kB for N", "kB for 10 N", "kB for 30 N", "modelled speed-up"]
+    print_table(header, scaling(circuit))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,8 @@ from csimnb.kernel.errors import suggest
 from csimnb.logic.circuit import Circuit, CircuitError, Gate, gate_kind
 from csimnb.trace.text import StrPath, read_text
 
+MAX_NETS = 1_000_000
+
 _NAME = r"[^\s(),=]++"
 _PORT = re.compile(rf"(INPUT|OUTPUT)\s*+\(\s*+({_NAME})\s*+\)", re.IGNORECASE)
 _GATE = re.compile(rf"({_NAME})\s*+=\s*+({_NAME})\s*+\(\s*+({_NAME}(?:\s*+,\s*+{_NAME})*+)\s*+\)")
@@ -91,3 +93,5 @@ class _Netlist:
     def _drive(self, net: str, number: int) -> None:
         if self.driven.setdefault(net, number) != number:
             raise CircuitError(f"net {net!r} is driven twice: here and on line {self.driven[net]}.")
+        if len(self.driven) > MAX_NETS:
+            raise CircuitError(f"a circuit can have up to {MAX_NETS:,} nets.")

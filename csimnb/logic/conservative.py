@@ -15,6 +15,8 @@ from csimnb.logic.network import Networked
 
 
 class Conservative(Networked):
+    """The rule of safety. Alone it would deadlock."""
+
     clocks: dict[str, float] = {}  # of the channel from each neighbour
 
     def start_up(self) -> None:

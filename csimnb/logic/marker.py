@@ -19,14 +19,14 @@ class Report(NamedTuple):
     sent: dict[str, int]
 
 
-class Marker(NamedTuple):
-    reports: dict[str, Report]  # the latest from each processor
-    quiet: int = 0  # visits in a row, from the last processor that had sent something
-    last_lap: bool = False
+class Marker:
+    """Each visit makes a new one, so the trace keeps every marker as it was sent."""
 
-    @property
-    def time(self) -> float:
-        return min(report.time for report in self.reports.values())
+    def __init__(self, reports: dict[str, Report], quiet: int = 0, last_lap: bool = False) -> None:
+        self.reports = reports  # the latest from each processor
+        self.quiet = quiet  # visits in a row, from the last processor that had sent something
+        self.last_lap = last_lap
+        self.time = min(report.time for report in reports.values())
 
     def __repr__(self) -> str:
         return "end" if self.last_lap else f"min@{self.time}"
@@ -79,7 +79,7 @@ class MarkerRing(Networked):
     def end_run(self, marker: Marker) -> None:
         """Send the marker on a last lap, which tells everyone that nothing is left to do."""
         self.ending = True
-        self.pass_on(marker._replace(last_lap=True))
+        self.pass_on(Marker(marker.reports, last_lap=True))
         RESUME_ALL(self.news)
 
     def expects_messages(self) -> bool:

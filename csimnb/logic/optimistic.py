@@ -9,7 +9,7 @@ from collections import deque
 from math import inf
 from typing import Any, NamedTuple
 
-from csimnb import RESUME_ALL
+from csimnb import DELAY, RESUME_ALL
 from csimnb.logic.evaluator import Step
 from csimnb.logic.events import Event, Events
 from csimnb.logic.marker import Marker, MarkerRing
@@ -35,6 +35,8 @@ class Arrival(NamedTuple):
 
 
 class TimeWarp(MarkerRing):
+    """Thread P steps and rolls back; thread S collects messages for it, and finds GVT."""
+
     gvt: float = 0
     rollbacks = 0
     history: deque[Checkpoint] = deque()  # the steps that may yet be undone, oldest first
@@ -71,7 +73,8 @@ class TimeWarp(MarkerRing):
         """Queue each event, and let each anti-message annihilate its twin; roll back if late."""
         arrivals, self.arrivals = self.arrivals, []
         earliest = min(arrivals, key=lambda arrival: arrival.message.time)
-        if earliest.message.time <= self.lvt:
+        is_late = earliest.message.time <= self.lvt
+        if is_late:
             self.log("P", "straggler", earliest if earliest.kind == "anti" else earliest.message)
             self.roll_back(earliest.message.time)
         for kind, message in arrivals:
@@ -80,6 +83,8 @@ class TimeWarp(MarkerRing):
             else:  # links keep their order, so the twin came first
                 self.agenda.remove(message.events)
                 self.log("P", "annihilate", message)
+        if is_late:
+            DELAY(0)  # so that someone stepping through sees the restored state
 
     def roll_back(self, time: int) -> None:
         """Undo every step at or after `time`, latest first, and cancel what those produced."""
@@ -123,6 +128,9 @@ class TimeWarp(MarkerRing):
     def end_run(self, marker: Marker) -> None:
         self.collect_fossils(inf)
         super().end_run(marker)
+
+    def committed_until(self) -> float:
+        return self.gvt
 
     def collect_fossils(self, gvt: float) -> None:
         """Commit the steps before GVT and drop their saved states, which keeps memory bounded."""

@@ -8,7 +8,7 @@ import pandas as pd
 
 from csimnb.logic.circuit import FUNCTIONS, Circuit, CircuitError, Constant, gate_kind
 
-MAX_DELAY = 1_000_000
+MAX_DELAY = 10_000
 
 
 class Plan(Constant):

@@ -5,7 +5,6 @@ got in it. Physical time is the processors' own, in milliseconds: it is csimnb's
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
 
 from csimnb import CSIM_TIME, DELAY, LOG_EVENT, Device
 from csimnb.logic.evaluator import Evaluator, Step
@@ -15,34 +14,32 @@ from csimnb.logic.plan import Plan
 from csimnb.logic.probe import Probe
 
 
-@dataclass
 class Counts:
     """One processor's statistics. Times are physical."""
 
     __tracked__ = False
 
-    events_committed: int = 0
-    events_undone: int = 0
-    evaluations_committed: int = 0
-    evaluations_undone: int = 0
-    event_messages: int = 0
-    null_messages: int = 0
-    marker_messages: int = 0
-    anti_messages: int = 0
-    peak_saved_states: int = 0
-    time_blocked: float = 0.0
-    finished_at: float | None = None
+    def __init__(self) -> None:
+        self.events_committed = self.events_undone = 0
+        self.evaluations_committed = self.evaluations_undone = 0
+        self.event_messages = self.null_messages = self.marker_messages = self.anti_messages = 0
+        self.peak_saved_states = 0
+        self.time_blocked = 0.0
+        self.finished_at: float | None = None
+
+    def __repr__(self) -> str:
+        return f"<{self.events_committed:,} committed, {self.events_undone:,} undone>"
 
 
 class Processor(Device):
     """A device that simulates some of a circuit's gates. A subclass adds the coordinator."""
 
-    lvt = -1  # local virtual time: that of the latest step, and -1 before the first
-    busy = False  # in the middle of a step
+    lvt: int = -1  # local virtual time: that of the latest step, and -1 before the first
     agenda: Agenda
     nets: Evaluator
+    busy: bool = False  # in the middle of a step
+    counts: Counts
     gate_cost: float
-    counts = Counts()
     plan: Plan
     section: Section
     probe: Probe
@@ -90,6 +87,10 @@ class Processor(Device):
         self.probe.add(step.produced)
         if step.outputs:
             self.probe.outputs[self.name] += step.outputs
+
+    def committed_until(self) -> float:
+        """The virtual time up to which its nets' waveforms are final."""
+        return self.lvt
 
     def enqueue(self, thread: str, events: Collection[Event]) -> None:
         self.agenda.add(events)

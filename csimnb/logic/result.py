@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import asdict
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -45,7 +44,7 @@ class Result:
         self.outputs = _outputs(processors)
         self.stats = pd.Series(measure(sim), dtype=object)
         self.processor_stats = pd.DataFrame.from_dict(_counts(processors), orient="index")
-        self._plan, self._event_count = plan, sim.event_count
+        self._plan, self._until = plan, _committed_until(sim)
         self._entries = list(journal.entries) if journal.topics else None
         self._notes = journal.notes()
 
@@ -66,13 +65,7 @@ class Result:
 
         A run keeps no events, so that its memory stays flat. This repeats it with a probe on.
         """
-        numbers = [self._plan.number[net] for net in self._named(nets)]
-        probe = Probe(self._plan.blocks, set(numbers))
-        model = self.model.with_values({f"{name}.probe": probe for name in self._plan.blocks})
-        with unrecorded(model, self.seed) as sim:
-            sim.step(self._event_count)
-            events = np.asarray(sim["P1"].probe.events).reshape(-1, 3)
-        return waveforms.table(self._plan, events, numbers)
+        return self._repeat(self._named(nets), self._until)
 
     def plot(self, nets: Iterable[str] | None = None, cycles: int | range | None = None) -> Figure:
         """Draw a timing diagram of `nets`, over the first so many `cycles` or a range of them.
@@ -81,7 +74,7 @@ class Result:
         """
         from csimnb.logic.timing_diagram import draw
 
-        circuit, total = self.circuit, len(self._plan.vectors)
+        circuit, total = self.circuit, self._until // self.period
         ports = [*circuit.inputs, *circuit.flip_flops, *circuit.outputs]
         wanted = self._named(ports if nets is None else nets)
         names = wanted[-NETS_PLOTTED:] if nets is None else wanted
@@ -95,18 +88,34 @@ class Result:
             f"{span[0]:,} to {span[-1]:,} of {total:,}" * (len(span) < total),
         ]
         title = ", ".join(filter(None, omissions))
-        return draw(self.waveforms_of(names), circuit, names, span, self.period, title)
+        table = self._repeat(names, span.stop * self.period)
+        return draw(table, circuit, names, span, self.period, title)
 
     def diagram(self, **options: Any) -> Figure:
-        """`diagram(self.trace, **options)`, less the queue operations, which hide the protocol."""
+        """`diagram(self.trace, **options)`, less the queue operations if they hide a protocol."""
         from csimnb.plots.diagram import diagram
 
-        return diagram(self.trace, **{"events": ["straggler", "rollback", "deadlock"]} | options)
+        trace = self.trace
+        if len(self.partition) > 1:
+            events = trace.name.distinct(trace.is_event)
+            options.setdefault("events", [name for name in events if not name.endswith("queue")])
+        return diagram(trace, **options)
 
     def to_vcd(self, path: StrPath, nets: Iterable[str] | None = None) -> None:
         """Write the waveforms, or those of `nets`, as a VCD file. A tick is a nanosecond."""
         table = self.waveforms if nets is None else self.waveforms_of(nets)
-        waveforms.write_vcd(table, self._plan.end, path)
+        waveforms.write_vcd(table, self._until, path)
+
+    def _repeat(self, nets: list[str], until: int) -> pd.DataFrame:
+        """The waveforms up to that virtual time, from the same run with a probe on the nets."""
+        numbers = [self._plan.number[net] for net in nets]
+        probe = Probe(self._plan.blocks, set(numbers))
+        model = self.model.with_values({f"{name}.probe": probe for name in self._plan.blocks})
+        with unrecorded(model, self.seed) as sim:
+            while _committed_until(sim) < until:
+                sim.step(200)
+            events = np.asarray(sim["P1"].probe.events).reshape(-1, 3)
+        return waveforms.table(self._plan, events, numbers, until)
 
     def _named(self, nets: Iterable[str]) -> list[str]:
         names = [nets] if isinstance(nets, str) else list(dict.fromkeys(nets))
@@ -147,10 +156,15 @@ def _processors(sim: Simulation) -> list[Processor]:
     return [sim[name] for name in sim["P1"].plan.blocks]
 
 
+def _committed_until(sim: Simulation) -> int:
+    time = min(processor.committed_until() for processor in _processors(sim))
+    return int(max(0, min(time, sim["P1"].plan.end)))
+
+
 def _counts(processors: list[Processor]) -> dict[str, dict[str, Any]]:
     return {
         processor.name: {name: getattr(processor, name, 0) for name in ("rollbacks", "deadlocks")}
-        | asdict(processor.counts)
+        | vars(processor.counts)
         for processor in processors
     }
 

@@ -17,7 +17,7 @@ from csimnb.logic.network import Wiring
 from csimnb.logic.optimistic import TimeWarp
 from csimnb.logic.plan import Block, Plan
 from csimnb.logic.probe import Probe
-from csimnb.logic.processor import Processor
+from csimnb.logic.processor import Counts, Processor
 from csimnb.logic.result import Result, unrecorded
 from csimnb.logic.sequential import Sequential
 from csimnb.logic.vectors import checked_vectors
@@ -110,7 +110,7 @@ def build_model(
 
     model = Model()
     for name, block in blocks.items():
-        own = {"agenda": Agenda(plan), "nets": Evaluator(plan, block)}
+        own = {"counts": Counts(), "agenda": Agenda(plan), "nets": Evaluator(plan, block)}
         model.add(name, kind, **own, **common, section=Section(journal, name))
     for one, other in combinations(blocks, 2):
         model.connect(f"{one}.{other}", f"{other}.{one}", "fdplx", rate=1, latency=latency)

@@ -9,8 +9,8 @@ from csimnb.logic.plan import Plan
 from csimnb.trace.text import StrPath, replacing
 
 
-def table(plan: Plan, events: NDArray[np.int64], nets: list[int]) -> pd.DataFrame:
-    """The values of `nets` at time 0, and their changes; `events` has those that gates made."""
+def table(plan: Plan, events: NDArray[np.int64], nets: list[int], until: int) -> pd.DataFrame:
+    """The values of `nets` at time 0, and their changes; `events` has those of gates."""
     vectors = plan.vectors.to_numpy(np.uint8)
     start = np.array(plan.initial)
     if len(vectors):
@@ -21,7 +21,8 @@ def table(plan: Plan, events: NDArray[np.int64], nets: list[int]) -> pd.DataFram
         np.column_stack([(cycles + 1) * plan.period, inputs, vectors[cycles + 1, inputs]]),
         events,
     ]
-    time, net, value = np.concatenate([part[np.isin(part[:, 1], nets)] for part in parts]).T
+    wanted = [part[np.isin(part[:, 1], nets) & (part[:, 0] <= until)] for part in parts]
+    time, net, value = np.concatenate(wanted).T
     order = np.lexsort((net, time))
     names = pd.Categorical.from_codes(net[order], categories=pd.Index(plan.circuit.nets))
     return pd.DataFrame(

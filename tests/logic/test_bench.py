@@ -66,6 +66,12 @@ def test_an_error_names_the_file(tmp_path):
         logic.read_bench(tmp_path / "empty.bench")
 
 
+def test_the_limit_of_size(monkeypatch):
+    monkeypatch.setattr(logic.bench, "MAX_NETS", 3)
+    with pytest.raises(CircuitError, match="line 5: a circuit can have up to 3 nets"):
+        logic.parse_bench(TOGGLE)
+
+
 def test_a_long_loop_gets_a_short_message():
     ring = "\n".join(f"n{n} = NOT(n{(n - 1) % 5000})" for n in range(5000))
     with pytest.raises(CircuitError, match="combinational loop") as error:

@@ -78,6 +78,15 @@ def test_stepping_with_the_recorder_on_is_the_same_run(coordinator):
     assert logic.Result(sim).stats.equals(result.stats)
 
 
+def test_the_waveforms_so_far_are_the_start_of_the_whole(coordinator):
+    result = logic.simulate(COUNTER, COUNTING, **coordinator)
+    sim = Simulation(result.model, record=False)
+    sim.run(until=result.stats.elapsed / 2)
+    early = rows(logic.Result(sim).waveforms)
+    assert len(COUNTER.nets) < len(early) < len(result.waveforms)
+    assert early == rows(result.waveforms)[: len(early)]
+
+
 def test_stepping_back_over_a_rollback():
     sim = Simulation(logic.build_model(COUNTER, COUNTING, "optimistic"))
     while not sim["P2"].rollbacks:

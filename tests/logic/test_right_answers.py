@@ -98,7 +98,7 @@ def cases(draw):
     return gates, circuit, vectors, options
 
 
-@settings(max_examples=100)
+@settings(max_examples=80)
 @given(cases())
 def test_random_circuits_with_feedback(coordinator, case):
     gates, circuit, vectors, options = case

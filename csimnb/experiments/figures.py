@@ -12,7 +12,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from csimnb.experiments.intervals import point_columns, summarize
+from csimnb.experiments.intervals import column_for, point_columns, summarize
 from csimnb.experiments.notices import checked_time, spelled, whole
 from csimnb.experiments.runs import SOUND
 from csimnb.experiments.sweeps import sweep
@@ -38,11 +38,11 @@ def plot_sweep(
     it plots the paired differences from that point.
     """
     summary = summarize(runs, [measure], confidence=confidence, baseline=baseline)
-    point = point_columns(runs)
+    point = list(map(column_for, point_columns(runs)))
     values = {name: summary[name].map(repr).nunique() for name in point}
     if x is None:
         x = max(point, key=values.__getitem__, default="measure")
-    elif x not in point:
+    elif (x := column_for(x)) not in point:
         raise ModelError(f"The sweep has no parameter {x!r}. {suggest(x, point, 'parameters')}")
     others = [name for name in point if name != x and values[name] > 1]
     lines = [spelled({name: row[name] for name in others}) for row in summary.to_dict("records")]

@@ -16,6 +16,8 @@ from csimnb.kernel.errors import ModelError, suggest
 
 Names = str | Sequence[str] | None
 
+_SUMMARY_COLUMNS = ("measure", "mean", "low", "high", "half_width", "std", "runs", "left_out")
+
 
 def summarize(
     runs: pd.DataFrame,
@@ -28,7 +30,7 @@ def summarize(
     """Return each measure's mean at each point of a sweep, with a Student-t interval.
 
     A row has the point, the `measure`, its `mean`, the interval's `low`, `high` and `half_width`,
-    the `std` between runs, and their number `n`. Runs that failed, deadlocked or livelocked are
+    the `std` between runs, and how many `runs`. Runs that failed, deadlocked or livelocked are
     warned of and counted in `left_out`, as are those with no value for the measure.
 
     With `baseline={"tellers": 2}` the rows are differences from that point, paired seed by seed.
@@ -59,16 +61,20 @@ def summarize(
     by_point = values.groupby([group, seed]).mean().groupby(level=0)
     mean, std, n = by_point.mean(), by_point.std(), by_point.count()
     half = std / np.sqrt(n) * stdtrit(n - 1, (1 + confidence) / 2)
-    parts = {"mean": mean, "low": mean - half, "high": mean + half, "half_width": half, "std": std}
-    parts |= {"n": n, "left_out": values.isna().groupby(group).sum()}
+    parts = mean, mean - half, mean + half, half, std, n, values.isna().groupby(group).sum()
     firsts = group.drop_duplicates().sort_values()
     table = runs.loc[firsts.index[firsts.isin(mean.index)].repeat(len(names)), point]
-    found = pd.DataFrame({name: part.to_numpy().ravel() for name, part in parts.items()})
-    found.insert(0, "measure", names * len(mean))
-    table = table.rename(columns={name: f"{name} (point)" for name in found})
+    columns = names * len(mean), *(part.to_numpy().ravel() for part in parts)
+    found = pd.DataFrame(dict(zip(_SUMMARY_COLUMNS, columns, strict=True)))
+    table = table.rename(columns=column_for)
     table = pd.concat([table.reset_index(drop=True), found], axis=1)
     table.attrs = {}
     return table
+
+
+def column_for(parameter: str) -> str:
+    """A parameter's column in a summary, which has a `mean` of its own, say."""
+    return f"{parameter} (point)" if parameter in _SUMMARY_COLUMNS else parameter
 
 
 def point_columns(runs: pd.DataFrame) -> list[str]:

@@ -27,29 +27,56 @@ _PACKED_HERE: WeakValueDictionary[str, Parcel] = WeakValueDictionary()
 class Parcel:
     """A value that is pickled once, however often it is sent, and unpickled once in each process.
 
-    In its own process it is never unpickled, as cloudpickle would rewrite the user's classes.
+    Unpickling one of the user's classes in its own process would overwrite its methods with copies
+    that no longer see the user's globals. So a parcel is not unpickled there, and replies refer to
+    its classes by number.
     """
 
     def __init__(self, content: Any) -> None:
-        self.content = content
         self.token = uuid4().hex
-        self.data = _pack(content)
+        self.data, classes = _pack(content)
+        self.contents = content, classes
         _PACKED_HERE[self.token] = self
 
     def __getstate__(self) -> dict[str, Any]:
         return {"token": self.token, "data": self.data}
 
-    def open(self) -> Any:
+    def _contents(self) -> tuple[Any, list[type]]:
         original = _PACKED_HERE.get(self.token)
-        return _unpack(self.token, self.data) if original is None else original.content
+        return _unpack(self.token, self.data) if original is None else original.contents
+
+    def open(self) -> Any:
+        return self._contents()[0]
+
+    def reply(self, value: Any) -> bytes:
+        """Pickle a value for `read_reply`."""
+        numbers = {id(kind): number for number, kind in enumerate(self._contents()[1])}
+
+        class Replier(cloudpickle.Pickler):  # type: ignore[misc]
+            def persistent_id(self, value: Any) -> int | None:
+                return numbers.get(id(value))
+
+        file = io.BytesIO()
+        Replier(file).dump(value)
+        return file.getvalue()
+
+    def read_reply(self, data: bytes) -> Any:
+        classes = self._contents()[1]
+
+        class Reader(pickle.Unpickler):
+            def persistent_load(self, number: Any) -> type:
+                return classes[int(number)]
+
+        return Reader(io.BytesIO(data)).load()
 
 
 @lru_cache(maxsize=1)
-def _unpack(token: str, data: bytes) -> Any:
-    return pickle.loads(data)
+def _unpack(token: str, data: bytes) -> tuple[Any, list[type]]:
+    unpickler = pickle.Unpickler(io.BytesIO(data))
+    return unpickler.load(), unpickler.load()
 
 
-def _pack(content: Any) -> bytes:
+def _pack(content: Any) -> tuple[bytes, list[type]]:
     try:
         with _own_modules_by_value():
             return _pickled(content)
@@ -88,14 +115,24 @@ def _own_modules_by_value() -> Iterator[None]:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-def _pickled(content: Any) -> bytes:
+def _pickled(content: Any) -> tuple[bytes, list[type]]:
+    """The content and then the classes in it, pickled; and those classes."""
     file = io.BytesIO()
-    _Pickler(file).dump(content)
-    return file.getvalue()
+    pickler = _Pickler(file)
+    pickler.dump(content)
+    classes = pickler.classes.copy()
+    pickler.dump(classes)
+    return file.getvalue(), classes
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.classes: list[type] = []
+
     def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, type):
+            self.classes.append(value)
         if type(value) is Group:
             return Group, tuple(value._replace(kind=latest(value.kind)))
         for place, generator in enumerate(GLOBAL_GENERATORS):

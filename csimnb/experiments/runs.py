@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
+from math import inf
 from typing import Any, NamedTuple
 
 from csimnb.experiments.notices import failure
@@ -69,35 +71,26 @@ class Plan:
     measure: Callable[[Simulation], Any] | None
     record: bool | int
     generators: Generators = field(default_factory=Generators)
-    running: Simulation | None = None  # may be cut short, until it is being measured
 
-    def perform(self, run: Run) -> Outcome:
-        point = self.points[run.point]
+    def perform(self, run: Run, seconds: float = inf) -> Outcome:
+        """The reason is "paused" if the warm-up, or the rest, takes longer than `seconds`."""
+        make = partial(model_at, self.build, self.points[run.point])
         with TURN:  # the global generators are one run's at a time, on a backend of threads too
             try:
-                with seeded(
-                    self.build,
-                    lambda: model_at(self.build, point),
-                    run.seed,
-                    self.record,
-                    self.generators,
-                ) as self.running:
-                    return self._outcome(self.running)
+                with seeded(self.build, make, run.seed, self.record, self.generators) as sim:
+                    return self._outcome(sim, seconds)
             except (Exception, SystemExit) as error:
                 return failed(error)
-            finally:
-                self.running = None
 
-    def _outcome(self, sim: Simulation) -> Outcome:
+    def _outcome(self, sim: Simulation, seconds: float) -> Outcome:
         if self.warmup:
-            stop = sim.run(self.warmup, progress=False)
+            stop = sim.run_for(seconds, self.warmup)
             if stop.reason == "halt":
                 return Outcome({}, "error", f"It halted before the warm-up was over. {stop}")
             if stop.reason not in SOUND:
                 return Outcome({}, stop.reason, str(stop))
             sim.reset_stats()
-        stop = sim.run(self.until, progress=False)
-        self.running = None
+        stop = sim.run_for(seconds, self.until)
         if stop.reason in SOUND:
             return Outcome(self._measures(sim), stop.reason)
         try:
@@ -115,9 +108,10 @@ class Plan:
         return dict(found)
 
 
-def perform_in_worker(parcel: Parcel, run: Run) -> tuple[Run, Outcome]:
+def perform_in_worker(parcel: Parcel, run: Run) -> tuple[Run, bytes | Outcome]:
+    """The outcome as a reply; or, if the parcel or the reply fails, that failure."""
     try:
         with TURN:
-            return run, parcel.open().perform(run)
+            return run, parcel.reply(parcel.open().perform(run))
     except Exception as error:
         return run, failed(error)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import threading
 import warnings
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
 from concurrent.futures import BrokenExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import replace
+from math import ceil, inf
 from time import perf_counter
 
 import joblib
@@ -19,8 +19,9 @@ from csimnb.experiments.runs import Outcome, Plan, Run, failed, perform_in_worke
 from csimnb.experiments.seeding import Generators
 from csimnb.kernel.errors import ModelError
 
-START_UP = 0.6  # seconds, about, that new workers take to be ready
-_GLANCE = 0.1  # seconds: enough runs to judge the rest by; and half of what makes one run long
+START_UP = 1.0  # seconds that workers must save to be worth starting
+_GLANCE = 0.05  # seconds of runs, by which to judge the rest
+_LONG = 0.2  # seconds, after which one run is given up here and begun again on a worker
 _DIED = "The worker process died in this run. It may have run out of memory."
 
 
@@ -61,54 +62,32 @@ class Dispatcher:
     def _while_quicker_here(self, runs: list[Run], workers: int) -> None:
         """Return once workers would save more time than they take to start."""
         start = perf_counter()
-        with self._long_run_cut_short(len(runs)):
-            for done, run in enumerate(runs, 1):
-                outcome = self.plan.perform(run)
-                if outcome.reason == "paused":
-                    return
-                self._note(run, outcome)
-                spent, left = perf_counter() - start, len(runs) - done
-                saved = spent / done * (left - -(-left // workers))
-                if spent > _GLANCE and saved > START_UP:
-                    return
-
-    @contextmanager
-    def _long_run_cut_short(self, total: int) -> Iterator[None]:
-        """Stop a run that turns out long: finishing it here would leave the other cores idle."""
-        over = threading.Event()
-
-        def watch() -> None:
-            seen = None
-            while not over.wait(_GLANCE) and total - len(self.outcomes) > 1:
-                sim = self.plan.running
-                if sim is not None and sim is seen:
-                    sim.kernel.stop("paused")
-                seen = sim
-
-        watcher = threading.Thread(target=watch, daemon=True)
-        watcher.start()
-        try:
-            yield
-        finally:
-            over.set()
-            watcher.join()
+        for done, run in enumerate(runs, 1):
+            left = len(runs) - done
+            outcome = self.plan.perform(run, _LONG if left else inf)
+            if outcome.reason == "paused":  # finishing it here would leave the other cores idle
+                return
+            self._note(run, outcome)
+            spent = perf_counter() - start
+            if spent > _GLANCE and spent / done * (left - ceil(left / workers)) > START_UP:
+                return
 
     def _on_workers(self, parcel: Parcel, runs: list[Run]) -> None:
         try:
             with closing(self._results(parcel, runs)) as results:
-                for run, outcome in results:
-                    self._note(run, outcome)
+                for run, reply in results:
+                    self._note(run, parcel.read_reply(reply) if isinstance(reply, bytes) else reply)
         except BrokenExecutor:  # halve what is left until the run that kills a worker is alone
             if len(runs) == 1:
                 self._note(runs[0], Outcome({}, "error", _DIED))
             left = self._left(runs)
             for half in filter(None, (left[: len(left) // 2], left[len(left) // 2 :])):
                 self._on_workers(parcel, half)
-        except Exception as error:  # the cluster is gone, or a measure cannot be sent back
+        except Exception as error:  # the cluster is gone, say
             for run in self._left(runs):
                 self._note(run, failed(error))
 
-    def _results(self, parcel: Parcel, runs: list[Run]) -> Generator[tuple[Run, Outcome]]:
+    def _results(self, parcel: Parcel, runs: list[Run]) -> Generator[tuple[Run, bytes | Outcome]]:
         streams = getattr(get_active_backend()[0], "supports_return_generator", False)
         size = len(runs) if streams else 8 * joblib.effective_n_jobs(self.n_jobs)
         form = "generator_unordered" if streams else "list"

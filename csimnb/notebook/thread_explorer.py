@@ -8,7 +8,6 @@ from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
 from functools import partial
 from io import StringIO
-from threading import Timer
 from typing import Any, NamedTuple
 from warnings import catch_warnings
 
@@ -99,7 +98,9 @@ class ThreadExplorer(StillBox):
         self.versions, self.sliders, self.until, self.seed = versions, sliders, until, seed
         self.version = widgets.ToggleButtons(options=list(versions), style={"button_width": "auto"})
         self.measure = widgets.Checkbox(
-            description="Compare speed, memory and behaviour (slower)", indent=False
+            description="Compare speed, memory and behaviour (slower)",
+            indent=False,
+            layout={"width": "auto", "margin": "2px 12px"},
         )
         self.status, self.report = widgets.HTML(), widgets.HTML(layout={"max_width": "960px"})
         for text in (self.status, self.report):
@@ -137,12 +138,7 @@ class ThreadExplorer(StillBox):
         try:
             make = partial(model_at, build, point)
             with seeded(build, make, self.seed, _RECORDS, Generators()) as sim:
-                timer = Timer(PATIENCE, sim.kernel.stop, ["paused"])
-                timer.start()
-                try:
-                    stop = sim.run(self.until, progress=False)
-                finally:
-                    timer.cancel()
+                stop = sim.run_for(PATIENCE, self.until)
                 remark = "" if stop.reason in SOUND else str(stop)
                 if stop.reason == "paused":
                     remark = f"Cut short at time {sim.now:g}, after {PATIENCE:g} seconds."

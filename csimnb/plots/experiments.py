@@ -22,7 +22,7 @@ def draw_intervals(
     ax: Axes | None,
 ) -> Figure:
     """Draw a summary's means and intervals. `lines` names the line that each row is on."""
-    counts = dict.fromkeys(f"{n:,}" for n in (summary["n"].min(), summary["n"].max()))
+    counts = dict.fromkeys(f"{n:,}" for n in (summary["runs"].min(), summary["runs"].max()))
     unit = "paired runs" if differences else "runs"
     note = f"Means and {confidence * 100:g}% intervals, of {' to '.join(counts)} {unit} each"
     if left_out := summary["left_out"].sum():

@@ -22,7 +22,7 @@ def runs_of(**by_policy):
 
 def test_a_textbook_interval():
     row = summarize(runs_of(a=[1, 2, 3, 4, 5])).iloc[0]
-    assert row[["policy", "measure", "mean", "n", "left_out"]].tolist() == ["a", "y", 3, 5, 0]
+    assert row[["policy", "measure", "mean", "runs", "left_out"]].tolist() == ["a", "y", 3, 5, 0]
     assert row.half_width == pytest.approx(2.776 * 2.5**0.5 / 5**0.5, abs=1e-3)
 
 
@@ -73,7 +73,7 @@ def test_a_pair_is_dropped_when_either_run_is_bad():
     runs.loc[1, "reason"] = "deadlock"
     with pytest.warns(UserWarning, match="policy=a, seed=101: deadlock"):
         row = summarize(runs, baseline={"policy": "a"}).iloc[0]
-    assert row[["mean", "n", "left_out"]].tolist() == [2, 2, 1]
+    assert row[["mean", "runs", "left_out"]].tolist() == [2, 2, 1]
 
 
 def test_other_parameters_are_held_equal_in_a_pairing():
@@ -84,7 +84,7 @@ def test_other_parameters_are_held_equal_in_a_pairing():
 
 def test_runs_on_one_seed_count_once():
     runs = runs_of(a=[1, 2, 3], b=[3, 4, 5])
-    assert summarize(runs, by=[])[["mean", "std", "n"]].to_numpy().tolist() == [[3, 1, 3]]
+    assert summarize(runs, by=[])[["mean", "std", "runs"]].to_numpy().tolist() == [[3, 1, 3]]
     with pytest.raises(ModelError, match="not independent"):
         summarize(pd.concat([runs, runs]))
 

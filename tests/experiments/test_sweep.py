@@ -89,7 +89,7 @@ def test_a_bad_run_is_reported_and_never_averaged(lone, trouble, words, warmup):
     assert runs.reason.tolist() == ["finished"] * 2 + [trouble] * 2
     with pytest.warns(UserWarning, match="leave out 2 of 4 runs"):
         summary = summarize(runs, "end_time")
-    assert summary[["n", "left_out"]].to_numpy().tolist() == [[2, 0], [0, 2]]
+    assert summary[["runs", "left_out"]].to_numpy().tolist() == [[2, 0], [0, 2]]
     assert summary["mean"].isna().tolist() == [False, True]
 
 
@@ -99,7 +99,7 @@ def test_a_livelock_is_a_bad_run(lone, monkeypatch):
     with pytest.warns(UserWarning, match="1 livelock"):
         runs = sweep(lone(troubled, trouble="livelock"), {}, until=5)
     with pytest.warns(UserWarning, match="Livelock at time 0"):
-        assert summarize(runs, "a.x").n.tolist() == [0]
+        assert summarize(runs, "a.x").runs.tolist() == [0]
 
 
 def test_a_halt_in_the_warm_up_is_no_result(lone):

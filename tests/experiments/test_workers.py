@@ -80,7 +80,7 @@ def test_a_small_sweep_starts_no_workers(bank):
 
 
 @pytest.mark.skipif(joblib.cpu_count() < 2, reason="needs two cores")
-@pytest.mark.parametrize(("events", "replications"), [(50, 2), (2, 100)])
+@pytest.mark.parametrize(("events", "replications"), [(50, 2), (2, 200)])
 def test_long_runs_and_many_runs_move_to_workers(lone, events, replications):
     home = os.getpid()
 
@@ -165,3 +165,15 @@ def test_devices_from_magics_run_in_light_workers(tmp_path):
     done = subprocess.run(command, capture_output=True, text=True, env=environment, cwd=tmp_path)
     got = [line for line in done.stdout.splitlines() if line.startswith("got")]
     assert got == ["got [10.0, 20.0]"] * 2 + ["got [False, False]"], done.stdout + done.stderr
+
+
+def test_measures_may_hold_the_users_own_objects(lone):
+    class Verdict:
+        def word(self):
+            return "fine"
+
+    word = Verdict.word
+    runs = sweep(lone(lambda self: None), {}, 2, n_jobs=2, measure=lambda sim: {"is": Verdict()})
+    assert [type(one) for one in runs["is"]] == [Verdict] * 2 and Verdict.word is word
+    with pytest.warns(UserWarning, match="cannot pickle"):
+        sweep(lone(lambda self: None), {}, n_jobs=2, measure=lambda sim: {"is": threading.Lock()})

@@ -67,3 +67,11 @@ def test_mistakes(model, runs):
         plot_sweep(runs, "g.y", x="size")
     with pytest.raises(ModelError, match=r"Did you mean 'g\.filling'"):
         plot_warmup(model, "g.filing", 10, 2)
+
+
+@pytest.mark.parametrize("name", ["n", "mean", "runs"])
+def test_a_parameter_may_have_the_name_of_a_summarys_column(model, name):
+    runs = sweep(lambda **point: model.with_values({"g.size": point[name]}), {name: [5, 7]}, 2)
+    means = plot_sweep(runs, "g.y", name).axes[0].containers[0][0]
+    assert means.get_xdata().tolist() == [5, 7]
+    assert list(means.get_ydata()) == pytest.approx([5.5, 7.5], abs=0.5)

@@ -12,9 +12,9 @@ from csimnb import Simulation
 _finished = []  # freed between timings, as the collector frees the peers' models
 
 
-def stream(device):
-    """The numbers that csimnb's `self.random` gives this device under seed 0."""
-    return Random(repr((0, device)))
+def stream(device, *name):
+    """The numbers that csimnb's `self.random`, or `self.stream(name)`, gives this device under seed 0."""
+    return Random(repr((0, device, *name)))
 
 
 def run(model, record=False, until=None):

@@ -59,6 +59,7 @@ from csimnb.kernel.vocabulary import (
 from csimnb.model.device import Device
 from csimnb.model.model import Model, each
 from csimnb.model.topology import parse_topology
+from csimnb.simulation.breakpoints import Breakpoint
 from csimnb.simulation.simulation import Simulation
 from csimnb.simulation.stop import Stop
 
@@ -125,6 +126,7 @@ __all__ = [
     "TRIGGER_SEND",
     "TRIGGER_THREAD",
     "WAIT",
+    "Breakpoint",
     "Container",
     "Device",
     "Interrupted",

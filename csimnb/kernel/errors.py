@@ -11,6 +11,9 @@ KERNEL_FOLDER = os.path.dirname(__file__) + os.sep
 class ModelError(Exception):
     """A model, or a call on a simulation, breaks a rule. The text says where, and what to do."""
 
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+
 
 class Interrupted(Exception):
     """Raised in a blocked thread by `INTERRUPT`, or when its unit of a resource is preempted.

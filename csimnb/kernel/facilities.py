@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 from mypy_extensions import i32, i64
 
@@ -15,6 +15,8 @@ from csimnb.kernel.waits import Wait, WaitQueue
 
 if TYPE_CHECKING:
     from csimnb.kernel.scheduler import Kernel
+
+LEVEL_POINTS: Final = 8_000  # kept of each level, for plots and percentiles
 
 
 class Facility:
@@ -83,7 +85,7 @@ class ServiceQueue(WaitQueue):
         self.facility = facility
         self.verb = verb
         self.label = ""
-        self.length = Level(kernel.now, 20_000)
+        self.length = Level(kernel.now, LEVEL_POINTS)
         self.wait = Tally(20_000)  # of those who were served
         self.abandoned: i64 = 0
 

@@ -9,7 +9,7 @@ from mypy_extensions import i32, i64, mypyc_attr
 from csimnb.kernel.backlog import Item
 from csimnb.kernel.clock import NEVER
 from csimnb.kernel.context import CONTEXT, misuse, number
-from csimnb.kernel.facilities import Facility, ServiceQueue
+from csimnb.kernel.facilities import LEVEL_POINTS, Facility, ServiceQueue
 from csimnb.kernel.heap import VACANT, Entry
 from csimnb.kernel.statistics import Level
 from csimnb.kernel.waits import QUEUED, Thread, Wait, interrupt
@@ -144,7 +144,7 @@ class Units(ServiceQueue):
         self.resource = resource
         self.holds: list[Hold] = []
         self.threadless: dict[int, list[Hold]] = {}  # by device
-        self.in_use = Level(kernel.now, 20_000)
+        self.in_use = Level(kernel.now, LEVEL_POINTS)
         self.preempted: i64 = 0
 
     def set_aside(self, request: object) -> Item | None:

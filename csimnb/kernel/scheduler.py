@@ -142,6 +142,8 @@ class Kernel:
         earlier, self.reason = self.reason, reason
         self.paused = getcurrent().switch
         self.pool.go_home()
+        if self.probe is not None:
+            self.probe.enter(self.task)
         if earlier in ("halt", "deadlock"):  # the model's own stops still come, after this event
             self.stop(earlier)
 
@@ -339,6 +341,8 @@ class Kernel:
         self.agenda = Agenda()
         for routine in self.registry.routines.values():
             routine.owner = routine.function = None  # a handle in a variable would close a cycle
+        if self.recorder is not None:
+            self.recorder.variables.detach()
         self.standing = 0
         self.task = VACANT
         self.kept = self.paused = self.probe = None

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
+
+from mypy_extensions import i64
 
 from csimnb.kernel.backlog import Backlog, Item
 from csimnb.kernel.clock import NEVER
 from csimnb.kernel.context import amount as checked_amount
 from csimnb.kernel.context import misuse
-from csimnb.kernel.facilities import Facility, ServiceQueue
+from csimnb.kernel.facilities import LEVEL_POINTS, Facility, ServiceQueue
 from csimnb.kernel.resources import whole_capacity
 from csimnb.kernel.statistics import Level
 from csimnb.kernel.waits import TIMEOUT, Wait
@@ -16,39 +18,43 @@ from csimnb.kernel.waits import TIMEOUT, Wait
 if TYPE_CHECKING:
     from csimnb.kernel.scheduler import Kernel
 
+_ONE: Final[object] = float(1)
+
 
 class Supply(ServiceQueue):
     """A quantity to wait for: the room in a buffer, or its stock."""
 
-    def __init__(self, kernel: Kernel, buffer: Buffer, verb: str, available: float) -> None:
-        super().__init__(kernel, buffer, verb)
-        self.available = available
-        self.scale = buffer._capacity if buffer._capacity != NEVER else 0.0
+    def __init__(self, kernel: Kernel, buffer: Buffer, is_room: bool) -> None:
+        super().__init__(kernel, buffer, "put" if is_room else "get")
+        self.buffer = buffer
+        self.is_room = is_room
+        self.reserved = 0.0
+        self.reservations: i64 = 0
         self.items: Backlog | None = None  # a Store's stock
 
-    def change(self, by: float) -> None:
-        # In decimal, like time: ten puts of 0.1 satisfy a get of 1.
-        before, after = self.available, self.available + by
-        if self.items is None and after != NEVER:
-            after = self.kernel.amounts.to_precision_of(max(before, after, self.scale), after)
-        self.available = after
-
     def set_aside(self, request: Any) -> Item | None:
+        buffer = self.buffer
         wanted: float = request
-        if wanted > self.available:
-            if wanted > self.available * (1.0 + 1e-14):
-                return None
-            wanted = self.available  # it differs only past the digits that are kept
-        self.change(-wanted)
+        level = buffer._level.value
+        available = buffer._capacity - level if self.is_room else level
+        if wanted + self.reserved > available + buffer._slack:
+            return None
+        self.reserved += wanted
+        self.reservations += 1
         return Item(self, request, 0, -1) if self.items is None else self.items.pop()
+
+    def settle(self, size: float) -> None:
+        """End a reservation."""
+        self.reservations -= 1
+        self.reserved = self.reserved - size if self.reservations else 0.0
 
     def give_back(self, item: Item) -> None:
         if self.items is None:
-            self.change(item.value)
+            self.settle(item.value)
         else:
             self.items.push(item)
-            self.change(1.0)
-        self.serve(item.cause)
+            self.settle(1.0)
+        self.serve(-1)
 
     def answers(self, kept: Wait, request: object) -> bool:
         return kept.queue is self and (kept.reserved is None or kept.request == request)
@@ -59,14 +65,15 @@ class Buffer(Facility):
         super().__init__(name)
         self._capacity = capacity
         self._initial = level
+        self._slack = 0.0  # a shortfall this small is rounding error
         self._room: Supply | None = None
         self._stock: Supply | None = None
         kernel = self._kernel
-        self._level = Level(0.0 if kernel is None else kernel.now, 20_000)
+        self._level = Level(0.0 if kernel is None else kernel.now, LEVEL_POINTS)
         self._level.set(0.0, level)
         if kernel is not None:
-            self._room = Supply(kernel, self, "put", capacity - level)
-            self._stock = Supply(kernel, self, "get", level)
+            self._room = Supply(kernel, self, True)
+            self._stock = Supply(kernel, self, False)
             kernel.registry.facilities.append(self)
 
     @property
@@ -86,22 +93,24 @@ class Buffer(Facility):
         """How much room or stock a put or get of `amount` needs."""
         return 1.0
 
-    def _transfer(
-        self, source: Supply, size: float, content: object, timeout: object
-    ) -> Item | None:
+    def _transfer(self, source: Supply, size: object, item: object, timeout: object) -> Item | None:
         """Turn room into stock, or stock into room. Return the reservation, or None."""
         taken = source.take(size, 0.0, timeout)
-        if taken is not None:
-            putting = source is self._room
-            target = self._stock if putting else self._room
-            assert target is not None
-            kernel = source.kernel
-            level = self._level.value
-            after = level + size if putting else level - size
-            self._level.set(kernel.now, kernel.amounts.to_precision_of(max(level, after), after))
-            cause = source.record(source.verb, taken.cause)
-            target.give_back(Item(target, content, kernel.next_order(), cause))
+        if taken is None:
+            return None
+        kernel = source.kernel
+        target = self._stock if source.is_room else self._room
+        assert target is not None and isinstance(size, float)
+        source.settle(size)
+        self._level.set(kernel.now, self._changed_by(size if source.is_room else -size, kernel))
+        cause = source.record(source.verb, taken.cause)
+        if target.items is not None:
+            target.items.push(Item(target, item, kernel.next_order(), cause))
+        target.serve(cause)
         return taken
+
+    def _changed_by(self, change: float, kernel: Kernel) -> float:
+        return self._level.value + change
 
     def _reset_statistics(self) -> None:
         if self._room is not None and self._stock is not None:
@@ -144,12 +153,12 @@ class Store(Buffer):
 
     def put(self, item: object, timeout: object = None) -> Any:
         """Wait for room, and add the item. Return True, or `TIMEOUT`."""
-        taken = self._transfer(self._supply("put", True), 1.0, item, timeout)
+        taken = self._transfer(self._supply("put", True), _ONE, item, timeout)
         return TIMEOUT if taken is None else True
 
     def get(self, timeout: object = None) -> Any:
         """Wait for an item, and return the oldest, or `TIMEOUT`."""
-        taken = self._transfer(self._supply("get", False), 1.0, 1.0, timeout)
+        taken = self._transfer(self._supply("get", False), _ONE, None, timeout)
         return TIMEOUT if taken is None else taken.value
 
     def _arguments(self) -> tuple[object, ...]:
@@ -188,7 +197,15 @@ class Container(Buffer):
 
     def _move(self, source: Supply, amount: object, timeout: object) -> object:
         size = self._size(amount)
-        return TIMEOUT if self._transfer(source, size, size, timeout) is None else True
+        return TIMEOUT if self._transfer(source, size, None, timeout) is None else True
+
+    def _changed_by(self, change: float, kernel: Kernel) -> float:
+        # In decimal, like time: ten puts of 0.1 make exactly 1.
+        before = self._level.value
+        larger = max(before, before + change)
+        self._slack = max(self._slack, larger * 1e-14)
+        after = kernel.amounts.to_precision_of(larger, before + change)
+        return min(max(after, 0.0), self._capacity)
 
     def _size(self, amount: object) -> float:
         size = checked_amount(amount, "the amount")

@@ -105,6 +105,13 @@ class Variables:
         if recorder is not None and not isinstance(value, Facility) and not self.kernel.closed:
             recorder.add_variable(device, name, value, code, offset)
 
+    def detach(self) -> None:
+        """Unhook from the devices' classes. Compiled, the collector cannot see that cycle."""
+        for live in self.kernel.registry.censuses:
+            for name, hook in list(vars(live).items()):
+                if name == "__setattr__" or isinstance(hook, property):
+                    delattr(live, name)
+
     def assign(self, device: Actor, name: str, value: object) -> None:
         """What `self.name = value` does while recording."""
         number = device._number

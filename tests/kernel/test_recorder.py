@@ -1,0 +1,138 @@
+import inspect
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+import csimnb
+from csimnb import *
+from csimnb.kernel.values import text
+
+
+def changes(sim, name):
+    records = sim.trace.records
+    return records[records.name == name][["value", "source"]].values.tolist()[1:]
+
+
+def test_each_change_has_its_value_then_and_its_own_line(alone):
+    def start_up(self):
+        self.jobs.append([1])
+        self.jobs[0].append(2)
+        self.size = len(self.jobs)
+        self.size = 1
+        DELAY(1)
+        self.jobs = {}
+        self.jobs["x"] = -1
+        self.jobs["x"] = -2
+
+    sim = alone(start_up, jobs=[], size=0)
+    sim.run()
+    assert changes(sim, "size") == [["1", "self.size = len(self.jobs)"]]
+    assert changes(sim, "jobs") == [
+        ["[[1]]", "self.jobs.append([1])"],
+        ["[[1, 2]]", "self.jobs[0].append(2)"],
+        ["{}", "self.jobs = {}"],
+        ["{'x': -1}", 'self.jobs["x"] = -1'],
+        ["{'x': -2}", 'self.jobs["x"] = -2'],
+    ]
+
+
+@dataclass
+class Job:
+    size: int
+
+
+def test_changes_through_an_alias_an_object_and_an_array_are_seen(alone):
+    def start_up(self):
+        job, table = self.job, self.table
+        DELAY(1)
+        job.size = 2
+        table[1] = 5
+        DELAY(1)
+
+    sim = alone(start_up, job=Job(1), table=np.zeros(2, int))
+    sim.run()
+    changed = sim.trace.records.query("time == 1 and kind == 'variable' and name != 'LVT'")
+    assert changed.value.tolist() == ["Job(size=2)", "[0 5]"]
+
+
+def test_every_append_to_a_long_list_is_recorded_and_a_change_in_its_middle_is_found(alone):
+    def start_up(self):
+        for number in range(2000):
+            self.seen.append(number)
+            DELAY(1)
+        for number in range(60):
+            self.seen[1000] = number // 30
+            DELAY(1)
+
+    sim = alone(start_up, seen=[])
+    sim.run()
+    seen = changes(sim, "seen")
+    assert seen[1999][0] == "[0, 1, …, 1998, 1999] (2000 items)"
+    assert len(seen) > 2000
+
+
+def test_a_message_is_recorded_as_it_was_sent_and_causes_its_wake(pair):
+    def send(self):
+        DELAY(1)
+        data = [1]
+        SEND("out", data, type="job")
+        data.append(2)
+
+    sim = pair(send, lambda self: LOG_EVENT("got", RECEIVE("in").data))
+    sim.run()
+    records = sim.trace.records
+    sent = records[records.command == "S"].index[0]
+    after = records[(records.processor == "b") & (records.time == 1) & (records.name != "LVT")]
+    assert after.name.tolist() == ["wake", "job", "got", "end"]
+    assert after.value.tolist()[1:3] == ["[1]", "[1, 2]"]
+    assert after.cause.tolist()[:2] == [sent, sent]
+
+
+def test_the_record_is_bounded_and_says_so():
+    class Ticker(Device):
+        def start_up(self):
+            for tick in range(100):
+                LOG_EVENT("tick", tick)
+
+    model = Model()
+    model.add("ticker", Ticker)
+    sim = Simulation(model, record=10)
+    sim.run()
+    assert "92" in " ".join(sim.trace.notes)
+    assert sim.trace.records.query("name == 'tick'").value.tolist() == list(
+        map(str, range(91, 100))
+    )
+
+
+class Broken:
+    def __repr__(self):
+        raise RuntimeError
+
+
+class Plain:
+    def __init__(self):
+        self.me = self
+
+
+@pytest.mark.parametrize(
+    ("value", "shown"),
+    [
+        (Broken(), "<Broken>"),
+        (Plain(), "Plain(me=Plain(me=Plain(me=Plain(…))))"),
+        (0.1 + 0.2, "0.3"),
+        ((1,), "(1,)"),
+        ("x" * 500, "x" * 199 + "…"),
+        (iter([]), "list_iterator()"),
+    ],
+)
+def test_values_become_short_text_with_no_address(value, shown):
+    assert text(value) == shown
+
+
+@pytest.mark.parametrize("name", csimnb.__all__)
+def test_every_public_name_helps_at_shift_tab_even_when_compiled(name):
+    thing = getattr(csimnb, name)
+    if callable(thing):
+        assert len(inspect.getdoc(thing)) > 20
+        assert inspect.signature(thing) is not None

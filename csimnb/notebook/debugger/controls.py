@@ -10,6 +10,7 @@ from csimnb.notebook.debugger.markup import bar, button, entry, escaped, styled,
 from csimnb.notebook.debugger.player import Player
 
 _SPEEDS = {f"{speed:,}/s": speed for speed in (1, 2, 5, 10, 100, 1000)} | {"full speed": inf}
+_EVENTS = {"arrival": "a message reaches {}", "timeout": "{}.{} times out"}
 
 
 class Controls:
@@ -77,12 +78,17 @@ class Controls:
             self.history.value = sim.event_count
         self._painting = False
         kind, sentence = self.sentence()
-        self.status.value = f'<p class="{kind}" title="{escaped(sentence)}">{escaped(sentence)}</p>'
+        coming = "" if kind or playing else self._coming()
+        status = (
+            f'<p class="{kind}" title="{escaped(f"{sentence} {coming}")}">{escaped(sentence)} '
+            f'<span class="dim">{escaped(coming)}</span></p>'
+        )
         if outdated := ", ".join(sim.outdated):
             change = (
                 f"The definition of {outdated} has changed. Reset starts again with the new one."
             )
-            self.status.value += f'<p class="warning">{escaped(change)}</p>'
+            status += f'<p class="warning">{escaped(change)}</p>'
+        self.status.value = status
 
     def sentence(self) -> tuple[str, str]:
         """Return the class of the status line, and what it says."""
@@ -98,6 +104,20 @@ class Controls:
         if stop is None or not (stop.event_count or stop.detail or stop.time):
             return "", "Ready. Step or play, or click a line of source to set a breakpoint."
         return "alarm" if stop.reason in ("deadlock", "livelock") else "", str(stop)
+
+    def _coming(self) -> str:
+        """The next event, and those that tie with it, as a race is often hidden there."""
+        sim = self._player.simulation
+        events = [] if sim.kernel.paused else sim.table("events", most=4).to_numpy(object).tolist()
+        tied = [
+            _EVENTS.get(kind, "{}.{}").format(device, routine)
+            for time, device, routine, kind in events
+            if time == events[0][0]
+        ]
+        if not tied:
+            return ""
+        when = "in this instant" if events[0][0] == sim.now else f"at {events[0][0]:.10g}"
+        return f"Next, {when}: {', then '.join(tied[:3])}{', …' if len(tied) > 3 else '.'}"
 
     def _toggle(self) -> None:
         if self._player.playing:

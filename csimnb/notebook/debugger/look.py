@@ -27,7 +27,7 @@ STYLE = """<style>
 .csimnb .wide { width: 240px; }
 .csimnb .dim { color: var(--dim); }
 .csimnb .bad { color: var(--bad); }
-.csimnb .clock { font-variant-numeric: tabular-nums; white-space: nowrap; min-width: 130px; }
+.csimnb .clock { font-variant-numeric: tabular-nums; white-space: nowrap; min-width: 150px; }
 .csimnb .clock b { font-size: 15px; }
 .csimnb .history .widget-readout { min-width: 64px; max-width: none; text-align: right; }
 .csimnb .status { height: 22px; }
@@ -58,7 +58,8 @@ STYLE = """<style>
 [data-jp-theme-light=false] .csimnb .map { border-color: #ccc; }
 .csimnb .output .widget-html-content
   { max-height: 64px; overflow: auto; display: flex; flex-direction: column-reverse; }
-.csimnb pre { margin: 0; padding: 2px 6px; font: 11.5px/15px var(--mono); white-space: pre-wrap; }
+.csimnb .pane pre
+  { margin: 0; padding: 2px 6px; color: inherit; font: 11.5px/15px var(--mono); white-space: pre-wrap; }
 
 .csimnb .listing { display: grid; align-content: start; }
 .csimnb .listing > * { grid-area: 1 / 1; min-width: max-content; }
@@ -90,8 +91,10 @@ STYLE = """<style>
 .csimnb table { border-collapse: collapse; min-width: 100%; }
 .csimnb :is(th, td) { padding: 1px 8px; text-align: left; white-space: nowrap; }
 .csimnb :is(th, td):last-child { width: 100%; }
-.csimnb th { position: sticky; top: 0; background: var(--paper); color: var(--dim); font-weight: 500; }
-.csimnb td { font: 11.5px/17px var(--mono); border-top: 1px solid var(--shade); vertical-align: top; }
+.csimnb th
+  { position: sticky; top: 0; background: var(--paper); color: var(--dim); font-weight: 500; }
+.csimnb td
+  { font: 11.5px/17px var(--mono); border-top: 1px solid var(--shade); vertical-align: top; }
 .csimnb td.values { white-space: normal; }
 .csimnb .variable { display: inline-block; padding: 0 5px; margin-right: 6px; border-radius: 3px; }
 .csimnb .changed { background: var(--lit); }

@@ -35,7 +35,7 @@ def _page(controls: widgets.Widget, body: widgets.Widget) -> widgets.VBox:
 
 
 class StackPage:
-    """The frames and local variables of a thread of the device in view; after an error, those too."""
+    """The frames and local variables of a thread of the device in view, and any traceback."""
 
     def __init__(self, player: Player) -> None:
         self._sim = player.simulation

@@ -14,6 +14,7 @@ BADGE = 15 + 11j  # the room kept on a link for its queue's length
 _FILL, _RESOURCE_FILL, _MODULE_FILL = "#EAF3FA", "#F6F6F6", "#FAFAFA"
 _PADDING = 10 + 18j  # of a module's frame, whose name goes above its contents
 _NAME, _PORT = 24, 16  # letters
+_DROP = 56  # from the foot of a device to the foot of a resource that it alone uses
 _FULLEST = "8 of 8, 88 wait"
 
 
@@ -25,7 +26,9 @@ class Chart:
         self.notes: list[str] = []
         self._ports, self._live = ports, live
         self._ties = [Tie(e.source, e.target, e.direction == "smplx") for e in graph.edges]
-        self._ties += uses
+        self._own = _own_resources(uses)
+        hanging = {resource for own in self._own.values() for resource in own}
+        self._ties += [tie for tie in uses if tie.target not in hanging]
         self._loops: dict[int, list[Edge]] = defaultdict(list)
         for edge in graph.edges:
             if edge.source == edge.target:
@@ -33,13 +36,21 @@ class Chart:
         self._gap = self._room_for_links()
         self.boxes = [_box(node) for node in graph.nodes]
         self.frames: list[Box] = []
-        self._place(list(range(len(graph.nodes))), 0)
+        self._place([node for node in range(len(graph.nodes)) if node not in hanging], 0)
+        for node, own in self._own.items():
+            self._hang(node, own)
         headings = [_heading(frame) for frame in self.frames]
         self.solid = Obstacles([*self.boxes, *headings])
         self.routes = self._route()
         self.labels = headings
         self.taken = Obstacles([*self.boxes, *headings])
+        for source, target, _ in uses:
+            self.taken.add(
+                routes.between(self.boxes[source], self.boxes[target], self.solid).every(4), 4 + 4j
+            )
         self._label_links()
+        cores = [Box(label.centre, label.size - (8 + 8j)) for label in self.labels]
+        self.written = Obstacles([*self.boxes, *cores])  # a line may pass close to a label
         self.background: list[Shape] = [*self.frames, *self._links(), *self._stacks()]
         if graph.folded:
             self.notes.insert(0, f"{graph.folded:,} devices are folded into stacks.")
@@ -58,7 +69,7 @@ class Chart:
             if self._names(edge) and edge.source != edge.target
         ]
         if not widths:
-            return 52 + 40j if self._live else 28 + 22j
+            return 52 + 40j if self._live and self.graph.edges else 28 + 22j
         return complex(max(max(widths) + 26, 56) + 26 * self._live, 42 + 14 * self._live)
 
     def _place(self, members: list[int], depth: int) -> complex:
@@ -94,7 +105,22 @@ class Chart:
         return extent.size
 
     def _footprint(self, node: int) -> complex:
-        """The size of a node's box with its loops."""
+        """The size of a node's box with its loops, and the resources that hang from it."""
+        size, own = self._with_loops(node), self._own.get(node)
+        if not own:
+            return size
+        return complex(max(size.real, self._pitch(own) * len(own)), size.imag + 2 * _DROP)
+
+    def _pitch(self, resources: list[int]) -> float:
+        return max(self.boxes[resource].size.real for resource in resources) + 8
+
+    def _hang(self, node: int, resources: list[int]) -> None:
+        for at, resource in enumerate(resources):
+            down = self._with_loops(node).imag / 2 + _DROP - self.boxes[resource].size.imag / 2
+            across = (at - (len(resources) - 1) / 2) * self._pitch(resources)
+            self._move([resource], [], self.boxes[node].centre + complex(across, down))
+
+    def _with_loops(self, node: int) -> complex:
         size, loops = self.boxes[node].size, self._loops[node]
         if not loops:
             return size
@@ -182,6 +208,16 @@ def ways(edge: Edge, route: Route) -> list[Route]:
 def badge_place(route: Route) -> complex:
     """Return where the length of the queue at a route's end goes."""
     return route.at(max(route.length - 14.5, route.length / 2))
+
+
+def _own_resources(uses: Sequence[Tie]) -> dict[int, list[int]]:
+    """For each node, the resources that no other uses, unless they are too many to hang from it."""
+    users = Counter(tie.target for tie in uses)
+    own = defaultdict(list)
+    for node, resource, _ in uses:
+        if users[resource] == 1:
+            own[node].append(resource)
+    return {node: resources for node, resources in own.items() if len(resources) <= 4}
 
 
 def _port(name: str) -> Label:

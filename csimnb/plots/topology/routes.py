@@ -72,6 +72,8 @@ def between(start: Box, end: Box, others: Obstacles, offset: float = 0, bend: fl
     best: tuple[int, Any] | None = None
     for detour in _BENDS:
         height = bend + offset - shift + (detour + offset if detour else 0)
+        if height * bend < bend**2:  # a bend that was asked for may only grow
+            continue
         points = start.centre + span * _STEPS + normal * (shift + height * hump)
         points = _from_edge(_from_edge(points, start)[::-1], end)[::-1]
         hits = others.hits(points[::2], 7 + 7j) - Obstacles([start, end]).hits(points[::2], 7 + 7j)

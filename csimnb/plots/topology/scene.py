@@ -130,11 +130,10 @@ class Scene:
         self._paths: dict[tuple[int, int, float, float], Route] = {}
 
     def _path(self, start: int, end: int, offset: float = 0, bend: float = 0) -> Route:
-        key, boxes = (start, end, offset, bend), self._chart.boxes
+        key, chart = (start, end, offset, bend), self._chart
         if key not in self._paths:
-            self._paths[key] = routes.between(
-                boxes[start], boxes[end], self._chart.solid, offset, bend
-            )
+            ends = chart.boxes[start], chart.boxes[end]
+            self._paths[key] = routes.between(*ends, chart.written, offset, bend)
         return self._paths[key]
 
     def _boxes(self, kernel: Kernel, knot: list[int]) -> list[Box]:
@@ -169,8 +168,15 @@ class Scene:
             yield from arrow(path.points, VERMILION if waiter in stuck else ORANGE, 1.5, True)
 
     def _waits_for(self, node: int, other: int) -> list[Shape]:
-        box = self._chart.boxes[node]
-        path = routes.loop(box, 1) if node == other else self._path(node, other, 9, 30)
+        """An arc that bulges away from the middle of the picture, to keep clear of the links."""
+        boxes = self._chart.boxes
+        start, end = boxes[node].centre, boxes[other].centre
+        if node == other:
+            path = routes.loop(boxes[node], 1)
+        else:
+            middle = sum(box.centre for box in boxes) / len(boxes)
+            side = -1 if ((middle - start) / (end - start)).imag < -0.01 else 1
+            path = self._path(node, other, 9 * side, 20 * side)
         return arrow(path.points, VERMILION, 1.5, dashed=True)
 
     def _messages(self, kernel: Kernel) -> Iterator[Shape]:

@@ -21,8 +21,9 @@ lab: $(VENV)/extra-lab
 
 test: $(VENV)/extra-test
 	$(OUTSIDE) $(PYTEST) --nbval --nbval-current-env tests $(wildcard notebooks) $(ARGS)
-	@echo "The kernel again, interpreted from the checkout:"
+	@echo "The kernel again, interpreted from the checkout, but for its long statistical runs:"
 	CSIMNB_EXPECT=interpreted PYTHONPATH="$(CURDIR)" $(PYTEST) \
+		--ignore tests/kernel/test_theory.py \
 		tests/test_installation.py $(wildcard tests/kernel tests/model tests/simulation) $(ARGS)
 
 lint: $(VENV)/extra-dev

@@ -61,7 +61,7 @@ class BuildIfPossible(build_ext):
             for extension in self.extensions:
                 # Fused multiply-adds would round time differently from the interpreter.
                 extension.extra_compile_args += ["-ffp-contract=off", "-fvisibility=hidden"]
-                extension.extra_compile_args += ["-fno-plt", "-finline-limit=200"]
+                extension.extra_compile_args += ["-fno-plt", "-finline-limit=200", "-Wno-error"]
         super().build_extensions()
 
     def run(self):

@@ -150,7 +150,7 @@ class Kernel:
     def count_action(self) -> None:
         """Catch a routine that loops on calls which never block, such as SEND."""
         self.actions_in_event += 1
-        if self.actions_in_event > 2 * self.livelock_limit:
+        if self.actions_in_event >> 1 > self.livelock_limit:
             self.actions_in_event = 0
             self.suspects = {self.title(self.task): None}
             self.pause("livelock")

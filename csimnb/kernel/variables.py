@@ -107,8 +107,9 @@ class Variables:
 
     def detach(self) -> None:
         """Unhook from the devices' classes. Compiled, the collector cannot see that cycle."""
+        live: Any
         for live in self.kernel.registry.censuses:
-            for name, hook in list(vars(live).items()):
+            for name, hook in dict(live.__dict__).items():
                 if name == "__setattr__" or isinstance(hook, property):
                     delattr(live, name)
 

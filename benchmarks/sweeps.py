@@ -61,7 +61,7 @@ def tiny_runs(until):
     return f"1,000 runs until {until}", f"{times['loop']:.3f}", *ratios
 
 
-def long_sweep(replications, seconds=12):
+def long_sweep(replications, seconds=20):
     """Sized to take one core about that long. The workers' start is in the time."""
     pace, _ = best_times({"": lambda: plain_loop([1.2], 1, 20_000)}, 2)[""]
     until = round(20_000 * seconds / pace / (2 * replications))

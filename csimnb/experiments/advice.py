@@ -16,7 +16,7 @@ from csimnb.experiments.blocking import Reader, Site, has_timeout, site_at
 from csimnb.experiments.notices import warn
 from csimnb.kernel.errors import ModelError
 from csimnb.kernel.scheduler import Kernel
-from csimnb.kernel.waits import DELAYED, RUNNING
+from csimnb.kernel.waits import DELAYED, Thread
 from csimnb.simulation.simulation import Simulation
 from csimnb.simulation.tables import frame
 from csimnb.simulation.waiting import frame_of
@@ -118,11 +118,9 @@ class _Survey:
                     self._add(stand, start, block.time, record.time).ends.append(place)
         for thread in kernel.pool.threads():
             own = frame_of(thread)
-            if own is not None and thread.state != RUNNING:
-                queue = None if thread.state == DELAYED else thread.queue
-                wait = "DELAY" if queue is None else queue.describe(thread.request)
-                start, block = blocked.get(thread.number, (0, None))
-                wait = wait if block is None else block.name
+            start, block = blocked.get(thread.number, (0, None))
+            wait = _wait_of(thread) if block is None else block.name
+            if own is not None and wait:
                 stand = self._at(thread.device, thread.routine.name, wait, own.f_code, own.f_lasti)
                 self._add(stand, start, thread.since, kernel.now).now += 1
 
@@ -138,6 +136,13 @@ class _Survey:
         stand.starts.append(start)
         stand.lengths.append(until - max(since, self.since))
         return stand
+
+
+def _wait_of(thread: Thread) -> str:
+    """Empty for one that is running, or has just been interrupted."""
+    if thread.state == DELAYED:
+        return "DELAY"
+    return "" if thread.queue is None else thread.queue.describe(thread.request)
 
 
 def _rows(kernel: Kernel, survey: _Survey) -> Iterator[tuple[Any, ...]]:

@@ -64,12 +64,17 @@ class Reader:
             channel.room < inf and type(kernel.devices[channel.device]) is type(device)
             for channel in registry.channels
         )
+        self.routines: dict[str, list[Any]] = {}
+        kinds: Any = registry.censuses
+        for base in dict.fromkeys(base for kind in kinds for base in kind.__mro__):
+            for name, member in vars(base).items():
+                self.routines.setdefault(name, []).append(member)
         self.has_buffers = any(isinstance(one, Buffer) for one in registry.facilities)
         self.has_resources = any(isinstance(one, Resource) for one in registry.facilities)
 
     def after(self, site: Site, routine: str) -> list[Site]:
         """The other sites at which a thread that goes on from `site` could block."""
-        function = self._function(inspect.getattr_static(self.device, routine, None))
+        function = _function(inspect.getattr_static(self.device, routine, None))
         names = function.__globals__ if function else {}
         found = list(self._blocking(site.code, names, _reachable_from(site), {site.code}))
         if function and function.__code__ is not site.code:  # in a helper: it will return
@@ -84,15 +89,18 @@ class Reader:
         for step, name, owner, value in self._calls(code, names):
             if part is not None and step.offset not in part:
                 continue
-            function = self._function(value)
-            callee = function.__code__ if function else inner.get(name)
             if (site := Site(code, step.positions)) in self.seen or self._blocks(name, owner):
                 yield site
-            elif callee is not None and callee not in read:
-                read.add(callee)
-                yield from self._blocking(
-                    callee, getattr(function, "__globals__", names), None, read
-                )
+                continue
+            # Of super(), or of a device in a local variable: any routine of that name may be meant.
+            values = self.routines.get(name, []) if owner is _UNKNOWN else [value]
+            callees = [(one.__code__, one.__globals__) for one in map(_function, values) if one]
+            if name in inner:
+                callees.append((inner[name], names))
+            for callee, its_names in callees:
+                if callee not in read:
+                    read.add(callee)
+                    yield from self._blocking(callee, its_names, None, read)
 
     def _blocks(self, name: str, owner: object) -> bool:
         if name in ("get", "put"):
@@ -102,14 +110,6 @@ class Reader:
         if name in ("acquire", "with"):
             return isinstance(owner, Resource) or (owner is _UNKNOWN and self.has_resources)
         return name in _WAITS or (name == "SEND" and self.sends_block)
-
-    def _function(self, value: object) -> FunctionType | None:
-        """The Python function behind a value, unless it is csimnb's own."""
-        value = getattr(value, "__func__", value) if callable(value) else None
-        if not isinstance(value, FunctionType) or str(value.__module__).startswith("csimnb.kernel"):
-            return None
-        function = inspect.unwrap(value)
-        return function if isinstance(function, FunctionType) else None
 
     def _calls(self, code: CodeType, names: dict[str, Any]) -> Iterator[tuple[Any, str, Any, Any]]:
         """Each call's instruction, the name called, what it is an attribute of, and its value."""
@@ -125,6 +125,8 @@ class Reader:
                 owner, value = None, names.get(name, _UNKNOWN)
             elif "LOAD_FAST" in operation or operation == "LOAD_DEREF":
                 owner, value = None, self.device if name == "self" else _UNKNOWN
+            elif operation == "LOAD_SUPER_ATTR":
+                owner = value = _UNKNOWN
             elif operation in ("LOAD_ATTR", "LOAD_METHOD"):
                 value = _attribute(owner, name)
             elif operation == "BEFORE_WITH" or (operation, step.argrepr) == _ENTER:
@@ -141,6 +143,15 @@ class Reader:
                     value = _UNKNOWN
                 continue
             pending.append((span, name, owner, value))
+
+
+def _function(value: object) -> FunctionType | None:
+    """The Python function behind a value, unless it is csimnb's own."""
+    value = getattr(value, "__func__", value) if callable(value) else None
+    if not isinstance(value, FunctionType) or str(value.__module__).startswith("csimnb.kernel"):
+        return None
+    function = inspect.unwrap(value)
+    return function if isinstance(function, FunctionType) else None
 
 
 def _callee(loads: list[tuple[Any, str, Any, Any]], call: Any) -> tuple[str, Any, Any]:

@@ -255,7 +255,12 @@ def pause():
     DELAY(1)
 
 
-class Rests(Device):
+class Base(Device):
+    def inherits(self):
+        DELAY(1)
+
+
+class Rests(Base):
     """Each routine stands at its first wait."""
 
     lock, empty, full = Resource(), Store(), Store(1, ["item"])
@@ -310,6 +315,10 @@ class Rests(Device):
         pause()
         WAIT("go")
 
+    def inherits(self):
+        DELAY(9)
+        super().inherits()
+
     def sends(self):
         while True:
             SEND("out")
@@ -331,6 +340,7 @@ class Rests(Device):
         "holds": "CALL_THREAD",
         "queues": "CALL_ON_ACQUIRE",
         "stands_in_a_helper": "TRIGGER_THREAD",
+        "inherits": "TRIGGER_THREAD",
         "sends": "CALL_ON_SEND",
         "then_sends": "TRIGGER_THREAD",
     }.items(),

@@ -46,12 +46,14 @@ def test_the_first_notebook(open_notebook, tmp_path):
         "diagram(sim)",
         "sim.run()",
         "display(Source, model, sim)",
+        "debug(Simulation(model, seed=1))",
     )
     expect(cell(page, 5).locator(".jp-OutputArea img")).to_be_visible()
     expect(cell(page, 6).locator("tbody tr", has_text="server")).to_contain_text("DELAY(2.5)")
     expect(cell(page, 7).locator(".jp-OutputArea img")).to_be_visible()
     expect(cell(page, 8)).to_contain_text("server.start_up waits in RECEIVE in (line 3)")
     expect(cell(page, 9).locator("td", has_text="mean_gap=1.5")).to_be_visible()
+    expect(cell(page, 10).get_by_role("button", name="Play").first).to_be_visible()
     expect(page.locator('[data-mime-type="application/vnd.jupyter.stderr"]')).to_have_count(0)
 
     def colour(number, word):
@@ -59,7 +61,7 @@ def test_the_first_notebook(open_notebook, tmp_path):
         return span.evaluate("element => getComputedStyle(element).color")
 
     assert colour(2, "def") == colour(4, "while") != colour(4, '"in"')  # highlighted as Python
-    page.set_viewport_size({"width": 1200, "height": 2600})
+    page.set_viewport_size({"width": 1200, "height": 2800})
     page.screenshot(path=tmp_path / "first.png")
 
 

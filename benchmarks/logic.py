@@ -150,6 +150,7 @@ def scaling(circuit):
         tables = [logic.random_vectors(circuit, count) for count in (cycles, 10 * cycles)]
         jobs = {len(table): partial(logic.simulate, circuit, table, **options) for table in tables}
         (short, _), (long, result) = best_times(jobs, 2).values()
+        assert result.outputs.equals(logic.simulate(circuit, tables[1]).outputs)
         # The links' statistics take some hundreds of cycles to fill their fixed room.
         tables.append(logic.random_vectors(circuit, 30 * cycles))
         memory = [working_memory(logic.build_model(circuit, table, **options)) for table in tables]

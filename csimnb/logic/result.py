@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from csimnb import Model, Simulation
+from csimnb import Model, ModelError, Simulation, Stop
 from csimnb.logic import waveforms
 from csimnb.logic.circuit import CircuitError
 from csimnb.logic.journal import trace_of
@@ -113,7 +113,7 @@ class Result:
         model = self.model.with_values({f"{name}.probe": probe for name in self._plan.blocks})
         with unrecorded(model, self.seed) as sim:
             while _committed_until(sim) < until:
-                sim.step(200)
+                require(sim.step(200), "step", "finished")
             events = np.asarray(sim["P1"].probe.events).reshape(-1, 3)
         return waveforms.table(self._plan, events, numbers, until)
 
@@ -149,7 +149,13 @@ def measure(sim: Simulation) -> dict[str, float]:
 
 def unrecorded(model: Model, seed: int | str) -> Simulation:
     """Cycles in which no gate is evaluated take no physical time, and that is no livelock."""
-    return Simulation(model, seed, record=False, livelock_limit=2**62)
+    return Simulation(model, seed, record=False, livelock_limit=10**15)
+
+
+def require(stop: Stop, *reasons: str) -> None:
+    """A run that was cut short must not pass for a whole one."""
+    if stop.reason not in reasons:
+        raise ModelError(f"The circuit's simulation stopped early. {stop}")
 
 
 def _processors(sim: Simulation) -> list[Processor]:

@@ -18,7 +18,7 @@ from csimnb.logic.optimistic import TimeWarp
 from csimnb.logic.plan import Block, Plan
 from csimnb.logic.probe import Probe
 from csimnb.logic.processor import Counts, Processor
-from csimnb.logic.result import Result, unrecorded
+from csimnb.logic.result import Result, require, unrecorded
 from csimnb.logic.sequential import Sequential
 from csimnb.logic.vectors import checked_vectors
 
@@ -43,7 +43,7 @@ def simulate(
     gate_cost, window, gvt_interval, record, record_limit and net_numbers.
     """
     with unrecorded(build_model(circuit, vectors, protocol, processors, **options), seed) as sim:
-        sim.run()
+        require(sim.run(), "finished")
         return Result(sim)
 
 

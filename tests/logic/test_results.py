@@ -5,7 +5,7 @@ import io
 import pytest
 from vcd.reader import TokenKind, tokenize
 
-from csimnb import Simulation, logic, sweep
+from csimnb import ModelError, Simulation, logic, sweep
 
 COUNTER = logic.counter(3)
 COUNTING = {"enable": [1] * 20}
@@ -94,6 +94,14 @@ def test_stepping_back_over_a_rollback():
         sim.step()
     sim.back()
     assert (sim["P2"].rollbacks, sim["P2"].lvt) == (0, before)
+
+
+def test_a_run_that_stops_early_gives_no_result(monkeypatch):
+    monkeypatch.setattr(
+        logic.run, "unrecorded", lambda model, _: Simulation(model, livelock_limit=5)
+    )
+    with pytest.raises(ModelError, match="stopped early"):
+        logic.simulate(logic.full_adder(), {net: [0] * 100 for net in ("a", "b", "cin")})
 
 
 def test_a_sweep():

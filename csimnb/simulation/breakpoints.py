@@ -168,6 +168,8 @@ def _resolve(point: Breakpoint, kernel: Kernel, listing: Listing) -> None:
     name = (point.routine or "").rpartition(".")[2]
 
     def sieves(spans: list[Span], routine: str) -> list[Sieve]:
+        if len(spans) > 16 and point.device is None and name == (point.routine or ""):
+            spans = [spans[0]._replace(last=spans[-1].last)]  # one sieve is quicker than many
         return [Sieve(span.first, span.last, routine, point.time or 0.0) for span in spans]
 
     if point.line is not None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import marshal
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from enum import Enum
 from types import MethodType
 from typing import Any
@@ -12,18 +11,19 @@ from typing import Any
 from csimnb.kernel.backlog import Item
 from csimnb.kernel.facilities import Facility
 from csimnb.kernel.heap import Entry
-from csimnb.kernel.routines import Actor
+from csimnb.kernel.routines import Actor, variables_of
 from csimnb.kernel.scheduler import Kernel
 from csimnb.kernel.stores import Store
 from csimnb.kernel.synchrons import Synchron
 from csimnb.kernel.values import Digest, text
 from csimnb.kernel.waits import Wait
-from csimnb.simulation.frames import frames_of
-from csimnb.simulation.kinds import ATOMS, CODE, DEVICE, LEAF, SCOPE, Data, kind_of
+from csimnb.simulation.frames import lines_of
+from csimnb.simulation.kinds import ATOMS, CODE, LEAF, SCOPE, Data, is_constant, kind_of
 from csimnb.simulation.scopes import global_generators
 from csimnb.simulation.snapshot import Snapshot
 
-_MARSHALLED = (list, dict, tuple, set, frozenset)
+Subject = str | tuple[int, str]  # words, or the device and routine that have some locals
+STREAMS = 1000  # so many devices' own generators are compared, beside what they have drawn
 
 
 class Hasher:
@@ -35,7 +35,8 @@ class Hasher:
         self.done = 0
 
     def __call__(self, values: Iterable[Any]) -> int:
-        result = hash(marshal.dumps([self._token(value) for value in values], 2))
+        tokens = [value if type(value) in ATOMS else self._token(value) for value in values]
+        result = hash(marshal.dumps(tokens, 2))
         while self.done < len(self.objects):
             result = hash((result, self._content(self.objects[self.done])))
             self.done += 1
@@ -56,11 +57,10 @@ class Hasher:
         return [self.numbers[id(value)]]
 
     def _content(self, value: Any) -> Any:
-        if type(value) in _MARSHALLED:
-            with suppress(ValueError):
-                return marshal.dumps(value, 2)  # version 2 does not depend on what is shared
         if isinstance(value, set | frozenset):
             return Digest(value).hash
+        if type(value) in (list, tuple, dict) and _is_plain(value):
+            return marshal.dumps(value, 2)  # version 2 does not depend on what is shared
         kind = kind_of(value)
         if isinstance(kind, Data):
             return kind.plain(kind.save(value))
@@ -79,6 +79,10 @@ class Hasher:
         return marshal.dumps([type(value).__name__, *map(self._token, parts)], 2)
 
 
+def _is_plain(value: Any) -> bool:
+    return is_constant(value) and (type(value) is not dict or is_constant(value.values()))
+
+
 def content_hash(value: object) -> int:
     return Hasher()([value])
 
@@ -94,8 +98,8 @@ class Fingerprint:
         del self.hasher
 
     def _device(self, device: Any) -> int:
-        values = DEVICE.save(device)
-        return self.hasher(values[name] for name in sorted(values) if name != "_random")
+        values = variables_of(device)
+        return self.hasher([*map(values.get, sorted(values)), getattr(device, "_streams", None)])
 
     def difference(self, other: Fingerprint, kernel: Kernel) -> str:
         """Words for the first thing that differs, or "" if nothing does."""
@@ -106,11 +110,13 @@ class Fingerprint:
             return f"the variables of {next(one.name for one, a, b in pairs if a != b)}"
         for mine, theirs in zip(self.others, other.others, strict=False):
             if mine != theirs:
-                return mine[0]
+                if isinstance(what := mine[0], str):
+                    return what
+                return f"the local variables of {kernel.devices[what[0]].name}.{what[1]}"
         return "" if len(self.others) == len(other.others) else "the names that the model uses"
 
 
-def _parts(kernel: Kernel, roots: list[Any]) -> Iterator[tuple[str, Iterable[Any]]]:
+def _parts(kernel: Kernel, roots: list[Any]) -> Iterator[tuple[Subject, Iterable[Any]]]:
     registry = kernel.registry
     yield "how the run failed", [kernel.error is None]
     generators = {id(one): name for one, name in zip(global_generators(), _GLOBAL, strict=False)}
@@ -120,11 +126,11 @@ def _parts(kernel: Kernel, roots: list[Any]) -> Iterator[tuple[str, Iterable[Any
         elif id(owner) in generators:
             yield f"the draws from {generators[id(owner)]}", [owner]
     for thread in kernel.pool.threads():
-        places = [(frame.f_lineno, *frame.f_locals.values()) for frame in frames_of(kernel, thread)]
-        yield f"the local variables of {kernel.title(thread)}", [thread.var, *places]
+        places = [(line, *frame.f_locals.values()) for frame, line in lines_of(kernel, thread)]
+        yield (thread.device, thread.routine.name), [thread.var, *places]
     if kernel.paused is not None:
-        places = [tuple(frame.f_locals.values()) for frame in frames_of(kernel, kernel.task)]
-        yield f"the local variables of {kernel.title(kernel.task)}", places
+        places = [tuple(frame.f_locals.values()) for frame, _ in lines_of(kernel, kernel.task)]
+        yield (kernel.task.device, kernel.task.routine.name), places
     pending = [*kernel.agenda.in_order(), *registry.queued_waits()]
     yield "the pending events and messages", _held(pending)
     backlogs = (channel.far_end.backlog for channel in registry.channels if channel.far_end)
@@ -136,8 +142,8 @@ def _parts(kernel: Kernel, roots: list[Any]) -> Iterator[tuple[str, Iterable[Any
     for device, by_name in registry.statistics.items():
         moments = [(one.count, one.average, one.squares) for one in by_name.values()]
         yield f"the statistics of {kernel.devices[device].name}", moments
-    streams = (device._random for device in kernel.devices)
-    yield "the draws from self.random", [content_hash(one) for one in streams if one is not None]
+    streams = (device._random for device in kernel.devices[:STREAMS])
+    yield "the draws from self.random", streams
 
 
 _GLOBAL = ("the global random", "NumPy's global generator")

@@ -33,13 +33,8 @@ class Position(NamedTuple):
         return f"{self.device}.{self.routine}, line {self.line}{source}"
 
 
-def frames_of(kernel: Kernel, task: Entry) -> list[FrameType]:
-    """A task's frames, outermost first, without the simulator's own."""
-    return [frame for frame, _ in lines_of(kernel, task)]
-
-
 def lines_of(kernel: Kernel, task: Entry) -> list[tuple[FrameType, int]]:
-    """Those frames, each with its line."""
+    """A task's frames and their lines, outermost first, without the simulator's own."""
     found: list[tuple[FrameType, int]] = []
     if task is kernel.task and kernel.error is not None:
         found = list(traceback.walk_tb(kernel.error.__traceback__))
@@ -49,8 +44,9 @@ def lines_of(kernel: Kernel, task: Entry) -> list[tuple[FrameType, int]]:
             top = kernel.paused.__self__.gr_frame
         elif isinstance(task, Thread) and task.state != DONE and not kernel.closed:
             top = task.worker.greenlet.gr_frame
-        if top is not None:
-            found = list(traceback.walk_stack(top))[::-1]
+        while top is not None:
+            found.insert(0, (top, top.f_lineno))
+            top = top.f_back
     return [(frame, line) for frame, line in found if not is_machinery(frame.f_code)]
 
 

@@ -10,28 +10,33 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
-from types import FunctionType
+from math import inf
+from sys import getsizeof
+from time import monotonic
+from types import BuiltinMethodType, FunctionType, ModuleType
 from typing import Any, NamedTuple, TypeVar
 
+from csimnb.kernel.errors import ModelError
 from csimnb.kernel.links import occupation_to_come
 from csimnb.kernel.scheduler import Kernel
 from csimnb.simulation.build import Blueprint
-from csimnb.simulation.kinds import GENERATORS, ITEMS, Kind, Patch
+from csimnb.simulation.kinds import GENERATORS, ITEMS, Ending, Kind, Patch, Size
 from csimnb.simulation.moment import INTERRUPT, Moment
-from csimnb.simulation.scopes import ABSENT, global_generators
+from csimnb.simulation.scopes import ABSENT, Scope, global_generators
 from csimnb.simulation.snapshot import GLANCE, Saved, Snapshot, Swaps
-from csimnb.simulation.source import is_library_file, mentions
+from csimnb.simulation.source import is_users, mentions
 
 SURROUNDINGS = -1  # in place of a device's number
 MOST_LENT = 10_000  # devices whose edits are noticed between two steps
 STILL_HELD = 16  # of which the latest are still watched after the next step
-MOST_VALUES = 20_000_000  # in all the edits of a run
+MOST_BYTES = 300_000_000  # that the edits of a run may take, roughly
+UNCOPIED = (FunctionType, BuiltinMethodType, ModuleType, type)  # a device gets these themselves
 
 Built = TypeVar("Built")
 Address = tuple[int, int]  # whose glance, and the place among its objects
 
 
-class Unrepeatable(Exception):
+class Unrepeatable(ModelError):
     """Why a history cannot be replayed."""
 
 
@@ -59,13 +64,21 @@ class Edit(NamedTuple):
 class Journal:
     def __init__(self, blueprint: Blueprint) -> None:
         self.blueprint = blueprint
-        self.origins = Snapshot(_values_of(blueprint), thorough=True)
-        functions = (one for one in self.origins.objects if isinstance(one, FunctionType | type))
-        self.roots = [*blueprint.types.values(), *functions]
+        self.origins = Snapshot(_values_of(blueprint), thorough=True, leaves=UNCOPIED)
+        shared = (one for one in self.origins.objects if isinstance(one, UNCOPIED))
+        self.roots = [*blueprint.types.values(), *shared]
         self.start: Snapshot | None = None
         self.edits: list[Edit] = []
         self.glances: dict[int, Snapshot] = {}
-        self.values = 0
+        self.bytes = 0
+        self.written: set[int] = set()  # ids of large objects that a run has changed
+        self.next_survey = 0.0  # looking for those gets a twentieth of the time at most
+        self.is_exposed = False  # whether a table has shown the run's own objects
+        self.untouched_until = inf  # the event count at which the user could first edit the run
+
+    @property
+    def is_complete(self) -> bool:
+        return self.bytes <= MOST_BYTES
 
     def lend(self, kernel: Kernel, device: int) -> None:
         """The user is about to get this device, and may edit it."""
@@ -84,9 +97,25 @@ class Journal:
             old = None if fresh else self.glances.get(whose)
             glances[whose] = old if old and not old.changed() else self._glance(kernel, whose)
         self.glances = glances
+        if self.start is not None and self.start.size >= GLANCE and monotonic() > self.next_survey:
+            began = monotonic()
+            self.written.update(id(one.owner) for one in self.start.changed())
+            self.next_survey = monotonic() + 20 * (monotonic() - began)
+
+    def unseen_edits(self) -> set[int]:
+        """The ids of objects that a glance misses, and that have changed, but not in a run."""
+        if self.start is None or self.start.size < GLANCE:
+            return set()
+        saved = self.glances[SURROUNDINGS].saved if SURROUNDINGS in self.glances else []
+        seen = {id(one.owner) for one in saved if not isinstance(one.kind, Ending | Size)}
+        changed = (one for one in self.start.changed() if not isinstance(one.kind, Ending))
+        large = (one.owner for one in changed if not isinstance(one.owner, Scope))
+        return set(map(id, large)) - seen - self.written
 
     def resume(self, kernel: Kernel, moment: Moment) -> bool:
         """The run is about to go on. Note what has been edited, and return whether anything was."""
+        if self.start is not None or self.glances or self.is_exposed:
+            self.untouched_until = min(self.untouched_until, moment.events)
         if self.start is None:
             self.start = Snapshot(self.roots)
             self.glances.pop(SURROUNDINGS, None)
@@ -101,7 +130,7 @@ class Journal:
             for whose, glance in self.glances.items()
             for one in glance.changed()
         )
-        if changes and self.values <= MOST_VALUES:
+        if changes and self.is_complete:
             self.edits.append(self._edit(kernel, moment, changes))
         if changes:
             for whose in {change.address[0] for change in changes}:
@@ -116,7 +145,7 @@ class Journal:
         }
         parts = [part for change in changes for part in change.kind.parts(change.state)]
         brought = Snapshot((part for part in parts if part is not ABSENT), known=addresses)
-        self.values += len(parts) + brought.size
+        self.bytes += 40 * (len(parts) + brought.size) + sum(map(_bytes, changes))
         met = tuple((addresses[key], value) for key, value in brought.met.items())
         return Edit(moment, kernel.now, changes, met, brought if brought.objects else None)
 
@@ -129,27 +158,20 @@ class Journal:
     def snapshots(self) -> Iterator[Snapshot]:
         return filter(None, chain([self.start], (edit.brought for edit in self.edits)))
 
-    def check(self) -> None:
-        """Refuse, before anything is touched, if a replay would do what cannot be undone."""
-        if self.values > MOST_VALUES:
-            raise Unrepeatable(f"the edits between steps came to over {MOST_VALUES:,} values")
+    def obstacles(self) -> Iterator[str]:
+        """Reasons not even to try a replay, as it would do what cannot be undone."""
+        if not self.is_complete:
+            yield f"the edits between steps came to over {MOST_BYTES // 10**6} MB"
         for edit in self.edits:
             if INTERRUPT in edit.moment.pauses:
-                raise Unrepeatable(
-                    f"values were edited while Ctrl-C held event {edit.moment.events} midway"
-                )
-        if self.start is not None:
-            for value in self.start.beyond_restoring():
-                what = "has lost its first items" if type(value) is list else "cannot be rewound"
-                name = f"{self.start.name(value)} ({type(value).__name__})"
-                raise Unrepeatable(f"the model uses {name}, which {what}")
+                yield f"values were edited while Ctrl-C held event {edit.moment.events} midway"
         for snapshot in self.snapshots():
-            for one in snapshot.objects:
-                code = one.__code__ if isinstance(one, FunctionType) else None
-                if code and not is_library_file(code.co_filename) and mentions(code).writes_file:
-                    raise Unrepeatable(f"{one.__qualname__} writes a file, and would do so again")
             for value in snapshot.beyond_restoring():
-                raise Unrepeatable(f"an edit gave the model a {type(value).__name__} to use up")
+                what = "has lost its first items" if type(value) is list else "cannot be rewound"
+                yield f"the model uses {snapshot.name(value)}, which {what}"
+            for one in snapshot.objects:
+                if is_users(one) and mentions(one.__code__).writes_file:
+                    yield f"{one.__qualname__} writes a file, and would do so again"
 
     def everything(self) -> Snapshot:
         """The present state of all that a replay can touch."""
@@ -158,7 +180,9 @@ class Journal:
 
     def build(self, build: Callable[[], Built]) -> Built:
         """Build a kernel from the model's values as they were when the simulation was made."""
-        present = Snapshot((one.owner for one in self.origins.saved), thorough=True)
+        present = Snapshot(
+            (one.owner for one in self.origins.saved), thorough=True, leaves=UNCOPIED
+        )
         self.origins.restore()
         try:
             return build()
@@ -185,6 +209,18 @@ class Journal:
             raise Unrepeatable(
                 f"the edit made after event {edit.moment.events} does not fit the replay"
             ) from None
+
+
+def _bytes(change: Change) -> int:
+    states = [change.state, change.before and change.before.state]
+    return 500 + sum(map(getsizeof, states)) + 5000 * (change.kind in GENERATORS[1:])
+
+
+def take_back(edits: list[Edit]) -> None:
+    """Leave the objects that these edits gave to the model as they were when given."""
+    for edit in reversed(edits):
+        if edit.brought is not None:
+            edit.brought.restore()
 
 
 def forget_statistics(kernel: Kernel) -> None:
@@ -224,9 +260,6 @@ def users_own(edits: list[Edit], restarting: bool = False) -> Callable[[], None]
     ]
 
     def make_again() -> None:
-        for edit in reversed(edits):
-            if edit.brought is not None and any(change.before for change in edit.changes):
-                edit.brought.restore()
         for patch, owner, values in fields:
             patch.restore(owner, values, Swaps())
         for (owner, old_kind, before), kind, state in wholes:

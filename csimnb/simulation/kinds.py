@@ -7,25 +7,24 @@ from __future__ import annotations
 
 import io
 import itertools
+import marshal
 import random
 import sys
 from array import array
 from ast import literal_eval
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from copy import copy
 from enum import Enum
-from functools import partial
-from operator import attrgetter, is_, length_hint
+from functools import lru_cache, partial
+from operator import attrgetter, length_hint, methodcaller
 from types import BuiltinMethodType, CellType, FunctionType, MethodType, ModuleType
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from csimnb.kernel.heap import Entry
 from csimnb.kernel.links import Message
 from csimnb.kernel.routines import NOT_VARIABLES, Actor, variables_of
-from csimnb.simulation.scopes import ABSENT, Scope, scopes_of
+from csimnb.simulation.scopes import ABSENT, Scope, identical, scopes_of
 from csimnb.simulation.source import is_library_module
 
 ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes})
@@ -33,8 +32,12 @@ _PLAIN_LIBRARIES = ("argparse", "collections", "networkx", "queue", "types")
 Swap = Callable[[Any], Any]
 
 
-def identical(one: Any, other: Any) -> bool:
-    return len(one) == len(other) and all(map(is_, one, other))
+def is_constant(values: Any) -> bool:
+    """Whether a collection holds only numbers and text, or only tuples of those. It is quick."""
+    types = set(map(type, values))
+    if types == {tuple}:
+        types = set(map(type, itertools.chain.from_iterable(values)))
+    return types <= ATOMS
 
 
 class Kind:
@@ -143,7 +146,9 @@ class Fields(Kind):
 
     def differs(self, owner: Any, state: Any) -> bool:
         now = self.save(owner)
-        return not identical(now.values(), state.values()) or list(now) != list(state)
+        return now is not state and (
+            not identical(now.values(), state.values()) or list(now) != list(state)
+        )
 
     def restore(self, owner: Any, state: Any, swap: Swap) -> None:
         wanted = dict(zip(_swapped(state, swap), _swapped(state.values(), swap), strict=True))
@@ -218,7 +223,7 @@ def _copy_count(count: Any) -> Any:
 
 
 def _swapped(values: Any, swap: Swap) -> Any:
-    return values if ATOMS.issuperset(map(type, values)) else [swap(one) for one in values]
+    return values if is_constant(values) else [swap(one) for one in values]
 
 
 def _changed(old: dict[Any, Any], new: dict[Any, Any]) -> dict[Any, Any]:
@@ -296,9 +301,12 @@ SIZE = Size(len)
 DICT = Fields(dict, _write_item)
 OBJECT = Fields(_attributes, _write_attribute)
 DEVICE = Fields(_device_values, _write_variable)
-SCOPE = Fields(Scope.read, Scope.write)
+SCOPE = Fields(methodcaller("read"), lambda scope, name, value: scope.write(name, value))
 CODE = Kind(scopes_of)
-_RANDOM = Data(random.Random.getstate, random.Random.setstate)
+_RANDOM = Data(
+    lambda one: marshal.dumps(random.Random.getstate(one), 2),  # a fifth of the size
+    lambda one, state: random.Random.setstate(one, marshal.loads(state)),
+)
 _BIT_GENERATOR = Data(attrgetter("state"), lambda one, state: setattr(one, "state", state), _flat)
 _RANDOM_STATE = Data(
     lambda one: one.get_state(False), lambda one, state: one.set_state(state), _flat
@@ -306,7 +314,7 @@ _RANDOM_STATE = Data(
 GENERATORS = (_RANDOM, _BIT_GENERATOR, _RANDOM_STATE)
 
 _BY_TYPE: list[tuple[Any, Kind]] = [
-    ((Actor, Entry, Enum, CellType, random.SystemRandom), LEAF),
+    ((Entry, Enum, CellType, random.SystemRandom), LEAF),
     (Scope, SCOPE),
     ((FunctionType, type, ModuleType), CODE),
     ((list, deque, set), ITEMS),
@@ -321,7 +329,7 @@ _BY_TYPE: list[tuple[Any, Kind]] = [
     (random.Random, _RANDOM),
     ((bytearray, array), Data(copy, _load_slice, bytes)),
     (itertools.count, Cursor(_copy_count, repr)),
-    (tuple(type(iter(one)) for one in ([], (), range(0))), Cursor(copy, length_hint)),
+    ((type(iter([0])), type(iter((0,))), type(iter(range(0)))), Cursor(copy, length_hint)),
 ]
 _TABLE = Data(lambda owner: owner.copy(), _load_table, _table_bytes)
 _BY_NAME: dict[str, Kind] = {  # so that NumPy and pandas need not be imported
@@ -337,17 +345,15 @@ _BY_NAME: dict[str, Kind] = {  # so that NumPy and pandas need not be imported
     "pandas.Series": _TABLE,
     "functools._lru_cache_wrapper": Kind(lambda owner: (owner.__wrapped__,)),
 }
-_known: WeakKeyDictionary[type, Kind] = WeakKeyDictionary()
 
 
 def kind_of(value: object) -> Kind:
-    cls = type(value)
-    with suppress(KeyError):
-        return _known[cls]
-    kind = _known[cls] = _classify(cls)
-    return kind
+    # The cache must not hold a device's class, which leads to its whole simulation.
+    cls: type = type(value)
+    return LEAF if isinstance(value, Actor) else _classify(cls)
 
 
+@lru_cache(maxsize=512)
 def _classify(cls: type) -> Kind:
     for types, kind in _BY_TYPE:
         if issubclass(cls, types):

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from csimnb.kernel.errors import ModelError, suggest
 from csimnb.simulation.build import Blueprint
 from csimnb.simulation.snapshot import Snapshot
-from csimnb.simulation.source import body, is_library_file, is_machinery, mentions, nested
+from csimnb.simulation.source import body, is_machinery, is_users, mentions, nested
 
 
 class Span(NamedTuple):
@@ -169,8 +169,7 @@ def _methods(kind: type) -> Iterator[CodeType]:
 
 
 def _code_from(kind: type, loose: list[Any]) -> list[CodeType]:
-    functions = (one for one in Snapshot([kind, *loose]).objects if isinstance(one, FunctionType))
-    others = (one.__code__ for one in functions if not is_library_file(one.__code__.co_filename))
+    others = (one.__code__ for one in Snapshot([kind, *loose]).objects if is_users(one))
     return [code for outer in (*_methods(kind), *others) for code in nested(outer)]
 
 

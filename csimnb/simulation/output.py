@@ -6,7 +6,7 @@ import io
 import sys
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout
 from threading import get_ident
 from typing import Any
 
@@ -56,13 +56,15 @@ class _Nowhere(io.TextIOBase):
 
 @contextmanager
 def silence() -> Iterator[None]:
-    """Nothing is printed or logged."""
+    """Nothing is printed, logged or displayed."""
     logging = sys.modules.get("logging")
     level = logging.root.manager.disable if logging else 0
     if logging:
         logging.disable()
+    ipython = sys.modules.get("IPython.utils.capture")
+    displays = ipython.capture_output(stdout=False, stderr=False) if ipython else nullcontext()
     try:
-        with redirect_stdout(_Nowhere()), redirect_stderr(_Nowhere()):
+        with redirect_stdout(_Nowhere()), redirect_stderr(_Nowhere()), displays:
             yield
     finally:
         if logging:

@@ -2,14 +2,14 @@
 
 A stack cannot be copied, so going back means running again from the start. A first replay, the
 witness, goes past the target to the present, where its state must be that of the run itself. A
-second stops at the target, where its state must be the witness's.
+second stops at the target, where its state must be the witness's. No witness is needed where an
+earlier replay has vouched for the target, or where the record does.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from types import FunctionType
+from collections.abc import Iterable
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 from csimnb.kernel.errors import ModelError
@@ -22,31 +22,49 @@ from csimnb.simulation.lifetime import close_when_possible
 from csimnb.simulation.moment import INTERRUPT, Moment
 from csimnb.simulation.output import silence
 from csimnb.simulation.replay import Replay
+from csimnb.simulation.sealed import UNREPEATABLE, is_sealed
 from csimnb.simulation.sentry import ANY_LINE, Hit
-from csimnb.simulation.source import is_library_file, mentions, place
+from csimnb.simulation.source import is_users, mentions, place
 
 if TYPE_CHECKING:
     from csimnb.simulation.run import Run
 
-_UNREPEATABLE = (
-    *("time", "time_ns", "perf_counter", "monotonic", "process_time", "today", "uuid1", "uuid4"),
-    *("urandom", "secrets", "SystemRandom", "Random", "default_rng", "id", "hash", "input", "open"),
-)
-
 
 class Trial:
-    """Replays of a run. While it lasts, code that refers to the simulation finds the replay."""
+    """Replays of a run, during which code that refers to the simulation finds the replay.
 
-    def __init__(self, run: Run) -> None:
+    Unless one is kept, everything is afterwards as it was. `aim` words a refusal.
+    """
+
+    def __init__(self, run: Run, aim: str) -> None:
         self.run = run
+        self.aim = aim
         self.original = run.kernel
         self.present = run.moment
         # Ctrl-C cannot be repeated: such an event is followed only to its first line.
         self.is_cut = INTERRUPT in run.moment.pauses or isinstance(run.error, KeyboardInterrupt)
         if self.is_cut:
             self.present = Moment(run.moment.events, (ANY_LINE,))
-        self.surroundings = run.journal.everything()
         self.latest: Replay | None = None
+
+    def __enter__(self) -> Trial:
+        if obstacle := next(self.run.journal.obstacles(), None):
+            raise self._refusal(obstacle)
+        self.surroundings = self.run.journal.everything()
+        self.exits = ExitStack()
+        self.exits.enter_context(silence())
+        self.exits.callback(self.discard)
+        return self
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        self.exits.close()
+        if isinstance(error, Unrepeatable):
+            raise self._refusal(error) from None
+
+    def _refusal(self, cause: object) -> ModelError:
+        return ModelError(
+            f"Cannot {self.aim}: {cause}. Nothing has changed. To start again, use reset()."
+        )
 
     def replay(
         self, records: int, points: Iterable[Breakpoint] = (), simulation: object = None
@@ -73,25 +91,38 @@ class Trial:
             witness.reach(stop_at)
             midway = witness.fingerprint()
         witness.reach(self.present)
-        self._compare(expected, witness, self.present, only_timing=self.is_cut)
+        self._compare(expected, witness, self.present, self.is_cut)
         return midway
 
     def back_to(self, target: Moment) -> Replay:
-        """A replay that is at the target, or a refusal."""
-        proofs = self.run.proofs
-        expected = proofs.get(target) or self.to_present(0, target)
-        assert expected is not None
+        """A replay that is at the target, to keep; or a refusal."""
+        is_edited = self.run.journal.unseen_edits()
+        expected = None if is_edited else self.run.proofs.get(target)
+        if expected is None and (is_edited or not self._record_vouches_for(target)):
+            expected = self.to_present(0, target)
         replay = self.replay(self.run.journal.blueprint.records)
-        proven = {target: expected}
-        if target.events > 0:  # so that another step back needs no witness
+        proven = {}
+        if expected is not None and target.events > 0:  # then another step back needs no witness
             replay.reach(Moment(target.events - 1))
             proven[replay.moment] = replay.fingerprint()
         replay.reach(target)
-        self._compare(expected, replay, target)
-        if where := self._first_divergence(replay):
+        if expected is not None:
+            self._compare(expected, replay, target)
+            proven[target] = expected
+        if (where := self._first_divergence(replay)) or replay.kernel.count != target.events:
             raise Unrepeatable(f"a replay went differently{where}{self._suspects()}")
-        self.run.proofs = proven
+        self.run.proofs, self.latest = proven, None
         return replay
+
+    def _record_vouches_for(self, target: Moment) -> bool:
+        """Whether records can be compared there, and nothing can differ that they leave out."""
+        recorder, journal = self.original.recorder, self.run.journal
+        if not recorder or not journal.start or not 0 < target.events < journal.untouched_until:
+            return False
+        oldest = recorder.get(recorder.total - len(recorder.ring))
+        return oldest.event < target.events and is_sealed(
+            [*journal.start.objects, *journal.origins.objects]
+        )
 
     def last_hit(self, simulation: object) -> tuple[Moment, Hit] | None:
         """Where a breakpoint would last have stopped the run, before the present."""
@@ -137,10 +168,10 @@ class Trial:
     def _suspects(self) -> str:
         found: dict[str, Any] = {}
         for one in self.surroundings.objects:
-            if isinstance(one, FunctionType) and not is_library_file(one.__code__.co_filename):
+            if is_users(one):
                 used = mentions(one.__code__)
                 names = {*used.globals, *(set(used.attributes) - {"id", "time"})}
-                for name in names.intersection(_UNREPEATABLE):
+                for name in names.intersection(UNREPEATABLE):
                     found.setdefault(name, one.__qualname__)
         uses = [f"{function} uses {name}" for name, function in sorted(found.items())[:3]]
         if uses:
@@ -149,20 +180,3 @@ class Trial:
             ". Something that a replay cannot repeat has reached the model: the clock, an unseeded "
             "generator, the order of a set of objects, or an edit deep inside a large value"
         )
-
-
-@contextmanager
-def trial(run: Run, aim: str) -> Iterator[Trial]:
-    """Unless the block takes the last replay over, everything is afterwards as it was."""
-    try:
-        run.journal.check()
-        attempt = Trial(run)
-        with silence():
-            try:
-                yield attempt
-            finally:
-                attempt.discard()
-    except Unrepeatable as refusal:
-        raise ModelError(
-            f"Cannot {aim}: {refusal}. Nothing has changed. To start again, use reset()."
-        ) from None

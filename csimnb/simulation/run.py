@@ -5,8 +5,6 @@ from __future__ import annotations
 import warnings
 import weakref
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
 from math import inf
 from types import TracebackType
 
@@ -19,12 +17,12 @@ from csimnb.simulation.build import Blueprint
 from csimnb.simulation.drive import NO_LIMIT, drive
 from csimnb.simulation.fingerprint import Fingerprint
 from csimnb.simulation.frames import position_of
-from csimnb.simulation.journal import Journal, forget_statistics, users_own
+from csimnb.simulation.journal import Edit, Journal, forget_statistics, take_back, users_own
 from csimnb.simulation.lifetime import TURN, close_when_possible
 from csimnb.simulation.listing import Listing
 from csimnb.simulation.moment import INTERRUPT, LIVELOCK, START, Moment, Spot
 from csimnb.simulation.output import EVENTS, Capture, Printed, silence
-from csimnb.simulation.rewind import trial
+from csimnb.simulation.rewind import Trial
 from csimnb.simulation.sentry import Hit, Memory, Sentry
 from csimnb.simulation.stop import Stop, abandoned_units, stop_of
 
@@ -43,8 +41,8 @@ class Run:
 
     def _begin(self, journal: Journal, kernel: Kernel) -> None:
         self.journal = journal
-        self.listing = Listing(journal.blueprint, journal.roots)
         self.proofs: dict[Moment, Fingerprint] = {}  # of moments that replays have vouched for
+        self.undone: deque[Edit] = deque()  # by going back, until the history takes a new course
         self.furthest = 0
         self._adopt(kernel, START, deque(maxlen=EVENTS))
 
@@ -59,21 +57,24 @@ class Run:
         self.close = weakref.finalize(self, close_when_possible, kernel)
         self.close.atexit = False
 
-    @contextmanager
-    def turn(self, verb: str = "run") -> Iterator[None]:
+    @property
+    def listing(self) -> Listing:
+        return Listing(self.journal.blueprint, self.journal.roots)
+
+    def __enter__(self) -> None:
         """Take control from the user, and note what they have edited."""
         with TURN:
-            self.check_idle(verb)
+            self.check_idle("run")
             if self.kernel.closed:
                 raise ModelError("This simulation is closed. reset() it, or make a new one.")
             self.kernel.pool.enter()
-            self.busy = True
-            try:
-                if self.journal.resume(self.kernel, self.moment):
-                    self.proofs.pop(self.moment, None)
-                yield
-            finally:
-                self.busy = False
+            if self.journal.resume(self.kernel, self.moment):
+                self._change_course()
+            self.busy = TURN.acquire()
+
+    def __exit__(self, *exception: object) -> None:
+        self.busy = False
+        TURN.release()
 
     def check_idle(self, verb: str) -> None:
         if self.busy or CONTEXT.running is self.kernel:
@@ -89,7 +90,11 @@ class Run:
         with TURN:
             self.journal.resume(self.kernel, self.moment)
             self.journal.reset_stats(self.kernel, self.moment)
-            self.proofs.pop(self.moment, None)
+            self._change_course()
+
+    def _change_course(self) -> None:
+        self.proofs.pop(self.moment, None)
+        self.undone.clear()
 
     # Forwards
 
@@ -110,7 +115,7 @@ class Run:
                 f"This run failed at time {kernel.now:g}, in {kernel.title(kernel.task)}, with "
                 f"{self.error!r}. Inspect it, go back(), or reset()."
             )
-        with self.turn():
+        with self:
             points = self.breakpoints if simulation is not None else ()
             spared = self.announced
             if stepping and not (self.last_stop and self.last_stop.breakpoint):
@@ -130,6 +135,8 @@ class Run:
                 self.moment = self.moment.then(kernel.count, spot if kernel.paused else None)
                 self.furthest = max(self.furthest, kernel.count)
                 self.journal.rest(kernel)
+                if self.undone and self.undone[0].moment.events < kernel.count:
+                    self.undone.clear()
         if kernel.error is not None:
             raise self._failure(kernel.error)
         if reason in ("until", "finished") and not sentry.hits and kernel.now < until < inf:
@@ -145,10 +152,27 @@ class Run:
         return stop
 
     def go_forward(self, events: int) -> Stop:
-        """Run to an event count, past breakpoints and the model's own stops."""
+        """Go to an event count, and on the way make again the edits that going back undid."""
+        while self.undone and self.undone[0].moment.events <= events:
+            edit = self.undone[0]
+            self._run_to(edit.moment.events)
+            with self:
+                if not self.undone or self.moment != edit.moment:
+                    self.undone.clear()
+                    break
+                self.journal.apply(edit, self.kernel)
+                self.journal.edits.append(self.undone.popleft())
+                self.journal.rest(self.kernel, fresh=True)
+                self.proofs.pop(self.moment, None)
+        return self._run_to(events)
+
+    def _run_to(self, events: int) -> Stop:
+        """Run past breakpoints and the model's own stops."""
         while True:
             stop = self.advance(None, last_event=events)
-            if self.moment == Moment(events) or self.kernel.agenda.first().time == inf:
+            if self.moment == Moment(events):
+                return stop
+            if self.kernel.paused is None and self.kernel.agenda.first().time == inf:
                 return stop
 
     def stay(self) -> Stop:
@@ -200,16 +224,16 @@ class Run:
     # Backwards
 
     def go_back(self, simulation: object, target: Moment, hit: Hit | None = None) -> Stop:
-        with self.turn("taken back"):
+        with self:
             journal = self.journal
             later = [edit for edit in journal.edits if not edit.moment.leads_to(target)]
             make_again = users_own(later)
-            with trial(self, "go back") as attempt:
+            with Trial(self, "go back") as attempt:
                 replay = attempt.back_to(target)
-                attempt.latest = None
-                self._retire()
+                del journal.edits[replay.edits_made :]
+                self._retire(later)
             self._adopt(replay.kernel, target, replay.printed)
-            del journal.edits[replay.edits_made :]
+            self.undone.extendleft(reversed(later))
             journal.rest(replay.kernel, fresh=True)
             make_again()
             if hit is not None:
@@ -222,7 +246,7 @@ class Run:
     def run_back(self, simulation: object) -> Stop:
         found = None
         if self.breakpoints.active:
-            with self.turn("taken back"), trial(self, "go back") as attempt:
+            with self, Trial(self, "go back") as attempt:
                 found = attempt.last_hit(simulation)
         return self.go_back(simulation, *(found or (START, None)))
 
@@ -234,19 +258,22 @@ class Run:
             if old.start is not None:
                 old.resume(self.kernel, self.moment)
             make_again = users_own(old.edits, restarting=True)
+            unseen = old.unseen_edits()
             journal, kernel = old.build(lambda: (Journal(blueprint), blueprint.build()))
             with silence():
-                self._retire()
-            if old.start is not None:
-                old.start.restore()
+                self._retire([])
+            if old.start is not None and old.is_complete:
+                take_back(old.edits)
+                old.start.restore(leaving=unseen)
                 make_again()
             self._begin(journal, kernel)
             lost = self.breakpoints.carry_over(kernel, self.listing)
         names = [f"breakpoint {point.id} ({point.description})" for point in lost]
         return self._stop("step", [], f"{', '.join(names)} no longer fitted" * bool(lost))
 
-    def _retire(self) -> None:
+    def _retire(self, undone: list[Edit]) -> None:
         """Close the kernel that is being replaced, and undo what its `finally` blocks do."""
         surroundings = self.journal.everything()
         self.close()
+        take_back(undone)
         surroundings.restore()

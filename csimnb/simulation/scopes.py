@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable, Mapping
+from operator import is_
 from types import CellType, FunctionType, ModuleType
 from typing import Any
 
@@ -13,6 +14,11 @@ from csimnb.simulation.source import is_library_file, is_library_module, mention
 
 ABSENT: Any = object()  # the value of a name that is not bound
 _NOTHING: frozenset[str] = frozenset()
+
+
+def identical(one: Any, other: Any) -> bool:
+    """Whether two collections have the very same items, in the same order."""
+    return len(one) == len(other) and all(map(is_, one, other))
 
 
 class Scope:
@@ -26,16 +32,10 @@ class Scope:
         self.only_appended = only_appended
 
     def read(self) -> dict[str, Any]:
-        return self._values()
-
-    def write(self, name: str, value: Any) -> None:
-        self._bind(name, value)
-
-    def _values(self) -> dict[str, Any]:
         space = self.space
         return {name: space[name] for name in self.names if name in space}
 
-    def _bind(self, name: str, value: Any) -> None:
+    def write(self, name: str, value: Any) -> None:
         if value is ABSENT:
             self.space.pop(name, None)
         else:
@@ -45,11 +45,11 @@ class Scope:
 class Closure(Scope):
     """A function's variables from the functions around it."""
 
-    def _values(self) -> dict[str, Any]:
+    def read(self) -> dict[str, Any]:
         cells: Mapping[str, CellType] = self.space
         return {name: cell.cell_contents for name, cell in cells.items() if cell != _EMPTY}
 
-    def _bind(self, name: str, value: Any) -> None:
+    def write(self, name: str, value: Any) -> None:
         if value is ABSENT:
             del self.space[name].cell_contents
         else:
@@ -59,14 +59,20 @@ class Closure(Scope):
 class Members(Scope):
     """The attributes of a class."""
 
-    def _values(self) -> dict[str, Any]:
-        return {
-            name: value
-            for name, value in vars(self.space).items()
-            if (name[:2] != "__" and name != "_abc_impl") or type(value) is FunctionType
-        }
+    seen: tuple[Any, ...] = ()
 
-    def _bind(self, name: str, value: Any) -> None:
+    def read(self) -> dict[str, Any]:
+        members = vars(self.space)
+        if not identical(members.values(), self.seen):
+            self.seen = tuple(members.values())
+            self.values = {
+                name: value
+                for name, value in members.items()
+                if (name[:2] != "__" and name != "_abc_impl") or type(value) is FunctionType
+            }
+        return self.values
+
+    def write(self, name: str, value: Any) -> None:
         if value is ABSENT:
             delattr(self.space, name)
         else:
@@ -80,11 +86,13 @@ def scopes_of(code: Any) -> list[Any]:
     """What a function or class of the user's leads to. A library's leads nowhere."""
     if isinstance(code, FunctionType):
         return _of_function(code)
-    if isinstance(code, ModuleType) or code is Device or "__roster__" in vars(code):
+    if isinstance(code, ModuleType):
+        return _of_module(code, ())
+    if code is Device or "__roster__" in vars(code):
         return []
     if is_library_module(code.__module__) and not (issubclass(code, Actor) and code is not Actor):
         return []
-    return [Members(code, ()), *code.__bases__]
+    return [Members(code, ()), *(base for base in code.__bases__ if base not in (Device, object))]
 
 
 def _of_function(function: FunctionType) -> list[Any]:
@@ -92,8 +100,9 @@ def _of_function(function: FunctionType) -> list[Any]:
     if is_library_file(code.co_filename):
         return [vars(function).get("__wrapped__")]
     used = mentions(code)
-    found: list[Any] = [Scope(space, used.globals, used.only_appended)]
-    values = [space.get(name) for name in used.globals]
+    names = [name for name in used.globals if not name.isupper() or not _is_word(space.get(name))]
+    found: list[Any] = [Scope(space, names, used.only_appended)] if names else []
+    values = [space.get(name) for name in names]
     if function.__closure__:
         cells = dict(zip(code.co_freevars, function.__closure__, strict=True))
         found.append(Closure(cells, (), used.only_appended))
@@ -104,15 +113,17 @@ def _of_function(function: FunctionType) -> list[Any]:
     return [*found, function.__defaults__, function.__kwdefaults__, vars(function) or None]
 
 
+def _is_word(value: object) -> bool:
+    return callable(value) and str(getattr(value, "__module__", "")).startswith("csimnb.kernel")
+
+
 def _of_module(module: ModuleType, attributes: tuple[str, ...]) -> list[Any]:
     name = module.__name__
     if not is_library_module(name):
         return [Scope(vars(module), attributes)]
-    if (
-        name == "numpy.random"
-        or name.startswith("scipy")
-        or (name, "random") in (("numpy", attribute) for attribute in attributes)
-    ):
+    if name == "numpy" and "random" in attributes:
+        name = module.random.__name__  # NumPy loads it on first use
+    if name == "numpy.random" or name.startswith("scipy"):
         return global_generators()[1:]
     return global_generators()[:1] if name == "random" else []
 

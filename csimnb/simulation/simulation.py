@@ -21,7 +21,7 @@ from csimnb.simulation.frames import Position, position_of
 from csimnb.simulation.lifetime import TURN
 from csimnb.simulation.moment import Moment
 from csimnb.simulation.observers import Observers
-from csimnb.simulation.rewind import trial
+from csimnb.simulation.rewind import Trial
 from csimnb.simulation.run import Run
 from csimnb.simulation.sentry import ANY_LINE
 from csimnb.simulation.stop import Stop
@@ -47,7 +47,7 @@ class Table:
     def __get__(self, simulation: Simulation | None, owner: type) -> DataFrame:
         if simulation is None:
             return self  # type: ignore[return-value]
-        return self.make(simulation.kernel)
+        return simulation.table(self.name)
 
     def make(self, *arguments: object) -> DataFrame:
         table: DataFrame = getattr(import_module(self.module), self.name)(*arguments)
@@ -157,6 +157,7 @@ class Simulation:
     def table(self, name: str, most: int | None = None, device: str | None = None) -> DataFrame:
         """A table, such as "threads", cut to `most` rows or to one device. It costs only those."""
         tables = {key: one for key, one in vars(Simulation).items() if isinstance(one, Table)}
+        self._run.journal.is_exposed = True
         if name not in tables:
             raise ModelError(f"There is no table {name!r}. {suggest(name, tables, 'tables')}")
         most = None if most is None else _whole(most, "most", 0)
@@ -238,7 +239,10 @@ class Simulation:
         return self.goto(max(0, self.event_count - n)) if _whole(n, "n", 0) else self._run.stay()
 
     def goto(self, event_count: int) -> Stop:
-        """Go to just after that many events, back or forwards. Breakpoints do not stop it."""
+        """Go to just after that many events, back or forwards. Breakpoints do not stop it.
+
+        Forwards, it makes again any edits that going back undid, which `run` and `step` do not.
+        """
         with self._observers:
             target = Moment(_whole(event_count, "event_count", 0))
             if target == self._run.moment:
@@ -377,7 +381,7 @@ class Simulation:
         check_variable(self.kernel.devices[whose], name)
         if self.kernel.recorder is not None:
             return why(self.kernel.recorder, whose, name, most)
-        with self._run.turn("asked why"), trial(self._run, "replay this unrecorded run") as attempt:
+        with self._run, Trial(self._run, "replay this unrecorded run") as attempt:
             attempt.to_present(RECORDS)
             assert self.kernel.recorder is not None  # it is the replay's
             return why(self.kernel.recorder, whose, name, most)

@@ -12,6 +12,7 @@ from csimnb.simulation.kinds import (
     ATOMS,
     DEVICE,
     LEAF,
+    OBJECT,
     SCOPE,
     SIZE,
     TUPLE,
@@ -19,11 +20,13 @@ from csimnb.simulation.kinds import (
     Cursor,
     Ending,
     Kind,
+    is_constant,
     kind_of,
 )
 
 GLANCE = 1000  # how many values a glance looks at
 _PER_OBJECT = 5  # an object costs as much as so many numbers
+_SMALL = 40
 _GLANCED_ENDING = Ending(20)
 _LOG_ENDING = Ending(2000)
 
@@ -39,7 +42,7 @@ class Snapshot:
 
     With a `budget`, it is a glance, which costs about that much however large the objects are.
     Unless it is `thorough`, it keeps only the end of a list that code does nothing but add to.
-    Devices are followed only as roots, and the objects whose ids are in `known` not at all.
+    Devices are followed only as roots, and `leaves` and objects whose ids are `known` not at all.
     """
 
     def __init__(
@@ -48,6 +51,7 @@ class Snapshot:
         budget: float = inf,
         thorough: bool = False,
         known: Container[int] = (),
+        leaves: tuple[type, ...] = (),
     ) -> None:
         self.objects: list[Any] = []
         self.saved: list[Saved] = []
@@ -61,10 +65,8 @@ class Snapshot:
         self._queue(roots)
         self._roots = 0 if known else len(self.objects)
         for place, value in enumerate(self.objects):  # it grows meanwhile
-            if self.size > budget:
-                self.is_whole = False
-                break
-            self._save(value, place < self._roots)
+            if not isinstance(value, leaves):
+                self._save(value, place < self._roots)
         for log in self._logs or ():
             if id(log) not in self.places:
                 self._queue([log])
@@ -88,11 +90,16 @@ class Snapshot:
             if not (is_root and isinstance(value, Actor)):
                 return
             kind = DEVICE
-        size = _size(value) if kind.changes or kind is TUPLE else 0
-        if self.size + size > self._budget:
+        is_data = (kind.changes and kind is not SCOPE) or kind is TUPLE
+        size = _size(value) if is_data else 0
+        # Names are always looked at, and small values for longer than large ones.
+        if is_data and self.size > 2 * self._budget:
+            self.is_whole = False
+            return
+        if size > _SMALL and self.size + size > self._budget:
             kind = _GLANCED_ENDING if type(value) is list else SIZE if kind.changes else LEAF
             size, self.is_whole = 0, False
-        self.size += size + _PER_OBJECT * kind.changes
+        self.size += size + _PER_OBJECT * is_data
         state = kind.save(value)
         if kind.changes:
             self.saved.append(Saved(value, kind, state))
@@ -101,20 +108,23 @@ class Snapshot:
             logs = {name for name in value.only_appended if type(state.get(name)) is list}
             self._logs += [part for name, part in state.items() if name in logs]
             parts = [part for name, part in state.items() if name not in logs]
-        if not ATOMS.issuperset(map(type, parts)):
+        if size < 8 or not is_constant(parts):
             self._queue(parts)
+        if kind is OBJECT:
+            self._queue([type(value)])
 
     def changed(self) -> list[Saved]:
         """The objects that are no longer as they were saved."""
         return [one for one in self.saved if one.kind.differs(one.owner, one.state)]
 
-    def restore(self, swap: Swaps | None = None) -> None:
+    def restore(self, swap: Swaps | None = None, leaving: Container[int] = ()) -> None:
+        """Put every object back, but for those with these ids."""
         swap = swap or Swaps()
         for owner, kind, state in self.saved:
             if isinstance(kind, Cursor) and kind.differs(owner, state):
                 swap.table[id(owner)] = kind.save(state)
         for owner, kind, state in self.saved:
-            if not isinstance(kind, Cursor):
+            if not isinstance(kind, Cursor) and id(owner) not in leaving:
                 kind.restore(owner, state, swap)
 
     def beyond_restoring(self) -> Iterator[Any]:
@@ -130,7 +140,7 @@ class Snapshot:
             if isinstance(state, dict) and kind.parts(state):
                 for key, part in state.items():
                     if part is value or getattr(part, "__self__", None) is value:
-                        return str(key)
+                        return f"{key} ({type(value).__name__})"
         return f"a {type(value).__name__}"
 
 
@@ -138,7 +148,7 @@ def _size(value: Any) -> int:
     if isinstance(value, list | tuple | dict | set | frozenset) or hasattr(type(value), "maxlen"):
         return len(value)
     if hasattr(type(value), "shape") and hasattr(type(value), "size") and value.shape:
-        return int(value.size) // 20 if hasattr(value, "tobytes") else GLANCE + 1
+        return int(value.size) // 20 if hasattr(value, "tobytes") else int(value.size) + GLANCE // 4
     return len(value) // 20 if hasattr(type(value), "buffer_info") else 0
 
 

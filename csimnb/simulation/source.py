@@ -10,8 +10,8 @@ import sys
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
-from types import CodeType
-from typing import NamedTuple
+from types import CodeType, FunctionType
+from typing import NamedTuple, TypeGuard
 
 from csimnb.kernel.errors import KERNEL_FOLDER
 from csimnb.kernel.frames import line_at
@@ -29,6 +29,11 @@ _LIBRARIES = (
 
 def is_library_file(file: str) -> bool:
     return file.startswith(_LIBRARIES)
+
+
+def is_users(value: object) -> TypeGuard[FunctionType]:
+    """Whether this is a function that the user wrote."""
+    return isinstance(value, FunctionType) and not is_library_file(value.__code__.co_filename)
 
 
 def is_machinery(code: CodeType) -> bool:

@@ -1,6 +1,7 @@
 import itertools
 import logging
 import random
+import signal
 import time
 from dataclasses import dataclass
 
@@ -366,3 +367,153 @@ def test_reset_keeps_a_new_seed(solo):
     sim.reset()
     sim.step(2)
     assert sim["a"].x == random.Random(11).random()
+
+
+def test_values_given_to_devices_can_lead_outside(record):
+    class Gaps:
+        def draw(self):
+            return random.random()
+
+    class Walker(Device):
+        gaps = note = numpy = None
+
+        def start_up(self):
+            while True:
+                DELAY(self.gaps.draw() + self.numpy.rand())
+                self.note(CSIM_TIME())
+
+    log = []
+    model = Model()
+    model.add("a", Walker, gaps=Gaps(), note=log.append, numpy=np.random)
+    sim = Simulation(model, record=record)
+    sim.step(6)
+    times = list(log)
+    assert (sim.back(2).time, log) == (times[2], times[:3])
+
+
+def test_values_with_cycles_and_long_chains(solo):
+    def start_up(self):
+        self.last = {"before": None}
+        for _ in range(3000):
+            node = {"before": self.last, "again": self.last}
+            self.last["after"] = self.last = node
+        DELAY(1)
+        DELAY(1)
+
+    sim = solo(start_up)
+    sim.step(), sim.step(2)
+    assert sim.back().time == 1
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        lambda self: self.clock(),
+        lambda self: self.random.seed() or self.random.random(),
+        lambda self: __import__("time").perf_counter_ns(),
+    ],
+)
+def test_a_local_that_leaves_no_record_cannot_differ_unseen(solo, source):
+    def start_up(self):
+        secret = source(self)
+        DELAY(1)
+        DELAY(1)
+        WAIT("never")
+        return secret
+
+    sim = solo(start_up, clock=time.perf_counter_ns)
+    sim.run()
+    with pytest.raises(ModelError, match="local variables"):
+        sim.back()
+
+
+def test_going_back_after_ctrl_c_in_a_routine_that_never_returns(solo):
+    def start_up(self):
+        DELAY(1)
+        signal.raise_signal(signal.SIGINT)
+        while self.stuck:
+            self.stuck = True
+
+    sim = solo(start_up, stuck=True)
+    with pytest.raises(KeyboardInterrupt):
+        sim.run()
+    assert (sim.last_stop.reason, sim.position.state) == ("paused", "paused")
+    assert sim.step_line().reason == "step"
+    assert sim.back().event_count == 1
+
+
+def test_an_edit_deep_in_a_large_notebook_value_is_never_lost(solo):
+    gaps, counts = [1] * 5000, [0] * 5000
+
+    def act(self):
+        counts[7] += gaps[7]
+
+    sim = solo(ticking(act))
+    sim.step(4)
+    gaps[7] = 2
+    with pytest.raises(ModelError, match="the value of gaps"):
+        sim.back()
+    sim.reset()
+    assert (gaps[7], counts[7]) == (2, 0)
+
+
+def test_a_small_table_of_parameters_can_be_edited(solo):
+    table = pd.DataFrame({"rate": [1]})
+    sim = solo(ticking(lambda self: self.x + table.rate[0]), x=0)
+    sim.step(2)
+    table.loc[0, "rate"] = 10
+    sim.step(2)
+    sim.back()
+    assert sim["a"].x == 11
+    sim.reset()
+    assert table.rate[0] == 10
+
+
+def test_goto_makes_undone_edits_again_and_step_does_not(solo):
+    sim = solo(ticking(lambda self: TALLY("x", self.x) or self.x + 1), x=0)
+    sim.step(3)
+    sim["a"].x = 100
+    sim.run(until=4.5)
+    sim.reset_stats()
+    sim.step(2)
+    for there in (1, 4, 0):
+        sim.goto(there)
+        sim.goto(7)
+        assert (sim["a"].x, sim.stats["count"][0]) == (104, 2)
+    sim.goto(2)
+    sim.step(2)
+    sim.goto(7)
+    assert (sim["a"].x, sim.stats["count"][0]) == (6, 6)
+
+
+def test_a_function_redefined_later_does_not_carry_the_future_back(solo):
+    total = 0
+
+    def add():
+        nonlocal total
+        total += 1
+
+    sim = solo(ticking(lambda self: add()))
+    sim.step(4)
+
+    def add():  # noqa: F811
+        nonlocal total
+        total += 10
+
+    sim.step(2)
+    sim.goto(2)
+    assert total == 1
+
+
+def test_settings_are_noticed_beside_large_values(solo):
+    tables, settings, rate = [[0] * 330 for _ in range(9)], [[{"offset": 0}]], 1
+
+    def helper():
+        return rate + settings[0][0]["offset"]
+
+    sim = solo(ticking(lambda self: self.x + tables[0][0] + helper()), x=0)
+    sim.step(2)
+    rate, settings[0][0]["offset"] = 10, 100
+    sim.step(2)
+    sim.back()
+    assert sim["a"].x == 111

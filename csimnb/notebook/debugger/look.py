@@ -59,7 +59,8 @@ STYLE = """<style>
 .csimnb .output .widget-html-content
   { max-height: 64px; overflow: auto; display: flex; flex-direction: column-reverse; }
 .csimnb .pane pre
-  { margin: 0; padding: 2px 6px; color: inherit; font: 11.5px/15px var(--mono); white-space: pre-wrap; }
+  { margin: 0; padding: 2px 6px; color: inherit;
+    font: 11.5px/15px var(--mono); white-space: pre-wrap; }
 
 .csimnb .listing { display: grid; align-content: start; }
 .csimnb .listing > * { grid-area: 1 / 1; min-width: max-content; }

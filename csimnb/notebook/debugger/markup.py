@@ -74,6 +74,8 @@ def typed_time(typed: str) -> float:
 class Picker(widgets.Dropdown):  # type: ignore[misc]
     """A drop-down list that calls `picked` for the user's choices, but not for its own changes."""
 
+    options: Any
+
     def __init__(self, tip: str, picked: Callable[[Any], object]) -> None:
         super().__init__(tooltip=tip)
         self._offering = False

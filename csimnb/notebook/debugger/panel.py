@@ -1,7 +1,6 @@
 """`debug`: the panes, put together."""
 
 import textwrap
-from typing import Any
 
 import ipywidgets as widgets
 from IPython.display import display
@@ -11,7 +10,7 @@ from csimnb.kernel.errors import ModelError
 from csimnb.model.model import Model
 from csimnb.notebook.debugger.controls import Controls
 from csimnb.notebook.debugger.inspector import Inspector
-from csimnb.notebook.debugger.lifetime import WIDGET_VIEW, CellWatch, Still
+from csimnb.notebook.debugger.lifetime import CellWatch, Still
 from csimnb.notebook.debugger.look import STYLE
 from csimnb.notebook.debugger.markup import preformatted, show, styled
 from csimnb.notebook.debugger.pictures import DiagramPane, TopologyPane, draw_recent
@@ -51,18 +50,17 @@ class Debugger:
         self.diagram = DiagramPane(player)
         self.topology = TopologyPane(simulation)
         self.inspector = Inspector(player)
+        self._still = Still()
         self.output = styled(widgets.HTML(tooltip="What the model has printed"), "pane output")
         side = styled(widgets.VBox([self.topology.widget, self.output]), "side")
         rows = [
             *self.controls.rows,
             styled(widgets.HBox([self.diagram.widget, source.widget]), "row"),
             styled(widgets.HBox([side, self.inspector.widget]), "row lower"),
-            widgets.HTML(STYLE, layout={"display": "none"}),
+            widgets.HTML(STYLE + self._still.style, layout={"display": "none"}),
         ]
         # JupyterLab would take `$…$` in the user's text for a formula.
         self.widget = styled(widgets.VBox(rows), "csimnb mathjax_ignore tex2jax_ignore")
-        self._still = Still()
-        self._pictured: object = None
         self._watch = CellWatch(ran=player.changed, gone=self.close)
         self.refresh()
 
@@ -98,7 +96,6 @@ class Debugger:
             self.player.close()
             self._watch.close()
             close_all(self.widget)
-            close_all(self._still.blank)
             close_all(self.diagram.canvas and self.diagram.canvas.toolbar)
             vars(self).clear()  # IPython's Out keeps the panel, which must not keep the run
 
@@ -106,21 +103,17 @@ class Debugger:
         return f"Debugger: {self.controls.sentence()[1]}"
 
     def _update_still(self) -> None:
-        if self._still.is_shown and not self.player.playing and self._words() != self._pictured:
-            self._show_still(update=True)
-
-    def _show_still(self, update: bool) -> None:
-        self._pictured = self._words()
-        self._still.show(self.still(), self._words(), update)
+        if self._still.words not in (None, self._words()) and not self.player.playing:
+            self._still.show(self.still(), self._words(), update=True)
 
     def _ipython_display_(self) -> None:
-        show_raw: Any = display
+        bundle = {}
         if vars(self):
-            view = self.widget._repr_mimebundle_()[WIDGET_VIEW]
-            show_raw({WIDGET_VIEW: view, "text/plain": repr(self)}, raw=True)
-            self._show_still(update=False)
-        else:
-            show_raw({"text/plain": repr(self)}, raw=True)
+            self.diagram.embed()
+            bundle = self.widget._repr_mimebundle_()
+        display(bundle | {"text/plain": repr(self)}, raw=True)  # type: ignore[no-untyped-call]
+        if vars(self):
+            self._still.show(self.still(), self._words(), update=False)
 
     def __repr__(self) -> str:
         return "<Debugger: live while its kernel runs>" if vars(self) else "<Debugger: closed>"

@@ -1,7 +1,8 @@
 """The two pictures: the end of the cause-effect diagram, and the topology."""
 
+from dataclasses import replace
+
 import ipywidgets as widgets
-import numpy as np
 from matplotlib.axes import Axes
 
 from csimnb.notebook.debugger.look import DIAGRAM_SIZE
@@ -28,15 +29,17 @@ _NO_HISTORY = (
 def draw_recent(sim: Simulation, ax: Axes, chosen: str | None = None) -> None:
     """Draw the latest records of the devices that were last active, and of the chosen one."""
     trace = sim.recent_trace(_RECORDS)
-    lanes = None
+    lanes, notes = None, [] if len(trace) else ["step or play, and the diagram grows here"]
     if len(trace.processors) > _LANES:
         latest = [trace.processors[lane] for lane in trace.lane[::-1]]
         first = [chosen] if chosen in trace.processors else []
         kept = list(dict.fromkeys([*first, *latest]))[:_LANES]
         lanes = [name for name in trace.processors if name in kept]
-    drawn = Diagram(ax, select(trace, processors=lanes), legend=False)
+        notes = [f"the {_LANES} devices last active"]
+    # The usual notes count the records left out, which in a moving window is only noise.
+    drawn = Diagram(ax, replace(select(trace, processors=lanes), notes=notes), legend=False)
     left, right = drawn.selection.extent
-    left = np.maximum(left - 1, right - _WINDOW)
+    left = max(left - 1, right - _WINDOW)
     ax.set_xlim(left, left + _WINDOW)
 
 
@@ -60,6 +63,13 @@ class DiagramPane:
             content.on_msg(handle, remove=True)
             content.on_msg(lambda *message: player.call(handle, *message))
         self.widget = styled(widgets.Box([content]), "pane diagram")
+
+    def embed(self) -> None:
+        """Put one picture in the widget's state, for a page that is exported with its widgets."""
+        if self.canvas is not None:
+            self.canvas.syncing_data_url = True
+            self.canvas._repr_mimebundle_()
+            self.canvas.syncing_data_url = False
 
     def refresh(self, chosen: str | None) -> None:
         """Show the simulation as it stands."""

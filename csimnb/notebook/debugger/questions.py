@@ -51,10 +51,10 @@ class StackPage:
         sim, device = self._sim, sight.device
         standing = sim.table("threads", most=ROWS, device=device).query("kind == 'thread'")
         threads = [f"{row.routine}: {row.waiting_for}" for row in standing.itertuples()]
-        self._offer(self.threads, f"{device}: its latest thread", threads, device != self._device)
+        self._offer(self.threads, f"choose a thread of {device}", threads, device != self._device)
         self._device = device
         stack = sim.stack(device, thread=self.threads.value)
-        self._offer(self.frames, "innermost function", list(stack.function), False)
+        self._offer(self.frames, "choose a frame", list(stack.function), False)
         failure = "" if sim.error is None else f'<div class="bad">{_traceback(sim.error)}</div>'
         if stack.empty:
             self.body.value = failure + note(f"{device} has no thread standing.")
@@ -77,7 +77,7 @@ class StackPage:
 
 def _traceback(error: BaseException) -> str:
     """As Python prints it, with notebook cells by their numbers, and none of csimnb's frames."""
-    shell: Any = get_ipython()  # type: ignore[no-untyped-call]
+    shell: Any = get_ipython()
     lines = []
     for frame, line in traceback.walk_tb(error.__traceback__):
         code = frame.f_code
@@ -196,7 +196,7 @@ class BreakpointsPage:
 
 def _test(typed: str) -> Callable[[Simulation], object]:
     """The user's expression as a function of `sim`, which sees the notebook's names too."""
-    shell: Any = get_ipython()  # type: ignore[no-untyped-call]
+    shell: Any = get_ipython()
     code = compile(typed, "the condition", "eval")
 
     def test(sim: Simulation) -> object:

@@ -14,6 +14,7 @@ from csimnb.notebook.debugger.markup import cell, escaped, note, styled, table
 from csimnb.simulation.simulation import Simulation
 
 ROWS = 30
+_TIMES = ("time", "since", "sent", "arrives")
 
 Row = tuple[str, ...]
 
@@ -28,7 +29,7 @@ class Sight(NamedTuple):
 
 def rows_of(frame: pd.DataFrame) -> list[Row]:
     """Return a table's cells as text."""
-    return [tuple(map(_brief, row)) for row in frame.to_numpy(object).tolist()]
+    return [tuple(map(_brief, frame.columns, row)) for row in frame.to_numpy(object).tolist()]
 
 
 def plain_table(frame: pd.DataFrame) -> str:
@@ -36,10 +37,19 @@ def plain_table(frame: pd.DataFrame) -> str:
     return table(frame.columns, ([cell(words) for words in row] for row in rows_of(frame)))
 
 
-def _brief(value: object) -> str:
+def _brief(column: str, value: object) -> str:
+    if column in ("data", "value"):
+        return _quoted(value)
     if value is pd.NA or (isinstance(value, float) and value != value):
         return ""
-    return f"{value:.7g}" if isinstance(value, float) else text(value)
+    if isinstance(value, float):
+        return f"{value:.10g}" if column in _TIMES else f"{value:.5g}"
+    return text(value)
+
+
+def _quoted(value: object) -> str:
+    """A value of the model's, in which "3" must not look like 3."""
+    return repr(text(value)) if isinstance(value, str) else text(value)
 
 
 class Changes:
@@ -108,7 +118,9 @@ class VariablesPage:
         if roster.size > ROWS:
             names = list(dict.fromkeys([sight.device, *names]))[:ROWS]
         live = {name: variables_of(sim.kernel.devices[roster.number(name)]) for name in names}
-        values = {name: {key: text(value) for key, value in live[name].items()} for name in names}
+        values = {
+            name: {key: _quoted(value) for key, value in live[name].items()} for name in names
+        }
         before, recorded = self._changes.before(sight.state, values), self._just_recorded()
         rows = []
         for name, own in values.items():

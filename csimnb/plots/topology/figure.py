@@ -89,9 +89,10 @@ def _sample(mark: str, centre: complex) -> Iterable[Shape]:
 def draw(shapes: list[Shape], ax: Axes) -> None:
     """Draw shapes in the middle of those axes, smaller if they do not fit."""
     extent = bounds(shapes, _MARGIN)
-    room = ax.get_position(original=True).size * ax.figure.bbox.size * 72 / ax.figure.dpi
-    scale = min(room[0] / extent.size.real, room[1] / extent.size.imag, _LARGEST)
-    half = complex(*room) / scale / 2
+    pixels = ax.get_position(original=True).transformed(ax.figure.transSubfigure)
+    room = complex(pixels.width, pixels.height) * 72 / ax.figure.dpi
+    scale = min(room.real / extent.size.real, room.imag / extent.size.imag, _LARGEST)
+    half = room / scale / 2
     low, high = extent.centre - half, extent.centre + half
     ax.set(xlim=(low.real, high.real), ylim=(high.imag, low.imag), aspect="equal")
     ax.set_axis_off()

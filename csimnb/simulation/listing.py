@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from csimnb.kernel.errors import ModelError, suggest
 from csimnb.simulation.build import Blueprint
-from csimnb.simulation.snapshot import Snapshot
+from csimnb.simulation.rewinding.snapshot import Snapshot
 from csimnb.simulation.source import body, is_machinery, is_users, mentions, nested
 
 

@@ -15,14 +15,20 @@ from csimnb.kernel.scheduler import Kernel
 from csimnb.simulation.breakpoints import Breakpoints
 from csimnb.simulation.build import Blueprint
 from csimnb.simulation.drive import NO_LIMIT, drive
-from csimnb.simulation.fingerprint import Fingerprint
 from csimnb.simulation.frames import position_of
-from csimnb.simulation.journal import Edit, Journal, forget_statistics, take_back, users_own
 from csimnb.simulation.lifetime import TURN, close_when_possible
 from csimnb.simulation.listing import Listing
-from csimnb.simulation.moment import INTERRUPT, LIVELOCK, START, Moment, Spot
 from csimnb.simulation.output import EVENTS, Capture, Printed, silence
-from csimnb.simulation.rewind import Trial
+from csimnb.simulation.rewinding.fingerprint import Fingerprint
+from csimnb.simulation.rewinding.journal import (
+    Edit,
+    Journal,
+    forget_statistics,
+    take_back,
+    users_own,
+)
+from csimnb.simulation.rewinding.moment import INTERRUPT, LIVELOCK, START, Moment, Spot
+from csimnb.simulation.rewinding.trial import Trial
 from csimnb.simulation.sentry import Hit, Memory, Sentry
 from csimnb.simulation.stop import Stop, abandoned_units, stop_of
 

@@ -15,10 +15,10 @@ from csimnb.kernel.routines import variables_of
 from csimnb.kernel.scheduler import Kernel
 from csimnb.kernel.values import text
 from csimnb.simulation.breakpoints import Breakpoint
-from csimnb.simulation.fingerprint import content_hash
-from csimnb.simulation.kinds import ATOMS
-from csimnb.simulation.moment import Spot
-from csimnb.simulation.scopes import ABSENT
+from csimnb.simulation.rewinding.fingerprint import content_hash
+from csimnb.simulation.rewinding.kinds import ATOMS
+from csimnb.simulation.rewinding.moment import Spot
+from csimnb.simulation.rewinding.scopes import ABSENT
 from csimnb.simulation.source import begins_line, body, is_library_file, is_machinery
 
 EVERY_TASK = Sieve(0, 2**31 - 1, "", 0.0)

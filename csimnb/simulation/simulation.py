@@ -19,9 +19,9 @@ from csimnb.simulation.breakpoints import Breakpoint, check_variable, split_vari
 from csimnb.simulation.build import Blueprint
 from csimnb.simulation.frames import Position, position_of
 from csimnb.simulation.lifetime import TURN
-from csimnb.simulation.moment import Moment
 from csimnb.simulation.observers import Observers
-from csimnb.simulation.rewind import Trial
+from csimnb.simulation.rewinding.moment import Moment
+from csimnb.simulation.rewinding.trial import Trial
 from csimnb.simulation.run import Run
 from csimnb.simulation.sentry import ANY_LINE
 from csimnb.simulation.stop import Stop

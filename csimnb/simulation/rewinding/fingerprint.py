@@ -18,9 +18,9 @@ from csimnb.kernel.synchrons import Synchron
 from csimnb.kernel.values import Digest, text
 from csimnb.kernel.waits import Wait
 from csimnb.simulation.frames import lines_of
-from csimnb.simulation.kinds import ATOMS, CODE, LEAF, SCOPE, Data, is_constant, kind_of
-from csimnb.simulation.scopes import global_generators
-from csimnb.simulation.snapshot import Snapshot
+from csimnb.simulation.rewinding.kinds import ATOMS, CODE, LEAF, SCOPE, Data, is_constant, kind_of
+from csimnb.simulation.rewinding.scopes import global_generators
+from csimnb.simulation.rewinding.snapshot import Snapshot
 
 Subject = str | tuple[int, str]  # words, or the device and routine that have some locals
 STREAMS = 1000  # so many devices' own generators are compared, beside what they have drawn

@@ -9,12 +9,12 @@ from math import inf
 
 from csimnb.simulation.breakpoints import Breakpoint
 from csimnb.simulation.drive import drive
-from csimnb.simulation.fingerprint import Fingerprint
-from csimnb.simulation.journal import Journal
-from csimnb.simulation.moment import LIVELOCK, START, Moment, Spot
 from csimnb.simulation.output import EVENTS, Capture, Printed
+from csimnb.simulation.rewinding.fingerprint import Fingerprint
+from csimnb.simulation.rewinding.journal import Journal
+from csimnb.simulation.rewinding.moment import LIVELOCK, START, Moment, Spot
+from csimnb.simulation.rewinding.snapshot import Swaps
 from csimnb.simulation.sentry import Hit, Memory, Sentry
-from csimnb.simulation.snapshot import Swaps
 
 
 class Replay:

@@ -8,7 +8,7 @@ from types import MethodType
 from typing import Any, NamedTuple
 
 from csimnb.kernel.routines import Actor
-from csimnb.simulation.kinds import (
+from csimnb.simulation.rewinding.kinds import (
     ATOMS,
     DEVICE,
     LEAF,

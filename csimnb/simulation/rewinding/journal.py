@@ -20,10 +20,10 @@ from csimnb.kernel.errors import ModelError
 from csimnb.kernel.links import occupation_to_come
 from csimnb.kernel.scheduler import Kernel
 from csimnb.simulation.build import Blueprint
-from csimnb.simulation.kinds import GENERATORS, ITEMS, Ending, Kind, Patch, Size
-from csimnb.simulation.moment import INTERRUPT, Moment
-from csimnb.simulation.scopes import ABSENT, Scope, global_generators
-from csimnb.simulation.snapshot import GLANCE, Saved, Snapshot, Swaps
+from csimnb.simulation.rewinding.kinds import GENERATORS, ITEMS, Ending, Kind, Patch, Size
+from csimnb.simulation.rewinding.moment import INTERRUPT, Moment
+from csimnb.simulation.rewinding.scopes import ABSENT, Scope, global_generators
+from csimnb.simulation.rewinding.snapshot import GLANCE, Saved, Snapshot, Swaps
 from csimnb.simulation.source import is_users, mentions
 
 SURROUNDINGS = -1  # in place of a device's number

@@ -24,7 +24,7 @@ from typing import Any
 from csimnb.kernel.heap import Entry
 from csimnb.kernel.links import Message
 from csimnb.kernel.routines import NOT_VARIABLES, Actor, variables_of
-from csimnb.simulation.scopes import ABSENT, Scope, identical, scopes_of
+from csimnb.simulation.rewinding.scopes import ABSENT, Scope, identical, scopes_of
 from csimnb.simulation.source import is_library_module
 
 ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes})

@@ -12,7 +12,7 @@ from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
 from csimnb.kernel.facilities import Facility
-from csimnb.simulation.kinds import LEAF, kind_of
+from csimnb.simulation.rewinding.kinds import LEAF, kind_of
 from csimnb.simulation.source import is_library_module, is_users, mentions, nested
 
 UNREPEATABLE = frozenset(

@@ -16,13 +16,13 @@ from csimnb.kernel.errors import ModelError
 from csimnb.kernel.searches import first_difference
 from csimnb.kernel.values import text
 from csimnb.simulation.breakpoints import Breakpoint
-from csimnb.simulation.fingerprint import Fingerprint
-from csimnb.simulation.journal import Unrepeatable
 from csimnb.simulation.lifetime import close_when_possible
-from csimnb.simulation.moment import INTERRUPT, Moment
 from csimnb.simulation.output import silence
-from csimnb.simulation.replay import Replay
-from csimnb.simulation.sealed import UNREPEATABLE, is_sealed
+from csimnb.simulation.rewinding.fingerprint import Fingerprint
+from csimnb.simulation.rewinding.journal import Unrepeatable
+from csimnb.simulation.rewinding.moment import INTERRUPT, Moment
+from csimnb.simulation.rewinding.replay import Replay
+from csimnb.simulation.rewinding.sealed import UNREPEATABLE, is_sealed
 from csimnb.simulation.sentry import ANY_LINE, Hit
 from csimnb.simulation.source import is_users, mentions, place
 

@@ -1,0 +1,1 @@
+"""Going back: saving what surrounds a run, replaying it, and checking the replay."""

@@ -90,12 +90,17 @@ def timed(action):
     return time.perf_counter() - start
 
 
-def backwards(record):
-    """The time of a first and of a second step back, over that of the run."""
+def backwards(record, calls):
+    """The time of a first and of a second step back, over that of a run in so many calls."""
+
+    def forward():
+        for call in range(calls):
+            sim.run(EVENTS / 28 * (call + 1) / calls)
+
     times = []
     for _ in range(3):
         with Simulation(queues(10), record=record) as sim:
-            times.append([timed(lambda: sim.run(EVENTS / 28)), timed(sim.back), timed(sim.back)])
+            times.append([timed(forward), timed(sim.back), timed(sim.back)])
     run, first, second = map(min, zip(*times, strict=True))
     return f"{first / run:.2f}", f"{second / run:.2f}"
 
@@ -125,7 +130,11 @@ def main():
     )
     print_table(
         ["time, over that of the run", "first back()", "the next"],
-        [("recorded", *backwards(True)), ("not recorded", *backwards(False))],
+        [
+            ("recorded, one run()", *backwards(True, 1)),
+            ("recorded, several", *backwards(True, 10)),
+            ("not recorded", *backwards(False, 1)),
+        ],
     )
     sizes = [(1, 100), (1, 1_000_000), (50_000, 150_000)]
     print_table(

@@ -98,3 +98,34 @@ def test_any_walk_ends_in_the_state_of_a_straight_run(seed, record, breakpoints,
     with start(seed, record) as straight:
         straight.step(count)
         assert walked == state(straight, record)
+
+
+EDITS = [
+    lambda sim: setattr(sim["server"], "served", 50),
+    lambda sim: sim["client[0]"].replies.append([sim["server"]]),
+    lambda sim: sim["client[1]"].random.random(),
+    lambda sim: sim.reset_stats(),
+    lambda sim: LOG.append("note"),
+    lambda sim: random.random(),
+    lambda sim: sim.run(until=sim.now + 0.3),
+]
+
+
+@settings(max_examples=40)
+@given(
+    st.booleans(),
+    st.lists(st.tuples(st.sampled_from(EDITS), st.integers(1, 8)), min_size=1, max_size=6),
+    st.lists(st.integers(0, 5), min_size=1, max_size=4),
+)
+def test_going_back_through_edits_finds_each_earlier_state(record, history, visits):
+    states = {}
+    with start(1, record) as sim:
+        for edit, events in history:
+            edit(sim)
+            sim.step(events)
+            states[sim.event_count] = state(sim, record)
+            sim.step(1)
+        counts = [count for count in states if count < sim.event_count]
+        for visit in visits if counts else ():
+            sim.goto(count := counts[visit % len(counts)])
+            assert state(sim, record) == states[count]

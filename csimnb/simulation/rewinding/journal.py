@@ -20,9 +20,16 @@ from csimnb.kernel.errors import ModelError
 from csimnb.kernel.links import occupation_to_come
 from csimnb.kernel.scheduler import Kernel
 from csimnb.simulation.build import Blueprint
-from csimnb.simulation.rewinding.kinds import GENERATORS, ITEMS, Ending, Kind, Patch, Size
+from csimnb.simulation.rewinding.kinds import (
+    GENERATORS,
+    ITEMS,
+    Ending,
+    Kind,
+    Patch,
+    Size,
+)
 from csimnb.simulation.rewinding.moment import INTERRUPT, Moment
-from csimnb.simulation.rewinding.scopes import ABSENT, Scope, global_generators
+from csimnb.simulation.rewinding.scopes import ABSENT, Scope, global_generators, identical
 from csimnb.simulation.rewinding.snapshot import GLANCE, Saved, Snapshot, Swaps
 from csimnb.simulation.source import is_users, mentions
 
@@ -117,7 +124,7 @@ class Journal:
         if self.start is not None or self.glances or self.is_exposed:
             self.untouched_until = min(self.untouched_until, moment.events)
         if self.start is None:
-            self.start = Snapshot(self.roots)
+            self.start = _start_of(self.roots)
             self.glances.pop(SURROUNDINGS, None)
             if self.start.is_whole and self.start.size < GLANCE:
                 self.glances[SURROUNDINGS] = self.start
@@ -211,6 +218,20 @@ class Journal:
             ) from None
 
 
+_last_start: list[Snapshot] = []
+
+
+def _start_of(roots: list[Any]) -> Snapshot:
+    """Replications of a model that leads only to code can share one snapshot."""
+    for last in _last_start:
+        if identical(last.roots, roots) and not last.changed():
+            return last
+    start = Snapshot(roots)
+    is_code = all(isinstance(one, (Scope, *UNCOPIED)) for one in start.objects)
+    _last_start[:] = [start] * (is_code and start.is_whole)
+    return start
+
+
 def _bytes(change: Change) -> int:
     states = [change.state, change.before and change.before.state]
     return 500 + sum(map(getsizeof, states)) + 5000 * (change.kind in GENERATORS[1:])
@@ -264,7 +285,8 @@ def users_own(edits: list[Edit], restarting: bool = False) -> Callable[[], None]
             patch.restore(owner, values, Swaps())
         for (owner, old_kind, before), kind, state in wholes:
             is_fresh = kind in GENERATORS or (kind is ITEMS and not state)
-            if (restarting and is_fresh) or not old_kind.differs(owner, before):
+            is_untouched = kind not in GENERATORS and not old_kind.differs(owner, before)
+            if is_untouched or (restarting and is_fresh):
                 kind.restore(owner, state, Swaps())
 
     return make_again

@@ -100,7 +100,7 @@ def _of_function(function: FunctionType) -> list[Any]:
     if is_library_file(code.co_filename):
         return [vars(function).get("__wrapped__")]
     used = mentions(code)
-    names = [name for name in used.globals if not name.isupper() or not _is_word(space.get(name))]
+    names = [name for name in used.globals if not _is_word(space.get(name))]
     found: list[Any] = [Scope(space, names, used.only_appended)] if names else []
     values = [space.get(name) for name in names]
     if function.__closure__:

@@ -63,10 +63,10 @@ class Snapshot:
         self._known = known
         self._logs: list[Any] | None = None if thorough else []
         self._queue(roots)
-        self._roots = 0 if known else len(self.objects)
+        self.roots = [] if known else self.objects.copy()
         for place, value in enumerate(self.objects):  # it grows meanwhile
             if not isinstance(value, leaves):
-                self._save(value, place < self._roots)
+                self._save(value, place < len(self.roots))
         for log in self._logs or ():
             if id(log) not in self.places:
                 self._queue([log])

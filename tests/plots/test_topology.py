@@ -202,6 +202,12 @@ def test_large_groups_are_folded_and_the_picture_says_so():
     )
 
 
+def test_a_tangle_of_links_is_folded_too():
+    model = nodes(60)
+    model.connect_graph("n", nx.complete_graph(60))
+    assert words(model_picture(model))[-3:] == ["n[1], … → n[0], …: 1,770 links", "n[*]", "60 Node"]
+
+
 def test_devices_added_one_by_one_are_folded_by_type():
     model = Model()
     model.add("odd", Listener)

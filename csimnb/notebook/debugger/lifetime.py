@@ -62,6 +62,7 @@ class Still:
             f'<img class="{self._id}" alt="{escaped(words)}" width="{size["width"]}" '
             f'src="data:image/png;base64,{b64encode(picture).decode()}">'
         )
+        bundle = {"text/html": tag, "image/png": picture, "text/plain": words}  # PDF needs the PNG
         options = {"raw": True, "display_id": self._id, "update": update}
-        display({"text/html": tag, "text/plain": words}, **options)  # type: ignore[no-untyped-call]
+        display(bundle, metadata={"image/png": size}, **options)  # type: ignore[no-untyped-call]
         self.words = words

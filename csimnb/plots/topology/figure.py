@@ -19,7 +19,7 @@ from csimnb.plots.topology.scene import ACTIVE, QUEUE, Picture, Scene, model_pic
 from csimnb.plots.topology.shapes import Box, Label, Line, Shape, arrow, bounds
 from csimnb.simulation.simulation import Simulation
 
-_WIDEST, _MARGIN = 13 * 72, 8  # points
+_WIDEST, _MARGIN = 18 * 72, 8  # points
 _LARGEST = 1.3  # times its own size
 _KEY = {
     "active": "ran last",

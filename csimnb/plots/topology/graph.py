@@ -9,6 +9,7 @@ from csimnb.model.model import Model
 from csimnb.model.roster import Group
 
 _INDEX = re.compile(r"\[\d+\]")
+_EDGES_EACH = 3  # for each node allowed
 _PARALLEL = 4  # more links than this between two nodes are drawn as one
 
 
@@ -93,6 +94,15 @@ class Graph:
                 ports = _summary(out_ports), _summary(in_ports)
                 edges.append(Edge(source, target, *ports, direction, list(channels)))
         return edges
+
+
+def graph_of(model: Model, most: int, apart: Collection[int] = ()) -> Graph:
+    """Return a graph of at most so many nodes, or of fewer if its edges would be a tangle."""
+    graph, limit = Graph(model, most, apart), most
+    while len(graph.edges) > _EDGES_EACH * most and limit > 1:
+        limit = min(limit, len(graph.nodes)) // 2
+        graph = Graph(model, limit, apart)
+    return graph
 
 
 def _summary(ports: tuple[str, ...]) -> str:

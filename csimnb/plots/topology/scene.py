@@ -18,7 +18,7 @@ from csimnb.model.model import Model
 from csimnb.plots.style import BLUE, GREEN, INK, ORANGE, VERMILION, one_line
 from csimnb.plots.topology import routes
 from csimnb.plots.topology.chart import BADGE, Chart, badge_place, ways
-from csimnb.plots.topology.graph import Graph, Node
+from csimnb.plots.topology.graph import Graph, Node, graph_of
 from csimnb.plots.topology.layout import Tie
 from csimnb.plots.topology.routes import Route
 from csimnb.plots.topology.shapes import Box, Label, Shape, arrow, overlap
@@ -52,7 +52,7 @@ class Picture(NamedTuple):
 
 def model_picture(model: Model, detail: Detail = FULL) -> Picture:
     """Return the picture of a model that is not running."""
-    graph = Graph(model, detail.nodes)
+    graph = graph_of(model, detail.nodes)
     chart = Chart(graph, [], len(graph.nodes) <= detail.ports, live=False)
     captions = [line for node in range(len(graph.nodes)) for line in chart.captions(node)]
     notes = chart.notes if graph.nodes else ["The model has no devices."]
@@ -79,7 +79,7 @@ class Scene:
         key = model, apart, [resource.name for resource in resources[: self._detail.resources]]
         if key != self._laid_out_for:
             self._laid_out_for = key
-            self._lay_out(Graph(model, self._detail.nodes, apart), kernel, resources)
+            self._lay_out(graph_of(model, self._detail.nodes, apart), kernel, resources)
         chart = self._chart
         self._notes, self._marks = list(chart.notes), set[str]()
         if len(resources) > self._detail.resources:

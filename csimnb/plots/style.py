@@ -25,6 +25,9 @@ _SHARPNESS = 2  # image pixels for each screen pixel
 class InlineFigure(Figure):
     """A `Figure` that a notebook shows as a picture, with no `%matplotlib` line."""
 
+    def __repr__(self) -> str:
+        return "<Figure>"  # saved beside the picture; a size there would vary with the fonts
+
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         picture = io.BytesIO()
         self.savefig(picture, format="png", dpi=_SHARPNESS * self.dpi)

@@ -10,68 +10,65 @@ from benchmarks.measure import print_table
 from benchmarks.peers import race, ratios, run, salabim_environment, stream
 from csimnb import *
 
-EVENTS = 1_000_000
+EVENTS = 2_000_000
 CUSTOMERS = ROUNDS = 200_000
 
 
 class Holder(Device):
-    count = 0
-
     def start_up(self):
         while True:
             DELAY(self.random.expovariate(1.0))
-            self.count += 1
 
 
 class Caller(Device):
-    count = 0
-
     def start_up(self):
-        CALL_THREAD(self.tick, self.random.expovariate(1.0))
+        self.tick()
 
     def tick(self):
-        self.count += 1
         CALL_THREAD(self.tick, self.random.expovariate(1.0))
+
+
+def next_draws(processes):
+    """These agree only if each process has looped as many times."""
+    return [process.random.random() for process in processes]
 
 
 def hold(kind, size, record=False):
     model = Model()
     model.add_many("n", kind, size)
     sim = run(model, record, until=EVENTS / size)
-    return [sum(sim[f"n[{index}]"].count for index in range(0, size, size // 10))]
+    return next_draws(sim[f"n[{index}]"] for index in range(0, size, size // 10))
 
 
 def hold_simpy(size):
     class Process:
         def __init__(self, index):
-            self.random, self.count = stream(f"n[{index}]"), 0
+            self.random = stream(f"n[{index}]")
             env.process(self.loop())
 
         def loop(self):
             while True:
                 yield env.timeout(self.random.expovariate(1.0))
-                self.count += 1
 
     env = simpy.Environment()
     processes = [Process(index) for index in range(size)]
     env.run(EVENTS / size)
-    return [sum(process.count for process in processes[:: size // 10])]
+    return next_draws(processes[:: size // 10])
 
 
 def hold_salabim(size):
     class Process(salabim.Component):
         def setup(self, index):
-            self.random, self.count = stream(f"n[{index}]"), 0
+            self.random = stream(f"n[{index}]")
 
         def process(self):
             while True:
                 self.hold(self.random.expovariate(1.0))
-                self.count += 1
 
     env = salabim_environment()
     processes = [Process(index=index) for index in range(size)]
     env.run(EVENTS / size)
-    return [sum(process.count for process in processes[:: size // 10])]
+    return next_draws(processes[:: size // 10])
 
 
 class Source(Device):
@@ -185,7 +182,7 @@ def ping_pong_simpy():
 def ping_pong_salabim():
     class Server(salabim.Component):
         def process(self):
-            for self.ball in range(ROUNDS):  # noqa: B020
+            for self.ball in range(ROUNDS):
                 returner.activate()
                 self.passivate()
                 total[0] += returner.ball

@@ -8,12 +8,11 @@ import salabim
 from benchmarks.measure import best_times
 from csimnb import Simulation
 
-
 _finished = []  # freed between timings, as the collector frees the peers' models
 
 
 def stream(device, *name):
-    """The numbers that csimnb's `self.random`, or `self.stream(name)`, gives this device under seed 0."""
+    """The numbers of this device's `self.random`, or `self.stream(name)`, under seed 0."""
     return Random(repr((0, device, *name)))
 
 

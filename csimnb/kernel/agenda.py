@@ -1,7 +1,7 @@
 """The pending events: a calendar of heaps, so that a large model works in a small heap.
 
-Each page holds one stretch of time, and the last page all that is later. The paging only affects
-speed: with a poor one, this is a single heap.
+Each page holds one stretch of time, and the last page all that is later. A page is put in order
+when it is opened. The paging only affects speed: with a poor one, this is a single heap.
 """
 
 from __future__ import annotations
@@ -40,11 +40,12 @@ class Agenda:
             self.open.push(entry)
             return
         page = self._page_of(entry.time)
-        heap = self.pages[page]
-        heap.push(entry)
-        if page < self.open_page:
-            self.open_page = page
-            self.open = heap
+        if page > self.open_page:
+            self.pages[page].append(entry)
+            return
+        self.open_page = page
+        self.open = self.pages[page]
+        self.open.push(entry)
 
     def first(self) -> Entry:
         """The next event, or VACANT."""
@@ -53,6 +54,7 @@ class Agenda:
                 self.open.slots.clear()
             self.open_page += 1
             self.open = self.pages[self.open_page]
+            self.open.arrange()
         return self.open.first()
 
     def remove_first(self, first: Entry) -> None:
@@ -91,7 +93,8 @@ class Agenda:
             del heap.slots[heap.size :]
             while heap.slots:  # from the end, so that its memory goes as the new pages grow
                 entry = heap.slots.pop()
-                self.pages[self._page_of(entry.time)].push(entry)
+                self.pages[self._page_of(entry.time)].append(entry)
+        self.open.arrange()
 
     def entries(self) -> list[Entry]:
         """Every event, in no particular order."""

@@ -4,12 +4,19 @@ import math
 from random import Random
 from typing import Any, Final
 
+from mypy_extensions import mypyc_attr, trait
+
 from csimnb.kernel.context import number
 
 _uniform: Final[Any] = Random.random
 
 
-def expovariate(stream: object, lambd: object = 1.0) -> float:
-    """An exponential draw at rate `lambd`, so with mean `1 / lambd`."""
-    uniform: float = _uniform(stream)
-    return -math.log(1.0 - uniform) / number(lambd, "the rate")
+@trait
+@mypyc_attr(allow_interpreted_subclasses=True)
+class Draws:
+    """A mixin for `random.Random`."""
+
+    def expovariate(self, lambd: object = 1.0) -> float:
+        """An exponential draw at rate `lambd`, so with mean `1 / lambd`."""
+        uniform: float = _uniform(self)
+        return -math.log(1.0 - uniform) / number(lambd, "the rate")

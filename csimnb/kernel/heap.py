@@ -57,6 +57,7 @@ class Heap:
     def __init__(self) -> None:
         self.slots: list[Entry] = []  # never shrinks: most queues swing between 0 and 1 entries
         self.size: i64 = 0
+        self.arranged = True
 
     def first(self) -> Entry:
         """The least entry, or VACANT."""
@@ -71,6 +72,22 @@ class Heap:
             self.slots.append(entry)
         self.size += 1
         self._rise(entry, self.size - 1)
+
+    def append(self, entry: Entry) -> None:
+        """Add an entry without looking at the others. `arrange` must come before `first`."""
+        if self.size == len(self.slots):
+            self.slots.append(entry)
+        else:
+            self.slots[self.size] = entry
+        entry.slot = i32(self.size)
+        self.size += 1
+        self.arranged = False
+
+    def arrange(self) -> None:
+        if not self.arranged:
+            self.arranged = True
+            for slot in range(i64(1), self.size):
+                self._rise(self.slots[slot], slot)
 
     def remove(self, entry: Entry) -> None:
         slots = self.slots
@@ -122,6 +139,7 @@ class Heap:
         """The entries, least first. Asking for the first few costs only those few."""
         if most is None or most >= self.size:
             return sorted(self.entries(), key=lambda entry: (entry.time, entry.order))
+        self.arrange()
         found: list[Entry] = []
         frontier: list[tuple[float, int, int]] = [(0.0, 0, 0)]
         while len(found) < most:

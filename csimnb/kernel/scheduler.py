@@ -18,7 +18,7 @@ from csimnb.kernel.agenda import Agenda
 from csimnb.kernel.backlog import Item
 from csimnb.kernel.clock import NEVER, Rounder
 from csimnb.kernel.context import CONTEXT
-from csimnb.kernel.heap import VACANT, Entry
+from csimnb.kernel.heap import VACANT, Entry, Heap
 from csimnb.kernel.links import Inbox, occupation_to_come
 from csimnb.kernel.pool import Pool, Worker
 from csimnb.kernel.probe import Probe
@@ -65,6 +65,7 @@ class Kernel:
         self.suspects: dict[str, None] = {}
         self.error: BaseException | None = None
         self.closed = False
+        self.touched: i64 = 0  # only keeps the compiler from dropping `_warm`
 
     def title(self, task: Entry) -> str:
         return f"{self.devices[task.device].name}.{task.routine.name}"
@@ -158,7 +159,10 @@ class Kernel:
     def _next_task(self) -> Entry | None:
         """Advance to the next event that runs a routine, or return None to stop."""
         while True:
+            page = self.agenda.open
             entry = self.agenda.first()
+            if self.agenda.open is not page and (self.standing > 200 or self.agenda.size > 5000):
+                self._warm(self.agenda.open)
             if self._stops_before(entry):
                 return None
             self.agenda.remove_first(entry)
@@ -179,6 +183,16 @@ class Kernel:
                 return due
             assert isinstance(due, Item) and isinstance(due.queue, Inbox)
             due.queue.land(due)
+
+    def _warm(self, page: Heap) -> None:
+        """Touch what a page's events will need: cache misses overlap here, and would not later."""
+        for slot in range(min(page.size, 200)):
+            entry = page.slots[slot]
+            device: Actor = self.devices[i64(entry.device)]
+            self.touched += isinstance(device._random, float)
+            if isinstance(entry, Thread):
+                self.touched += isinstance(entry.switch, float)
+                self.touched += isinstance(entry.worker.greenlet, float)
 
     def _stops_before(self, entry: Entry) -> bool:
         if self.count >= self.last_event:

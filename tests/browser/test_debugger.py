@@ -42,7 +42,6 @@ SPEAK_FROM_A_SUBSHELL = """async () => {
     other.subshellId = (await kernel.requestCreateSubshell({}).done).content.subshell_id
     const code = "for name in ('step', 'back', 'play'): getattr(panel.controls, name).send({})"
     await other.requestExecute({code}).done
-    other.dispose()
 }"""
 
 

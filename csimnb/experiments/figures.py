@@ -59,6 +59,7 @@ def plot_warmup(
     windows: int = 100,
     seed: int = 0,
     n_jobs: int = -1,
+    progress: bool | None = None,
     ax: Axes | None = None,
 ) -> Figure:
     """Plot how a measure settles from the start, to choose a sweep's `warmup` (Welch's method).
@@ -72,7 +73,7 @@ def plot_warmup(
         raise ModelError(f"until must be a finite time after 0, not {until!r}.")
     edges = np.linspace(0, until, whole(windows, "windows", 2) + 1)
     by_window = partial(_by_window, measure, edges[1:].tolist())
-    runs = sweep(model, None, replications, 0, seed=seed, measure=by_window, n_jobs=n_jobs)
+    runs = sweep(model, None, replications, 0, 0, seed, by_window, n_jobs, progress=progress)
     sound = runs[runs["reason"].isin(SOUND)]
     if sound.empty:
         raise ModelError(f"No replication ran to the end. {' '.join(runs['detail'][:1])}")

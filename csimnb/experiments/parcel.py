@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import io
 import pickle
-import site
 import sys
-import sysconfig
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -20,6 +18,7 @@ from csimnb.experiments.seeding import GLOBAL_GENERATORS
 from csimnb.kernel.errors import ModelError
 from csimnb.model.device import latest
 from csimnb.model.roster import Group
+from csimnb.simulation.source import is_library_file
 
 _PACKED_HERE: WeakValueDictionary[str, Parcel] = WeakValueDictionary()
 
@@ -93,14 +92,13 @@ def _pack(content: Any) -> tuple[bytes, list[type]]:
 @contextmanager
 def _own_modules_by_value() -> Iterator[None]:
     """A worker that imported the user's files could get other code than is loaded here, or none."""
-    installed = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
     already = cloudpickle.list_registry_pickle_by_value()
     own = {
         module
         for name, module in list(sys.modules.items())
         if type(module) is type(sys)
         and (file := str(vars(module).get("__file__"))).endswith(".py")
-        and not file.startswith(installed)
+        and not is_library_file(file)
         and "site-packages" not in file
         and name.partition(".")[0] != "csimnb"
         and module.__name__ == name

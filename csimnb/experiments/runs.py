@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from math import inf
@@ -12,6 +13,7 @@ from csimnb.experiments.notices import failure
 from csimnb.experiments.parcel import Parcel
 from csimnb.experiments.seeding import Generators, seed_globals
 from csimnb.kernel.errors import ModelError
+from csimnb.model.device import latest
 from csimnb.model.model import Model
 from csimnb.simulation.lifetime import TURN
 from csimnb.simulation.measures import measures
@@ -49,15 +51,19 @@ def checked_model(built: object) -> Model:
     return built
 
 
+@contextmanager
 def seeded(
     build: Any, make: Callable[[], Model], seed: int, record: bool | int, generators: Generators
-) -> Simulation:
+) -> Iterator[Simulation]:
     """A simulation of `make()` whose every draw, from any generator, follows from `seed`."""
     seed_globals(seed)
-    generators.seed([build] if callable(build) else [], seed)
-    sim = Simulation(make(), seed, record)
-    generators.seed(sim.blueprint.defaults, seed)
-    return sim
+    with generators.seeded([build] if callable(build) else [], [], ("build", seed)):
+        model = make()
+        groups = model.roster.groups
+        kinds = dict.fromkeys(latest(group.kind) for group in groups)
+        given = [one for group in groups for one in (group.values, *group.exceptions.values())]
+        with generators.seeded(kinds, given, seed), Simulation(model, seed, record) as sim:
+            yield sim
 
 
 @dataclass

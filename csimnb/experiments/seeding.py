@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import random
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from types import CodeType, FunctionType
+from contextlib import contextmanager
+from itertools import count
 from typing import Any
 
 import numpy.random as np_random
 
-GLOBAL_GENERATORS = (random.seed.__self__, np_random.rand.__self__)  # type: ignore[attr-defined]
-_KINDS = (random.Random, np_random.Generator, np_random.RandomState)
+from csimnb.simulation.rewinding.kinds import GENERATORS, Fields
+from csimnb.simulation.rewinding.scopes import global_generators
+from csimnb.simulation.rewinding.snapshot import Saved, Snapshot, Swaps
+
+GLOBAL_GENERATORS = global_generators()
 
 
-def seeds(first: int, count: int) -> list[int]:
+def seeds(first: int, many: int) -> list[int]:
     """Distinct seeds. Asking for more keeps the earlier ones, and the first is `first` itself."""
     source, found = random.Random(repr(("replications", first))), {first: None}
-    while len(found) < count:
+    while len(found) < many:
         found[source.getrandbits(31)] = None
     return list(found)
 
@@ -39,45 +43,51 @@ def globals_kept() -> Iterator[None]:
 
 
 class Generators:
-    """The generators that functions reach by a global or enclosing name, such as `rng`."""
+    """Seeds the generators that a model brings along, such as a global `rng` or a given one."""
 
     def __init__(self) -> None:
-        self._found: dict[object, dict[str, Any]] = {}
+        self._without: dict[int, object] = {}  # code that has been found to lead to none
 
-    def seed(self, users: Iterable[Any], seed: int) -> None:
-        """Seed those that these functions, or these classes' methods, draw from."""
-        for user in users:
-            if user not in self._found:
-                self._found[user] = dict(_reached_by(user, set()))
-            for name, generator in self._found[user].items():
-                key = random.Random(repr((seed, name))).getrandbits(32)
-                if isinstance(generator, np_random.Generator):
-                    generator.bit_generator.state = type(generator.bit_generator)(key).state
-                else:
-                    generator.seed(key)
-
-
-def _reached_by(user: Any, seen: set[object]) -> Iterator[tuple[str, Any]]:
-    if isinstance(user, type):
-        for base in user.__mro__:
-            for _, member in sorted(vars(base).items()):
-                if isinstance(member, FunctionType):
-                    yield from _reached_by(member, seen)
-    elif isinstance(user, FunctionType) and user not in seen:
-        seen.add(user)
-        for name, value in _outer_values(user):
-            owner = value.__self__ if hasattr(type(value), "__self__") else value
-            if isinstance(owner, _KINDS) and owner not in GLOBAL_GENERATORS:
-                yield name, owner
-            elif isinstance(value, FunctionType) and value.__module__ == user.__module__:
-                yield from _reached_by(value, seen)
+    @contextmanager
+    def seeded(self, code: Iterable[Any], values: list[Any], seed: object) -> Iterator[None]:
+        """Seed all that these functions, classes and values lead to; then put them back."""
+        code = [one for one in code if id(one) not in self._without]
+        found = _named_generators(Snapshot([*code, *values]))
+        if not found:
+            self._without |= {id(one): one for one in code}
+        try:
+            for name, one in found.items():
+                _seed(one.owner, repr((seed, name)))
+            yield
+        finally:
+            for generator, kind, state in found.values():
+                kind.restore(generator, state, Swaps())
 
 
-def _outer_values(function: FunctionType) -> Iterator[tuple[str, Any]]:
-    codes = [function.__code__]
-    for code in codes:
-        codes += [inner for inner in code.co_consts if isinstance(inner, CodeType)]
-        yield from ((name, function.__globals__.get(name)) for name in code.co_names)
-    for name, cell in zip(codes[0].co_freevars, function.__closure__ or (), strict=True):
-        with suppress(ValueError):  # not yet assigned
-            yield name, cell.cell_contents
+def _named_generators(snapshot: Snapshot) -> dict[tuple[str, int], Saved]:
+    """By the name of what holds each, so that it draws alike at every point of a sweep."""
+    saved = [
+        one
+        for one in snapshot.saved
+        if one.kind in GENERATORS and one.owner not in GLOBAL_GENERATORS
+    ]
+    names: dict[int, str] = {}
+    for _, kind, state in snapshot.saved if saved else ():
+        for name, value in state.items() if isinstance(kind, Fields) else ():
+            if isinstance(name, str):
+                held = value.bit_generator if isinstance(value, np_random.Generator) else value
+                names.setdefault(id(held), name)
+    counts: defaultdict[str, Iterator[int]] = defaultdict(count)
+    return {(name := names.get(id(one.owner), ""), next(counts[name])): one for one in saved}
+
+
+def _seed(generator: Any, key: str) -> None:
+    if isinstance(generator, random.Random):
+        generator.seed(key)
+        return
+    entropy = list(key.encode())
+    if isinstance(generator, np_random.RandomState):
+        name = generator.get_state(legacy=False)["bit_generator"]
+        generator.set_state(getattr(np_random, name)(entropy).state)
+    else:
+        generator.state = type(generator)(entropy).state

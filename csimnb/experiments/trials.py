@@ -6,7 +6,7 @@ import gc
 import os
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, wait
-from contextlib import redirect_stdout, suppress
+from contextlib import AbstractContextManager, redirect_stdout, suppress
 from pathlib import Path
 from time import monotonic, perf_counter
 from typing import Any, NamedTuple
@@ -100,7 +100,7 @@ def _trial(job: Job) -> Trial:
         return Trial("error", failure(error))
 
 
-def _measure(start: Callable[[int], Simulation], job: Job) -> Trial:
+def _measure(start: Callable[[int], AbstractContextManager[Simulation]], job: Job) -> Trial:
     process = psutil.Process()
     gc.collect()
     before, begun, mappings = process.memory_info().rss, monotonic(), _mappings()

@@ -36,7 +36,7 @@ class Actor:
 
 def variables_of(device: Any) -> dict[str, object]:
     """A device's shared variables: the declared ones, then any that its routines have added."""
-    values = {name: getattr(device, name) for name in device.__slots__ if hasattr(device, name)}
+    values = {name: getattr(device, name) for name in device.__slotted__ if hasattr(device, name)}
     values.update(device.__dict__)
     for name in NOT_VARIABLES:
         values.pop(name, None)

@@ -22,6 +22,7 @@ from csimnb.model.device import REQUIRED, Device, declared_variables, latest
 from csimnb.model.links import Link
 from csimnb.model.model import Model, check_declared
 from csimnb.model.roster import ByIndex, Group
+from csimnb.simulation.shortcuts import SMALL, fill_shortcuts, shortcuts_of
 
 Memo = dict[int, Any]
 
@@ -58,8 +59,12 @@ class Blueprint:
 
     def _live_class(self, kind: type[Device]) -> Any:
         # Slots are small and quick; the recorder needs the variables in a dict.
+        variables = () if self.records else tuple(self.defaults[kind])
+        shortcuts = shortcuts_of(kind) if self.model.roster.size <= SMALL else ()
         body = {
-            "__slots__": () if self.records else tuple(self.defaults[kind]),
+            "__slots__": variables + shortcuts,
+            "__slotted__": variables,
+            "__shortcuts__": shortcuts,
             "__roster__": self.model.roster,
             "__seed__": self.seed,
             "__module__": kind.__module__,
@@ -78,17 +83,20 @@ class Blueprint:
         values = {**defaults, **group.values}
         plain = all(is_atom(value) for value in values.values())
         devices, new, start_up = kernel.devices, Actor.__new__, None
+        shortcuts, first_routine = live.__shortcuts__, getattr(kind, "start_up", None)
         for index in range(group.size):
             device: Any = new(live)
             number = device._number = len(devices)
             devices.append(device)
+            if shortcuts:
+                fill_shortcuts(device, shortcuts)
             if plain and index not in group.exceptions:
                 for name, value in values.items():
                     setattr(device, name, value)
             else:
                 _fill(device, defaults, {**group.values, **group.exceptions.get(index, {})}, shared)
-            if index == 0 and hasattr(live, "start_up"):
-                start_up = kernel.registry.method(NO_ROUTINE, live.start_up, device, True)
+            if index == 0 and first_routine is not None:
+                start_up = kernel.registry.method(NO_ROUTINE, first_routine, device, True)
             if start_up is not None:
                 kernel.start_up(number, start_up)
 

@@ -57,7 +57,7 @@ MODEL_FILE = "<the benchmark's model>"
 linecache.cache[MODEL_FILE] = (len(MODEL), None, MODEL.splitlines(True), MODEL_FILE)
 exec(compile(MODEL, MODEL_FILE, "exec"))
 
-# From the click until the frame after the one in which the clock and the diagram have changed.
+# From the click to the first frame with the new status line, and to the first with the new diagram.
 CLICK_TO_PAINT = """async () => {
     const panel = document.querySelector(".csimnb")
     const step = [...panel.querySelectorAll("button")].find(one => one.textContent.trim() == "Step")

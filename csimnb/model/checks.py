@@ -11,6 +11,7 @@ from types import CodeType, FunctionType
 
 from csimnb.kernel import triggers
 from csimnb.kernel.errors import ModelError
+from csimnb.kernel.facilities import Facility
 from csimnb.kernel.routines import not_a_plain_function
 
 _RESERVED = ("name", "index", "random", "stream", "_number", "_random", "_streams")
@@ -18,6 +19,7 @@ _TAKES_ROUTINE = {"CALL_THREAD", "TRIGGER_THREAD"} | {
     word for word in dir(triggers) if word.startswith(("TRIGGER_", "CALL_", "SET_WAITING_"))
 }
 _BLOCKS = {"DELAY", "SEND", "RECEIVE", "RECEIVE_ANY", "RECEIVE_ALL_PORTS", "WAIT"}
+_BLOCKS |= {"acquire", "request", "timeout"}  # the last two are SimPy's
 
 
 def check_type(kind: type) -> None:
@@ -36,9 +38,14 @@ def check_type(kind: type) -> None:
         )
     if "start_up" in body and not callable(body["start_up"]):
         raise ModelError(f"{kind.__name__}.start_up must be a routine: write def start_up(self).")
-    for name, function in body.items():
-        if isinstance(function, FunctionType):
-            _check_routine(kind, name, function.__code__)
+    for name, value in body.items():
+        if isinstance(value, FunctionType):
+            _check_routine(kind, name, value.__code__)
+        elif isinstance(value, type) and issubclass(value, Facility):
+            raise ModelError(
+                f"{kind.__name__}.{name} is the class {value.__name__} itself. To make one, add "
+                f"parentheses: {name} = {value.__name__}()."
+            )
 
 
 def _check_routine(kind: type, name: str, code: CodeType) -> None:
@@ -47,6 +54,8 @@ def _check_routine(kind: type, name: str, code: CodeType) -> None:
 
     if name.replace("_", "").lower() == "startup" and not hasattr(kind, "start_up"):
         raise mistake(code.co_firstlineno, "nothing would start it. Did you mean start_up?")
+    if name == "start_up" and not code.co_argcount and not code.co_flags & inspect.CO_VARARGS:
+        raise mistake(code.co_firstlineno, "it has no self parameter. Write def start_up(self).")
     is_async = code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR)
     is_generator = code.co_flags & inspect.CO_GENERATOR
     if is_async or (is_generator and name == "start_up"):

@@ -32,7 +32,15 @@ def checked_settings(
     way = str(direction).lower()
     if way not in DIRECTIONS:
         hint = suggest(direction, DIRECTIONS, "directions")
-        raise ModelError(f"{place}: {direction!r} is not a direction. {hint}")
+        raise ModelError(
+            f"{place}: {direction!r} is not a direction. {hint} Messages go one way on smplx, both "
+            "ways at once on fdplx, and both in turn on hdplx."
+        )
+    if any(map(callable, (rate, overhead, latency))):
+        raise ModelError(
+            f"{place}: a link's settings are fixed numbers. For a random delay or loss, put a "
+            "device between the two ends."
+        )
     places, speed, setup, lag = map(_number, (queue, rate, overhead, latency))
     if not (places >= 1 and (places == inf or places.is_integer())):
         raise ModelError(f"{place}: queue must be a whole number from 1, or inf, not {queue!r}.")

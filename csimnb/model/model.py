@@ -6,11 +6,13 @@ import operator
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from inspect import isfunction
 from math import inf
+from numbers import Number
 from typing import Any
 
-from csimnb.kernel.errors import ModelError, suggest
-from csimnb.model import shapes
+from csimnb.kernel.errors import ModelError, count_of, suggest
+from csimnb.model import capacities, shapes
 from csimnb.model.device import Device, declared_variables, latest
 from csimnb.model.links import SETTINGS, Link, checked_settings
 from csimnb.model.roster import ByIndex, Group, Roster
@@ -100,8 +102,8 @@ class Model:
         `overhead + length / rate`, and arrives `latency` after that.
         """
         place = f"The link {source} → {target}"
-        settings = checked_settings(place, direction, queue, rate, overhead, latency)
         start, end = self._port(source), self._port(target)
+        settings = checked_settings(place, direction, queue, rate, overhead, latency)
         if start == end:
             raise ModelError(f"{place} joins a port to itself. Use two ports.")
         for port in (start, end):
@@ -143,10 +145,14 @@ class Model:
     def with_values(self, values: Mapping[str, Any]) -> Model:
         """A copy with some values changed: `model.with_values({"source.mean_gap": 2})`.
 
-        "node.speed" sets every device of an `add_many`, "node[3].speed" one of them, and
-        "source.out.rate" a setting of that port's link.
+        "node.speed" sets every device of an `add_many`, "node[3].speed" one of them,
+        "source.out.rate" a setting of that port's link, and "ward.beds.capacity" the capacity of a
+        Resource, Store or Container.
         """
         model = self.copy()
+        if values:  # the copy's own, since _set_variable changes them in place
+            groups = model.roster.groups
+            groups[:] = [group._replace(exceptions=group.exceptions.copy()) for group in groups]
         for key, value in values.items():
             model._set(key, value)
         return model
@@ -162,7 +168,7 @@ class Model:
         for group in self.roster.groups:
             kinds[group.kind.__name__] += group.size
         listed = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items()) or "no devices"
-        return f"<Model: {listed}; {len(self.links):,} link{'s' * (len(self.links) != 1)}>"
+        return f"<Model: {listed}; {count_of(len(self.links), 'link')}>"
 
     def _check_name(self, name: str) -> None:
         if not isinstance(name, str) or not _NAME.fullmatch(name):
@@ -183,13 +189,14 @@ class Model:
             )
         check_declared(name, latest(kind), variables)
         values = {variable: _spread(value, size) for variable, value in variables.items()}
+        _check_not_a_capacity(name, kind, variables)
         self.roster.add(Group(name, kind, size, indexed, values))
 
     def _add_module(self, name: str, module: Model) -> None:
         first = self.roster.size
         self._modules.add(name)
         for group in module.roster.groups:
-            self.roster.add(group._replace(name=f"{name}/{group.name}"))
+            self.roster.add(capacities.unshared(group)._replace(name=f"{name}/{group.name}"))
         for link in module.links:
             self._add_link(link._replace(source=first + link.source, target=first + link.target))
         for alias, (device, port) in module._exposed.items():
@@ -221,8 +228,8 @@ class Model:
             device, far_port = ends[ends[0] == port]
             raise ModelError(
                 f"{self.roster.name(port[0])}.{port[1]} is already linked, to "
-                f"{self.roster.name(device)}.{far_port}. A port has one link: use another port, "
-                "and receive on both with RECEIVE_ANY."
+                f"{self.roster.name(device)}.{far_port}. A port has one link, so name another "
+                "port. A device can wait on several with RECEIVE_ANY."
             )
 
     def _count(self, name: str) -> int:
@@ -231,46 +238,63 @@ class Model:
             while f"{name}[{count}]" in self._modules:
                 count += 1
             return count
-        groups = {group.name: group.size for group in self.roster.groups if group.indexed}
-        if name not in groups:
-            hint = suggest(name, groups, "groups")
+        groups, place = self.roster.groups, self.roster.places.get(name)
+        if place is None or not groups[place].indexed:
+            hint = suggest(name, (group.name for group in groups if group.indexed), "groups")
             raise ModelError(f"{name!r} is not a group made by add_many. {hint}")
-        return groups[name]
+        return groups[place].size
 
     def _connect_all(self, name: str, edges: Iterable[shapes.Edge], link: dict[str, Any]) -> None:
         for setting in link.keys() - set(SETTINGS):
             hint = suggest(setting, SETTINGS, "settings")
             raise ModelError(f"A link has no setting {setting!r}. {hint}")
-        links, linked = self.links.copy(), self._linked.copy()
+        before = len(self.links)
         try:
             for source, out_port, target, in_port, own in edges:
                 ends = f"{name}[{source}].{out_port}", f"{name}[{target}].{in_port}"
                 self.connect(*ends, **{**link, **own})
         except ModelError:
-            self.links, self._linked = links, linked
+            del self.links[before:]
+            self._linked = {port: at for port, at in self._linked.items() if at < before}
             raise
 
     def _set(self, key: str, value: Any) -> None:
         owner, _, variable = str(key).rpartition(".")
         if not owner:
             raise ModelError(f'{key!r} does not say whose value it is. Write "device.{key}".')
-        if "." in owner:
-            self._set_link(owner, variable, value)
-            return
-        roster = self.roster
-        place, index = roster.places.get(owner), None
-        if place is None:
-            place, index = roster.locate(roster.number(owner))
-        group = roster.groups[place]
-        check_declared(owner, latest(group.kind), [variable])
-        exceptions = {member: dict(own) for member, own in group.exceptions.items()}
-        if index is None:
-            group = group._replace(values={**group.values, variable: _spread(value, group.size)})
-            for own in exceptions.values():
-                own.pop(variable, None)
+        if "." not in owner:
+            self._set_variable(owner, variable, value)
+        elif variable == "capacity":
+            self._set_capacity(owner, value)
         else:
-            exceptions.setdefault(index, {})[variable] = _pick(value, index)
-        roster.groups[place] = group._replace(exceptions=exceptions)
+            self._set_link(owner, variable, value)
+
+    def _declaring(self, owner: str, variable: str) -> tuple[int, int | None]:
+        """The place of the owner's group, and its index there unless it is the whole group."""
+        place, index = self.roster.places.get(owner), None
+        if place is None:
+            place, index = self.roster.locate(self.roster.number(owner))
+        check_declared(owner, latest(self.roster.groups[place].kind), [variable])
+        return place, index
+
+    def _set_capacity(self, written: str, value: Any) -> None:
+        owner, _, variable = written.rpartition(".")
+        place, index = self._declaring(owner, variable)
+        members = range(self.roster.groups[place].size) if index is None else [index]
+        capacities.resize(self.roster, place, variable, {i: _pick(value, i) for i in members})
+
+    def _set_variable(self, owner: str, variable: str, value: Any) -> None:
+        place, index = self._declaring(owner, variable)
+        group = self.roster.groups[place]
+        _check_not_a_capacity(owner, group.kind, {variable: value})
+        exceptions = group.exceptions
+        if index is not None:
+            exceptions[index] = {**exceptions.get(index, {}), variable: _pick(value, index)}
+            return
+        for member, own in exceptions.items():
+            exceptions[member] = {name: kept for name, kept in own.items() if name != variable}
+        values = {**group.values, variable: _spread(value, group.size)}
+        self.roster.groups[place] = group._replace(values=values)
 
     def _set_link(self, written: str, setting: str, value: Any) -> None:
         place = self._linked.get(self._port(written))
@@ -287,10 +311,26 @@ class Model:
 def check_declared(device: str, kind: type[Device], names: Iterable[str]) -> None:
     declared = declared_variables(kind) if names else {}
     for name in names:
+        if name not in declared and isfunction(getattr(kind, name, None)):
+            raise ModelError(
+                f"{device}: {kind.__name__}.{name} is a routine, not a variable. For a variable "
+                f"that holds a function, declare `{name} = None`, and give the function here."
+            )
         if name not in declared:
             raise ModelError(
                 f"{device}: {kind.__name__} declares no variable {name!r}. "
                 f"{suggest(name, declared, 'variables')} Declare it as a class attribute."
+            )
+
+
+def _check_not_a_capacity(device: str, kind: type[Device], values: Mapping[str, Any]) -> None:
+    for name, value in values.items():
+        default = getattr(latest(kind), name, None)
+        if isinstance(value, Number) and isinstance(default, capacities.HAS_CAPACITY):
+            facility = type(default).__name__
+            raise ModelError(
+                f"{device}.{name} is a {facility}, not a number. Give it {facility}({value}); or, "
+                f'in with_values and sweep, set "{device}.{name}.capacity".'
             )
 
 

@@ -27,7 +27,7 @@ class Group(NamedTuple):
     size: int
     indexed: bool
     values: Mapping[str, Any]
-    exceptions: Mapping[int, Mapping[str, Any]] = {}  # values given to single members
+    exceptions: dict[int, Mapping[str, Any]] = {}  # values given to single members
 
     def member(self, index: int) -> str:
         return f"{self.name}[{index}]" if self.indexed else self.name
@@ -82,6 +82,7 @@ class Roster:
             place = self.places[member[1]]
             if self.groups[place].indexed and int(member[2]) < self.groups[place].size:
                 return self.firsts[place] + int(member[2])
+        place = self.places.get(str(name).rpartition("[")[0], place)
         if place is not None and self.groups[place].indexed:
             group = self.groups[place]
             hint = f"There are {group.size}, counted from {group.member(0)}."

@@ -9,6 +9,7 @@ from itertools import islice
 from math import inf
 from typing import Any
 
+from csimnb.kernel.errors import count_of
 from csimnb.kernel.values import text
 from csimnb.model.device import REQUIRED, Device, declared_variables, latest
 from csimnb.model.links import SETTINGS, Link
@@ -34,7 +35,7 @@ def install(shell: Any) -> None:
 
 def model_html(model: Model) -> str:
     roster, links = model.roster, model.links
-    summary = f"{_count(roster.size, 'device')}, {_count(len(links), 'link')}"
+    summary = f"{count_of(roster.size, 'device')}, {count_of(len(links), 'link')}"
     return (
         _heading("Model", summary)
         + _table(("device", "type", "values"), map(_group, roster.groups), len(roster.groups))
@@ -113,10 +114,6 @@ def _link(roster: Roster, link: Link) -> tuple[str, ...]:
 
 def _gist(documented: object) -> str:
     return (documented.__doc__ or "").strip().partition("\n")[0]
-
-
-def _count(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _literal(value: object) -> str:

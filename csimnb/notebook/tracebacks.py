@@ -7,6 +7,7 @@ import sys
 from types import TracebackType
 from typing import Any
 
+from csimnb.model.hints import add_hint
 from csimnb.notebook.scopes import SCOPE
 
 _SELF_EXPLANATORY = ("ModelError", "TraceError")  # by name, so that NumPy need not be loaded
@@ -17,6 +18,8 @@ def install(shell: Any) -> None:
 
     def showtraceback(exc_tuple: Any = None, *arguments: Any, **options: Any) -> None:
         kind, error, traceback = exc_tuple or sys.exc_info()
+        if error is not None:
+            add_hint(error)
         entries = _entries(traceback)
         is_brief = kind is not None and kind.__name__ in _SELF_EXPLANATORY
         is_brief = is_brief and kind.__module__.startswith("csimnb.")

@@ -169,3 +169,22 @@ async def asyncio_style(self):
 def test_mistakes_in_a_type(body, advice):
     with pytest.raises(ModelError, match=advice):
         type("Wrong", (Device,), body)
+
+
+def test_changing_a_copy_leaves_the_earlier_copies_alone():
+    first = one().with_values({"node[1].speed": 5})
+    second = first.with_values({"node[1].speed": 6, "node[2].speed": 7})
+    third = second.with_values({"node.speed": 8, "node[0].speed": 9})
+    speeds = [
+        [node.speed for node in Simulation(it)["node"]] for it in (one(), first, second, third)
+    ]
+    assert speeds == [[1, 1, 1], [1, 5, 1], [1, 6, 7], [9, 8, 8]]
+
+
+def test_a_shape_that_fails_part_way_frees_its_ports():
+    model = one()
+    model.connect("node[2].next", "node[0].spare")
+    with pytest.raises(ModelError, match="already linked"):
+        model.connect_ring("node")
+    model.connect("node[0].next", "node[1].previous")
+    assert len(model.links) == 2

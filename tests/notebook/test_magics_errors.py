@@ -94,3 +94,10 @@ def test_other_errors_show_as_they_did(new_notebook):
         return [notebook.fail(cell) for cell in cells]
 
     assert shown("%load_ext csimnb") == shown("pass")
+
+
+def test_a_common_slip_is_shown_with_its_fix(notebook):
+    assert "Simulation(model)" in notebook.fail("Model().run()")
+    notebook("%%device Counter\ncount = 0\ndef start_up(self):\n    count += 1")
+    notebook("%%topology model;\ncounter = Counter")
+    assert notebook.fail("Simulation(model).run()").count("write self.count") == 1

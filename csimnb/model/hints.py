@@ -1,0 +1,92 @@
+"""The likely fix for Python's own errors, when they come from a slip that modellers often make."""
+
+from __future__ import annotations
+
+import re
+from traceback import walk_tb
+
+from csimnb.kernel.constants import TIMEOUT
+from csimnb.kernel.errors import Interrupted, suggest
+from csimnb.kernel.resources import Resource
+from csimnb.kernel.routines import variables_of
+from csimnb.kernel.stores import Container, Store
+from csimnb.kernel.synchrons import Synchron
+from csimnb.model.device import Device
+from csimnb.model.model import Model
+
+_NO_ENV = "There is no env: write DELAY(t), CSIM_TIME() and TRIGGER_THREAD(self.routine)."
+_INSTEAD: dict[type, dict[str, str]] = {  # of attributes that they lack, mostly SimPy's
+    Device: {
+        "env": _NO_ENV,
+        "now": "The time is CSIM_TIME().",
+        "interrupt": "Keep the thread's THIS_THREAD(), and pass that to INTERRUPT.",
+    },
+    Resource: {
+        "request": "Write `with resource:`, or acquire() and then release().",
+        "count": "The number of units held is .in_use.",
+        "users": "Those who hold a unit are .holders.",
+        "queue": "The length of the queue is .waiting.",
+    },
+    Store: {"append": "Add an item with put(item).", "pop": "Take an item with get()."},
+    Container: {"level": "Change the level with put(amount) and get(amount)."},
+    Synchron: {
+        "succeed": "Write RESUME(synchron, value), or RESUME_ALL to wake every waiter.",
+        "wait": "Write WAIT(synchron).",
+    },
+    Model: dict.fromkeys(
+        ("run", "step"), "A Model is only a definition: sim = Simulation(model), then sim.run()."
+    ),
+}
+
+
+def add_hint(error: BaseException) -> None:
+    """Add a note with the likely fix, if there is one and the error does not have it yet."""
+    hint = _hint(error)
+    if hint and hint not in getattr(error, "__notes__", ()):
+        error.add_note(hint)
+
+
+def _hint(error: BaseException) -> str:
+    if isinstance(error, Interrupted):
+        return "Nothing caught it. Put the wait in `try:`, with `except Interrupted as interrupt:`."
+    if isinstance(error, AttributeError):
+        return _for_attribute(error.obj, error.name or "")
+    frames = [frame for frame, _ in walk_tb(error.__traceback__)]
+    if not frames or not isinstance(error, NameError | TypeError):
+        return ""
+    device = frames[-1].f_locals.get("self")
+    if not isinstance(device, Device):
+        return ""
+    if isinstance(error, NameError):
+        quoted = re.search(r"'(\w+)'", str(error))  # an UnboundLocalError has no .name
+        return _for_name(device, quoted[1]) if quoted else ""
+    if "'bool' object does not support the context manager" in str(error):
+        return "acquire() returns True or False. Write `with resource:`, without acquire()."
+    if called := re.search(r"(\w+|<lambda>)\(\) takes 0 positional arguments but 1", str(error)):
+        return _for_no_self(device, called[1])
+    return ""
+
+
+def _for_attribute(owner: object, name: str) -> str:
+    if owner is TIMEOUT:
+        return "The wait timed out, so there is nothing to read. Test `is TIMEOUT` first."
+    for kind, instead in _INSTEAD.items():
+        if isinstance(owner, kind) and name in instead:
+            return instead[name]
+    if isinstance(owner, Device) and name:
+        known = suggest(name, variables_of(owner), "variables")
+        return f"{known} A variable needs a first value, such as `{name} = 0` in the type."
+    return ""
+
+
+def _for_name(device: Device, name: str) -> str:
+    if name in variables_of(device) or hasattr(type(device), name):
+        return f"{name} belongs to the device: write self.{name}."
+    return _NO_ENV if name == "env" else ""
+
+
+def _for_no_self(device: Device, function: str) -> str:
+    members = (member for base in type(device).__mro__ for member in vars(base).values())
+    if any(getattr(member, "__name__", None) == function for member in members):
+        return "A function in a device type is a routine, so its first parameter is self."
+    return ""

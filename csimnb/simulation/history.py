@@ -2,28 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from csimnb.kernel.recorder import Record, Recorder
 from csimnb.kernel.values import text
 from csimnb.simulation.source import place
-from csimnb.trace import Trace, from_history
+from csimnb.trace import Trace
+from csimnb.trace.columns import NONE, Ints, Words, numbered
+from csimnb.trace.history import from_history
 
 _COMMANDS = {"variable": "P", "send": "S", "receive": "R"}
-
-
-def wording(record: Record) -> tuple[str, str]:
-    """A record's name and value."""
-    if record.kind == "block":
-        detail = "" if record.value is None else " " + text(record.value)
-        return "block", record.name + detail
-    if record.kind == "arm":
-        return "arm", f"{record.name} {record.value}"
-    return record.name, text(record.value)
 
 
 def trace_of(recorder: Recorder, most: int | None = None) -> Trace:
@@ -32,55 +24,68 @@ def trace_of(recorder: Recorder, most: int | None = None) -> Trace:
     records = recorder.latest(recorder.room if most is None else most)
     dropped = recorder.total - len(records)
 
-    def column(field: str, dtype: Any) -> Any:
-        return np.fromiter(map(attrgetter(field), records), dtype, len(records))
+    def column(field: str, dtype: Any = np.int64) -> Any:
+        return np.fromiter(_each(field, records), dtype, len(records))
 
-    device, peer, kind = column("device", int), column("peer", int), column("kind", object)
-    cause, task = column("cause", int) - dropped, column("task", int)
-    numbers = np.union1d(device, peer[peer >= 0])
-    names = np.array([kernel.devices[number].name for number in numbers], object)
-    words = np.array([wording(record) for record in records], object).reshape(-1, 2)
-    receives = np.flatnonzero((kind == "receive") & (cause >= 0))
-    match = np.full(len(records), -1)
+    device, peer, task = column("device"), column("peer"), column("task")
+    numbers = np.flatnonzero(np.bincount(np.append(device, peer[peer >= 0])))
+    names = [kernel.devices[number].name for number in numbers]
+    kind = Words.of_text(_each("kind", records))
+    cause = np.maximum(column("cause") - dropped, NONE)
+    is_receive = kind.among(["receive"])
+    receives = np.flatnonzero(is_receive & (cause != NONE))
+    match = np.full(len(records), NONE)
     match[receives], match[cause[receives]] = cause[receives], receives
-    history = pd.DataFrame(
-        {
-            "processor": names[np.searchsorted(numbers, device)],
-            "realtime": column("event", int),
-            "thread": np.where(column("threaded", bool), "P", "S").astype(object),
-            "command": np.array([_COMMANDS.get(one, "E") for one in kind], object),
-            "peer": np.where(peer >= 0, names[np.searchsorted(numbers, peer)], None),
-            "name": words[:, 0],
-            "value": words[:, 1],
-            "time": column("time", float),
-            "match": pd.arrays.IntegerArray(match, match < 0),
-            "kind": kind,
-            "task": task,
-            "routine": column("routine", object),
-            "cause": pd.arrays.IntegerArray(cause, cause < 0),
-            **_places(records, task, kind),
-            "arrived": np.where(kind == "receive", column("arrived", float), np.nan),
-        }
-    )
-    return from_history(history, list(names), dropped=dropped, now=kernel.now)
+    history = {
+        "processor": Words(np.searchsorted(numbers, device), names),
+        "realtime": column("event"),
+        "thread": Words(column("threaded"), ["S", "P"]),
+        "command": kind.map(lambda word: _COMMANDS.get(word, "E")),
+        "peer": Words(np.where(peer >= 0, np.searchsorted(numbers, peer), NONE), names),
+        "name": Words.of_text(_names(records)),
+        "value": Words.of_text(_values(records)),
+        "time": column("time", float),
+        "match": match,
+        "kind": kind,
+        "task": task,
+        "routine": Words.of_text(_each("routine", records)),
+        "cause": cause,
+        **_places(records, column("offset"), task, kind),
+        "arrived": np.where(is_receive, column("arrived", float), np.nan),
+    }
+    return from_history(history, names, dropped, kernel.now)
 
 
-def _places(records: list[Record], task: Any, kind: Any) -> dict[str, Any]:
+def _each(field: str, records: list[Record]) -> Iterator[Any]:
+    return map(attrgetter(field), records)
+
+
+def _names(records: list[Record]) -> list[str]:
+    return [one.kind if one.kind in ("block", "arm") else one.name for one in records]
+
+
+def _values(records: list[Record]) -> Iterator[str]:
+    for record in records:
+        if record.kind not in ("block", "arm"):
+            yield text(record.value)
+        else:
+            yield record.name if record.value is None else f"{record.name} {text(record.value)}"
+
+
+def _places(records: list[Record], offset: Ints, task: Ints, kind: Words) -> dict[str, Any]:
     """The file, line and source columns. A thread wakes on the line where it blocked."""
-    codes: dict[int, object] = {}
-    known: dict[tuple[int, int], int] = {}
-    blocked_at: dict[int, int] = {}
-    rows = []
-    for record, number, what in zip(records, task.tolist(), kind, strict=True):
-        code = record.code
-        codes[id(code)] = code
-        row = known.setdefault((id(code), record.offset), len(known))
-        if what == "block":
-            blocked_at[number] = row
-        elif what == "wake":
-            row = blocked_at.pop(number, row)
-        rows.append(row)
-    places = [place(codes[key], offset) for key, offset in known]
-    found = np.array(places, object).reshape(-1, 3)[np.array(rows, int)]
-    lines = pd.array([line for _, line, _ in places], dtype="Int64").take(rows)
-    return {"file": found[:, 0], "line": lines, "source": found[:, 2]}
+    code, _ = numbered(map(id, _each("code", records)))  # equal code may be of different files
+    keys = code * (offset.max(initial=0) + 2) + offset + 1
+    _, firsts, site = np.unique(keys, return_index=True, return_inverse=True)
+    is_block = kind.among(["block"])
+    turns = np.flatnonzero(is_block | kind.among(["wake"]))
+    turns = turns[np.argsort(task[turns], kind="stable")]
+    before, after = turns[:-1], turns[1:]
+    ends_block = is_block[before] & ~is_block[after] & (task[before] == task[after])
+    site[after[ends_block]] = site[before[ends_block]]
+    places = [place(records[row].code, records[row].offset) for row in firsts]
+    return {
+        "file": Words.of_text(file for file, _, _ in places).take(site),
+        "line": np.array([NONE if line is None else line for _, line, _ in places], np.int64)[site],
+        "source": Words.of_text(source for _, _, source in places).take(site),
+    }

@@ -1,8 +1,10 @@
 """The arrays that a trace is made of."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import count
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ from numpy.typing import NDArray
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+Key = TypeVar("Key")
 
 NONE = -1  # in an array of rows or codes
 
@@ -38,11 +41,9 @@ class Words:
         return words.spread(present)
 
     @classmethod
-    def of_text(cls, texts: list[str]) -> "Words":
+    def of_text(cls, texts: Iterable[str]) -> "Words":
         """Encode strings. (`pandas.factorize` would end each at its first NUL.)"""
-        index: dict[str, int] = {}
-        codes = [index.setdefault(text, len(index)) for text in texts]
-        return cls(np.array(codes, dtype=np.int64), list(index))
+        return cls(*numbered(texts))
 
     @classmethod
     def join(cls, parts: Sequence["Words"]) -> "Words":
@@ -91,6 +92,12 @@ class Words:
     def objects(self) -> NDArray[np.object_]:
         """Return the column as an array of `str`, with `None` where there is no entry."""
         return np.array([*self.words, None], dtype=object)[self.codes]
+
+
+def numbered(keys: Iterable[Key]) -> tuple[Ints, list[Key]]:
+    """Return a code for each key, and the distinct keys in order of first appearance."""
+    index: defaultdict[Key, int] = defaultdict(count().__next__)
+    return np.fromiter(map(index.__getitem__, keys), np.int64), list(index)
 
 
 def starts_of_runs(*columns: NDArray[Any]) -> Mask:

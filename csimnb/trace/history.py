@@ -1,6 +1,7 @@
 """A simulation's history as a `Trace`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,15 +11,14 @@ from csimnb.trace.trace import Run, Trace, count_of
 
 
 def from_history(
-    history: pd.DataFrame, processors: Sequence[str], *, dropped: int = 0, now: float | None = None
+    history: Mapping[str, Any], processors: Sequence[str], dropped: int, now: float
 ) -> Trace:
     """Build the trace of a run, with a `P LVT` record wherever a device's time moves on.
 
-    `history` has the columns of a simulation's `Trace.records` but `position`, and a row for each
-    record in the order they happened. `dropped` older records are missing from it.
+    `history` has the columns of a simulation's `Trace.records` but `position`, as `Words` or arrays
+    with `NONE` for no entry, in the order things happened. `dropped` older records are missing.
     """
-    processor = Words.of(history["processor"])
-    time = history["time"].to_numpy(np.float64)
+    processor, time = history["processor"], history["time"]
     by_lane = np.argsort(processor.codes, kind="stable")
     moves_on = np.empty(len(time), dtype=bool)
     moves_on[by_lane] = starts_of_runs(processor.codes[by_lane], time[by_lane])
@@ -40,42 +40,39 @@ def from_history(
         codes[clocks] = both.codes[len(copied) :]
         return Words(codes, both.words)
 
-    def words(name: str) -> Words:
-        return Words.of(history[name])
-
     def numbers(name: str) -> Ints:
-        column: Ints = history[name].to_numpy(np.int64, na_value=NONE)[copied]
+        column: Ints = history[name][copied]
         column[clocks] = NONE
         return column
 
     def rows(name: str) -> Ints:
         return np.append(new_row, NONE)[numbers(name)]
 
-    command, name = words("command"), words("name")
+    command, name = history["command"], history["name"]
     own_lvt = command.among("P") & name.among(["LVT"])  # a device's variable is not the clock
     if own_lvt.any():
         name = Words(np.where(own_lvt, len(name.words), name.codes), [*name.words, "self.LVT"])
     instant, times = pd.factorize(time[moves_on])
-    arrived = history["arrived"].to_numpy(np.float64, na_value=np.nan)[copied]
+    arrived = history["arrived"][copied]
     arrived[clocks] = np.nan
     records = {
         "processor": processor.take(copied),
-        "realtime": history["realtime"].to_numpy(np.int64)[copied],
-        "thread": words("thread").take(copied),
+        "realtime": history["realtime"][copied],
+        "thread": history["thread"].take(copied),
         "command": text(command, "P"),
-        "peer": text(words("peer")),
+        "peer": text(history["peer"]),
         "name": text(name, "LVT"),
-        "value": text(words("value"), Words(instant, [_shortest(t) for t in times.tolist()])),
+        "value": text(history["value"], Words(instant, [_shortest(t) for t in times.tolist()])),
     }
     run = Run(
         time=time[copied],
         cause=rows("cause"),
-        kind=text(words("kind"), "variable"),
+        kind=text(history["kind"], "variable"),
         task=numbers("task"),
-        routine=text(words("routine")),
-        file=text(words("file")),
+        routine=text(history["routine"]),
+        file=text(history["file"]),
         line=numbers("line"),
-        source=text(words("source")),
+        source=text(history["source"]),
         arrived=arrived,
         now=now,
     )

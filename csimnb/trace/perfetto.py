@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Iterator
+from itertools import islice
+from math import isfinite
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
     from csimnb.trace.trace import Trace
 
 _MICROSECONDS = 1000  # in one unit of any axis, so that realtime reads true
+_BATCH = 100  # events that are encoded at once
 _CATEGORIES = {"P": "variable", "E": "event", "S": "send", "R": "receive"}
 _THREADS = {"P": "computation", "S": "service"}
 _THREADS_OF_A_RUN = {"P": "threads", "S": "calls"}
@@ -24,8 +27,10 @@ def write_perfetto(trace: "Trace", path: StrPath, axis: str) -> None:
     with replacing(path) as scratch, scratch.open("w", encoding="ascii") as file:
         file.write(f'{{"otherData": {json.dumps({"axis": axis, "notes": trace.notes})},\n')
         file.write('"traceEvents": [')
-        for number, event in enumerate(_events(trace, start.tolist(), length.tolist())):
-            file.write((",\n" if number else "\n") + json.dumps(event))
+        events, comma = _events(trace, start.tolist(), length.tolist()), ""
+        while batch := list(islice(events, _BATCH)):
+            file.write(f"{comma}\n{json.dumps(batch)[1:-1]}")
+            comma = ","
         file.write("\n]}\n")
 
 
@@ -58,26 +63,28 @@ def _events(trace: "Trace", start: list[float], length: list[float]) -> Iterator
         for thread, title in threads.items():
             yield {"ph": "M", "name": "thread_name", **track(lane, thread), "args": {"name": title}}
 
-    lanes = trace.lane.tolist()
+    lanes, times, matches = trace.lane.tolist(), trace.time.tolist(), trace.match.tolist()
+    columns = trace.thread, trace.command, trace.peer, trace.name, trace.value
+    thread_of, commands, peers, names, values = (one.objects().tolist() for one in columns)
     for row, parent in enumerate(trace.parent.tolist()):
-        details = {"row": row, "value": trace.value[row], "origin": trace.origin(row)}
-        if peer := trace.peer[row]:
-            details |= {"peer": peer, "matched": bool(trace.match[row] != NONE)}
-        if np.isfinite(trace.time[row]):
-            details["time"] = float(trace.time[row])
-        category = _CATEGORIES[trace.command[row]]
-        title = f"{trace.name[row]}{'=' if category == 'variable' else ' '}{trace.value[row]}"
+        details = {"row": row, "value": values[row], "origin": trace.origin(row)}
+        if peers[row]:
+            details |= {"peer": peers[row], "matched": matches[row] != NONE}
+        if isfinite(times[row]):
+            details["time"] = times[row]
+        category = _CATEGORIES[commands[row]]
+        title = f"{names[row]}{'=' if category == 'variable' else ' '}{values[row]}"
         yield {
             "ph": "X",
             "name": title.strip(),
             "cat": category,
             "ts": start[row],
             "dur": length[row],
-            **track(lanes[row], trace.thread[row]),
+            **track(lanes[row], thread_of[row]),
             "args": details,
         }
         if parent != NONE:
             kind = "message" if category == "receive" else "cause"
-            flow = {"name": trace.name[parent], "cat": kind, "id": row}
+            flow = {"name": names[parent], "cat": kind, "id": row}
             for end, phase in ((parent, {"ph": "s"}), (row, {"ph": "f", "bp": "e"})):
-                yield {**phase, **flow, "ts": start[end], **track(lanes[end], trace.thread[end])}
+                yield {**phase, **flow, "ts": start[end], **track(lanes[end], thread_of[end])}

@@ -5,16 +5,16 @@ from __future__ import annotations
 import mmap
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from math import fsum, inf, nan
 from typing import NamedTuple
 
 from csimnb.kernel.errors import ModelError, suggest
-from csimnb.kernel.links import occupation_to_come
 from csimnb.kernel.resources import Resource
 from csimnb.kernel.scheduler import Kernel
 from csimnb.kernel.statistics import Level, Statistic
 from csimnb.kernel.stores import Buffer
+from csimnb.simulation.usage import link_utilizations, usage
 
 MEGABYTE = 1e6
 _INDEX = re.compile(r"\[\d+\]")
@@ -34,6 +34,9 @@ class Reading(NamedTuple):
     weight: float | None = None
 
 
+Measure = Statistic | Reading
+
+
 def declared(kernel: Kernel) -> Iterator[tuple[str, str, Statistic]]:
     """Device, name and statistic, for each TALLY and LEVEL of the model."""
     for device, by_name in sorted(kernel.registry.statistics.items()):
@@ -41,48 +44,50 @@ def declared(kernel: Kernel) -> Iterator[tuple[str, str, Statistic]]:
             yield kernel.devices[device].name, name, statistic
 
 
-def _everything(kernel: Kernel) -> Iterator[tuple[str, Statistic | Reading]]:
+def _everything(kernel: Kernel) -> Iterator[tuple[str, Measure]]:
     now, registry = kernel.now, kernel.registry
     for device, name, statistic in declared(kernel):
         yield f"{device}.{name}", statistic
         if not isinstance(statistic, Level):
             yield f"{device}.{name}.count", Reading(int(statistic.count))
     for facility in registry.facilities:
-        if isinstance(facility, Resource) and (units := facility._units):
+        if isinstance(facility, Resource | Buffer):
             name = facility.name
-            yield f"{name}.wait", units.wait
-            yield f"{name}.queue", units.length
-            yield f"{name}.in_use", units.in_use
-            if (capacity := facility._capacity) < inf:
-                yield f"{name}.utilization", Reading(units.in_use.mean(now) / capacity, capacity)
-            yield f"{name}.served", Reading(int(units.wait.count))
-            yield f"{name}.gave_up", Reading(int(units.abandoned))
-            if facility._preemptive:
-                yield f"{name}.preempted", Reading(int(units.preempted))
-        elif isinstance(facility, Buffer) and facility._stock and facility._room:
-            name, stock, room = facility.name, facility._stock, facility._room
-            yield f"{name}.level", facility._level
-            for supply in (stock, room):
-                yield f"{name}.{supply.verb}_wait", supply.wait
-                yield f"{name}.{supply.verb}_queue", supply.length
-            yield f"{name}.gave_up", Reading(int(stock.abandoned + room.abandoned))
-    span = now - registry.statistics_since
-    to_come = occupation_to_come(kernel) if registry.channels else {}
-    for channel in registry.channels:
+            yield from ((f"{name}.{word}", one) for word, one in _of_facility(facility, now))
+    channels = registry.channels
+    for channel, utilization in zip(channels, link_utilizations(kernel, channels), strict=True):
         name = f"{kernel.devices[channel.device].name}.{channel.port}"
         yield f"{name}.wait", channel.wait
         yield f"{name}.queued", channel.queued
         yield f"{name}.sent", Reading(int(channel.sent))
         if channel.wire.occupation(1.0):
-            busy = max(0.0, channel.busy - to_come.get(channel, 0.0))
-            yield f"{name}.utilization", Reading(min(1.0, busy / span) if span else 0.0, 1.0)
+            yield f"{name}.utilization", Reading(utilization, 1.0)
         if channel.room < inf:
             yield f"{name}.gave_up", Reading(int(channel.abandoned))
 
 
-def _by_name(kernel: Kernel) -> dict[str, Statistic | Reading]:
+def _of_facility(facility: Resource | Buffer, now: float) -> Iterator[tuple[str, Measure]]:
+    used = usage(facility)
+    if isinstance(facility, Resource):
+        yield "wait", used.queues[0].wait
+        yield "queue", used.queues[0].length
+        yield "in_use", used.level
+        if used.capacity < inf:
+            yield "utilization", Reading(used.utilization(now), used.capacity)
+        yield "served", Reading(used.served)
+    else:
+        yield "level", used.level
+        for queue in used.queues:
+            yield f"{queue.verb}_wait", queue.wait
+            yield f"{queue.verb}_queue", queue.length
+    yield "gave_up", Reading(used.gave_up)
+    if used.preempted is not None:
+        yield "preempted", Reading(used.preempted)
+
+
+def _by_name(kernel: Kernel) -> dict[str, Measure]:
     """Where two have one name, the later is "name#2"."""
-    found: dict[str, Statistic | Reading] = {}
+    found: dict[str, Measure] = {}
     repeats: dict[str, int] = {}
     for name, one in _everything(kernel):
         if name in found:
@@ -128,9 +133,9 @@ def readings(kernel: Kernel) -> dict[str, Reading]:
     return result
 
 
-def pooled_mean(kernel: Kernel, name: str) -> float:
-    """The exact mean of what `find` finds."""
-    return _pooled([_read(one, kernel.now) for one in find(kernel, name).values()]).value
+def pooled_mean(members: Iterable[Statistic], now: float) -> float:
+    """The exact mean of a group's statistics."""
+    return _pooled([_read(one, now) for one in members]).value
 
 
 def _read(statistic: Statistic, now: float) -> Reading:

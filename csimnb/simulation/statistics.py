@@ -58,9 +58,12 @@ def thread_summary(kernel: Kernel, most: int | None = None) -> pd.DataFrame:
 
 
 def samples(kernel: Kernel, name: str) -> pd.DataFrame:
+    return samples_of(find(kernel, name), name, kernel.now)
+
+
+def samples_of(members: dict[str, Statistic], name: str, now: float) -> pd.DataFrame:
     """`weight` is how long a level's value lasted, or how many observations a row stands for."""
-    members = find(kernel, name)
-    parts = [_points(one, kernel.now) for one in members.values()]
+    parts = [_points(one, now) for one in members.values()]
     table = pd.DataFrame(np.concatenate(parts), columns=["time", "value", "weight"])
     if name not in members:
         table["member"] = np.repeat(list(members), [len(part) for part in parts])

@@ -13,9 +13,8 @@ import pandas as pd
 
 from csimnb.kernel import searches
 from csimnb.kernel.backlog import Item
-from csimnb.kernel.facilities import ServiceQueue
 from csimnb.kernel.heap import Entry
-from csimnb.kernel.links import Channel, Inbox, Message, occupation_to_come
+from csimnb.kernel.links import Channel, Inbox, Message
 from csimnb.kernel.resources import Resource
 from csimnb.kernel.routines import NO_ROUTINE, variables_of
 from csimnb.kernel.scheduler import Kernel
@@ -23,6 +22,7 @@ from csimnb.kernel.stores import Buffer
 from csimnb.kernel.synchrons import Resumes, Synchron
 from csimnb.kernel.waits import Thread, Wait
 from csimnb.simulation.drive import NO_LIMIT
+from csimnb.simulation.usage import link_utilizations, usage
 from csimnb.simulation.waiting import describe, kind_of
 
 _DTYPES: dict[Any, Any] = {int: "int64", int | None: "Int64"}
@@ -159,32 +159,19 @@ def _channels(kernel: Kernel, device: int | None) -> list[Channel]:
     return list(dict.fromkeys(chain(ports.channels.values(), inward)))
 
 
-def _to_come(kernel: Kernel, channels: list[Channel]) -> dict[Channel, float]:
-    """How much of each one's busy time lies ahead. Only a shared wire needs the agenda searched."""
-    busy = [one for one in channels if one.wire.free_at > kernel.now and not kernel.closed]
-    for one in busy:
-        assert one.far_end is not None
-        back = one.far_end.ports.channels.get(one.far_end.port)
-        if back is not None and back.wire is one.wire and back.in_flight:
-            return occupation_to_come(kernel)
-    return {one: one.wire.free_at - kernel.now for one in busy}
-
-
 def links(kernel: Kernel, most: int | None = None, device: int | None = None) -> pd.DataFrame:
     now, channels = kernel.now, _channels(kernel, device)[:most]
-    span = now - kernel.registry.statistics_since
-    future = _to_come(kernel, channels)
     rows = (
         (
             *ends(channel),
             int(channel.queued.value),
             channel.sent,
-            min(1.0, max(0.0, channel.busy - future.get(channel, 0.0)) / span) if span else 0.0,
+            utilization,
             channel.queued.mean(now),
             channel.wait.mean(now),
             channel.abandoned,
         )
-        for channel in channels
+        for channel, utilization in zip(channels, link_utilizations(kernel, channels), strict=True)
     )
     return frame(
         rows,
@@ -229,34 +216,22 @@ def synchrons(kernel: Kernel, most: int | None = None, device: int | None = None
 
 
 def _resource(facility: Resource | Buffer, now: float) -> tuple[Any, ...]:
-    queues: list[ServiceQueue]
-    if isinstance(facility, Resource):
-        assert facility._units is not None
-        level, queues = facility._units.in_use, [facility._units]
-        preempted, holders = facility._units.preempted, ", ".join(facility.holders[:8])
-    else:
-        assert facility._stock is not None and facility._room is not None
-        level, queues, preempted, holders = (
-            facility._level,
-            [facility._stock, facility._room],
-            0,
-            "",
-        )
-    served = sum(queue.wait.count for queue in queues)
-    waited = sum(queue.wait.average * queue.wait.weight for queue in queues)
+    used = usage(facility)
+    waited = sum(queue.wait.average * queue.wait.weight for queue in used.queues)
+    holders = ", ".join(facility.holders[:8]) if isinstance(facility, Resource) else ""
     return (
         facility.name,
         type(facility).__name__,
-        facility._capacity,
-        level.value,
+        used.capacity,
+        used.level.value,
         facility.waiting,
-        level.mean(now) / facility._capacity if 0 < facility._capacity < inf else nan,
-        sum(queue.length.mean(now) for queue in queues),
-        waited / int(served) if served else nan,
-        served,
-        sum(queue.abandoned for queue in queues),
-        preempted,
-        holders + (", …" if holders and level.value > 8 else ""),
+        used.utilization(now),
+        sum(queue.length.mean(now) for queue in used.queues),
+        waited / used.served if used.served else nan,
+        used.served,
+        used.gave_up,
+        used.preempted or 0,
+        holders + (", …" if holders and used.level.value > 8 else ""),
     )
 
 

@@ -1,0 +1,63 @@
+"""How much resources, stores and links are used, in one shape for tables, measures and plots."""
+
+from __future__ import annotations
+
+from math import inf, nan
+from typing import NamedTuple
+
+from csimnb.kernel.facilities import ServiceQueue
+from csimnb.kernel.links import Channel, occupation_to_come
+from csimnb.kernel.resources import Resource
+from csimnb.kernel.scheduler import Kernel
+from csimnb.kernel.statistics import Level
+from csimnb.kernel.stores import Buffer
+
+
+class Usage(NamedTuple):
+    capacity: float
+    level: Level  # of the units in use, or of the stock
+    queues: list[ServiceQueue]
+    preempted: int | None = None  # None if it is not preemptive
+
+    @property
+    def served(self) -> int:
+        return sum(int(queue.wait.count) for queue in self.queues)
+
+    @property
+    def gave_up(self) -> int:
+        return sum(int(queue.abandoned) for queue in self.queues)
+
+    def utilization(self, now: float) -> float:
+        return self.level.mean(now) / self.capacity if 0 < self.capacity < inf else nan
+
+
+def usage(facility: Resource | Buffer) -> Usage:
+    """Of one that a simulation owns."""
+    if isinstance(facility, Buffer):
+        assert facility._stock is not None and facility._room is not None
+        return Usage(facility._capacity, facility._level, [facility._stock, facility._room])
+    units = facility._units
+    assert units is not None
+    preempted = int(units.preempted) if facility._preemptive else None
+    return Usage(facility._capacity, units.in_use, [units], preempted)
+
+
+def link_utilizations(kernel: Kernel, channels: list[Channel]) -> list[float]:
+    """The share of the time so far for which each has occupied its link."""
+    span = kernel.now - kernel.registry.statistics_since
+    ahead = _to_come(kernel, channels)
+    return [
+        min(1.0, max(0.0, one.busy - ahead.get(one, 0.0)) / span) if span else 0.0
+        for one in channels
+    ]
+
+
+def _to_come(kernel: Kernel, channels: list[Channel]) -> dict[Channel, float]:
+    """How much of each one's busy time lies ahead. Only a shared wire needs the agenda searched."""
+    busy = [one for one in channels if one.wire.free_at > kernel.now and not kernel.closed]
+    for one in busy:
+        assert one.far_end is not None
+        back = one.far_end.ports.channels.get(one.far_end.port)
+        if back is not None and back.wire is one.wire and back.in_flight:
+            return occupation_to_come(kernel)
+    return {one: one.wire.free_at - kernel.now for one in busy}

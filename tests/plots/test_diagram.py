@@ -412,3 +412,15 @@ def test_simulations_are_legible_at_any_moment(until, customers, latest, axis, s
         figure.set_size_inches(size)
     assert_legible(figure)
     assert all(x0 < x1 or axis != "causal" for x0, _, x1, _ in arrows(figure))
+
+
+@pytest.mark.parametrize("name", ["p[0]", "node[12]", "w", "philosopher[4]", "rack/switch", "q[7]"])
+def test_the_widest_name_fits_its_margin(name):
+    figure = diagram(parse_sr(f"0 S P Processor {name}\n1 P P x 1"))
+    assert name in [text.get_text() for text in figure.findobj(Text)]
+
+
+def test_the_window_fits_what_the_filters_leave():
+    low, high = diagram(TRACE, [], [], "pong").axes[0].get_xlim()
+    first, last = sorted(TRACE.records.query("name == 'pong'").position)
+    assert first - 1 < low < first and last < high < last + 1

@@ -55,7 +55,7 @@ def diagram(
     Given `ax`, the diagram fills those axes, in the place of any earlier diagram there.
     Resize the figure or set the axes' limits, and the labels are laid out again.
     """
-    selection = select(trace_of(source), variables, events, messages, processors, axis)
+    selection = select(trace_of(source), variables, events, messages, processors, axis).trimmed()
     if window is not None and not -np.inf < window[0] < window[1] < np.inf:
         raise ValueError(f"window must be two numbers, the smaller first, not {window!r}")
     if ax is None:

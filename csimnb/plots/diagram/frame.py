@@ -1,5 +1,7 @@
 """What surrounds the lanes: their names, the legend, and the line that says what is left out."""
 
+from math import ceil
+
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -24,7 +26,7 @@ def names_width(names: list[str], width: float) -> float:
     """Return the room for the lanes' names in a diagram that wide."""
     longest = sorted(names, key=len)[-30:]
     widest = max((text_width(one_line(name, 60), NAME_FONT) for name in longest), default=0)
-    return min(widest, width / 4) + 12
+    return min(ceil(widest), width / 4) + 12  # whole, or rounding could cut the widest name
 
 
 def paint_names(sheet: Sheet, lanes: Lanes, names: list[str], levels: range, room: float) -> None:

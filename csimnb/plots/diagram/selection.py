@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -34,10 +34,17 @@ class Selection:
     level: Ints
     extent: tuple[float, float]
     notes: list[str]
+    hidden: int  # records, by the filters
 
     def levels(self, rows: Ints) -> Ints:
         """Return the place from the top of each row's lane."""
         return self.level[self.trace.lane[rows]]
+
+    def trimmed(self) -> "Selection":
+        """Return it without the stretches at each end where the filters leave nothing."""
+        if self.axis == "time" or not self.hidden or not self.shown.any():
+            return self
+        return replace(self, extent=_extent(self.trace, self.axis, self.x[self.shown]))
 
 
 def trace_of(source: Trace | HasTrace) -> Trace:
@@ -89,12 +96,12 @@ def select(
     counted = ~trace.is_clock if trace.run else np.ones(len(trace), dtype=bool)
     if variables is None:
         shown &= counted
-    if hidden := np.count_nonzero(counted & ~shown):
-        notes.append(f"{count_of(int(hidden), 'record')} hidden by filters")
+    if hidden := int(np.count_nonzero(counted & ~shown)):
+        notes.append(f"{count_of(hidden, 'record')} hidden by filters")
     if axis == "time" and (timeless := np.count_nonzero(shown & np.isnan(x))):
         notes.append(f"{count_of(int(timeless), 'record')} with no time left out")
         shown &= ~np.isnan(x)
-    return Selection(trace, axis, x, shown, names, level, _extent(trace, axis, x), notes)
+    return Selection(trace, axis, x, shown, names, level, _extent(trace, axis, x), notes, hidden)
 
 
 def matching(wanted: Filter, known: list[str]) -> tuple[list[str], list[str]]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from csimnb.experiments.trials import Trial
+from csimnb.experiments.trials import TOO_LARGE, Trial
 from csimnb.simulation.measures import MEGABYTE
 
 _SHARE = 0.8  # of the free memory
@@ -43,7 +43,7 @@ class Growth:
 
     def note(self, size: int, trial: Trial) -> None:
         self.tried = size
-        self.overflowed = trial.reason == "too large"
+        self.overflowed = trial.reason == TOO_LARGE
         if trial.costs:
             self.memory.append((size, trial.costs["memory_mb"]))
             self.mappings.append((size, trial.mappings))

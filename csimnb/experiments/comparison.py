@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import product
 from math import nan
 from typing import Any
 
 import pandas as pd
-from tqdm.auto import tqdm
 
 from csimnb.experiments.behaviour import Verdict, verdicts
 from csimnb.experiments.capacity import Growth, free_memory_mb
-from csimnb.experiments.notices import checked_time, warn, whole
+from csimnb.experiments.notices import checked_time, warn
 from csimnb.experiments.parcel import Parcel
+from csimnb.experiments.progress import run_counter
 from csimnb.experiments.runs import SOUND, Build
 from csimnb.experiments.trials import TOO_LARGE, Job, Trial, in_fresh_process
-from csimnb.kernel.errors import ModelError
+from csimnb.kernel.errors import ModelError, whole
 from csimnb.model.model import Model
 
 _COLUMNS: dict[str, Any] = {
@@ -70,12 +71,12 @@ def compare(
     jobs = {name: Job(Parcel(one), None, until, seed, True) for name, one in versions.items()}
     growths = {name: Growth(limit) for name in versions}
     trials: dict[int | None, dict[str, Trial]] = {}
-    hidden = None if progress is None else not progress
-    turns = [(size, name) for size in steps for name in versions]
     try:
-        for size, name in tqdm(turns, unit="run", delay=1, leave=False, disable=hidden):
-            trial = _attempt(jobs[name]._replace(size=size), growths[name])
-            trials.setdefault(size, {})[name] = trial
+        with run_counter(len(steps) * len(versions), progress) as bar:
+            for size, name in product(steps, versions):
+                trial = _attempt(jobs[name]._replace(size=size), growths[name])
+                trials.setdefault(size, {})[name] = trial
+                bar.update()
     except KeyboardInterrupt:
         warn("The comparison was interrupted. These are the runs that ended.")
     rows = {

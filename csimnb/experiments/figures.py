@@ -13,10 +13,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from csimnb.experiments.intervals import column_for, point_columns, summarize
-from csimnb.experiments.notices import checked_time, spelled, whole
+from csimnb.experiments.notices import checked_time, spelled
 from csimnb.experiments.runs import SOUND
 from csimnb.experiments.sweeps import sweep
-from csimnb.kernel.errors import ModelError, suggest
+from csimnb.kernel.errors import ModelError, suggest, whole
 from csimnb.model.model import Model
 from csimnb.plots.experiments import draw_intervals, draw_warmup
 from csimnb.simulation.measures import Reading, readings

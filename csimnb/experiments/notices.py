@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import operator
 import os
 import sys
 import traceback
 import warnings
 from collections.abc import Mapping
-from math import inf
 from typing import Any
 
 from csimnb.kernel.errors import KERNEL_FOLDER, ModelError
@@ -38,13 +36,6 @@ def failure(error: BaseException) -> str:
 
 def spelled(values: Mapping[Any, Any]) -> str:
     return ", ".join(f"{name}={text(value)}" for name, value in values.items())
-
-
-def whole(value: Any, what: str, least: float = -inf) -> int:
-    if not hasattr(value, "__index__") or value < least:
-        bound = f", {least} or more" if least > -inf else ""
-        raise ModelError(f"{what} must be a whole number{bound}, not {value!r}.")
-    return operator.index(value)
 
 
 def checked_time(value: Any, what: str) -> float:

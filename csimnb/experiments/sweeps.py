@@ -10,13 +10,13 @@ from math import inf
 from typing import Any
 
 import pandas as pd
-from tqdm.auto import tqdm
 
-from csimnb.experiments.notices import checked_time, spelled, warn, whole
+from csimnb.experiments.notices import checked_time, spelled, warn
+from csimnb.experiments.progress import run_counter
 from csimnb.experiments.runs import SOUND, Build, Outcome, Plan, Point, Run
 from csimnb.experiments.seeding import globals_kept, seeds
 from csimnb.experiments.workers import Dispatcher
-from csimnb.kernel.errors import ModelError
+from csimnb.kernel.errors import ModelError, whole
 from csimnb.model.model import Model
 from csimnb.simulation.simulation import Simulation
 
@@ -73,8 +73,7 @@ def sweep(
         for replication, one in enumerate(seeds(whole(seed, "seed"), replications))
         for point in range(len(points))
     ]
-    hidden = None if progress is None else not progress  # None: unless someone is watching
-    bar = tqdm(total=len(runs), unit="run", delay=0 if progress else 1, leave=False, disable=hidden)
+    bar = run_counter(len(runs), progress)
     dispatcher = Dispatcher(Plan(build, points, until, warmup, measure, record), n_jobs, bar.update)
     try:
         with bar, globals_kept():

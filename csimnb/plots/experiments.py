@@ -25,6 +25,8 @@ def draw_intervals(
     counts = dict.fromkeys(f"{n:,}" for n in (summary["runs"].min(), summary["runs"].max()))
     unit = "paired runs" if differences else "runs"
     note = f"Means and {confidence * 100:g}% intervals, of {' to '.join(counts)} {unit} each"
+    if summary["runs"].max() == 1:
+        note = "One run each, so there are no intervals"
     if left_out := summary["left_out"].sum():
         note += f"; {left_out:,} left out"
     figure, ax = chart(ax, x, label, note)

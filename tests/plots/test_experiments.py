@@ -75,3 +75,9 @@ def test_a_parameter_may_have_the_name_of_a_summarys_column(model, name):
     means = plot_sweep(runs, "g.y", name).axes[0].containers[0][0]
     assert means.get_xdata().tolist() == [5, 7]
     assert list(means.get_ydata()) == pytest.approx([5.5, 7.5], abs=0.5)
+
+
+def test_single_runs_claim_no_intervals(model):
+    figure = plot_sweep(sweep(model, {"g.size": [1, 2]}), "g.y")
+    assert figure.axes[0].get_title("left") == "One run each, so there are no intervals"
+    assert repr(figure) == "<Figure>"

@@ -41,6 +41,8 @@ def misuse(problem: str) -> ModelError:
     if kernel is None:
         return ModelError(problem)
     frame = caller()
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("csimnb.model."):
+        frame = frame.f_back
     line = "" if frame is None else f", line {frame.f_lineno}"
     return ModelError(f"{kernel.title(kernel.task)}{line}: {problem}")
 
@@ -48,7 +50,7 @@ def misuse(problem: str) -> ModelError:
 def number(value: Any, what: str) -> float:
     """`value` as a float that is not NaN."""
     if isinstance(value, float):
-        result = value
+        result = float(value)  # it may be a subclass, such as NumPy's
     elif isinstance(value, int):
         return float(value)
     elif hasattr(value, "__float__"):

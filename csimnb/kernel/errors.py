@@ -1,9 +1,12 @@
-"""The exceptions that models meet. Not compiled, so that they pickle and subclass as usual."""
+"""The exceptions that models meet, and their wording. Not compiled, so that they pickle."""
 
+import operator
 import os
 from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import islice
+from math import inf
+from typing import Any
 
 KERNEL_FOLDER = os.path.dirname(__file__) + os.sep
 
@@ -40,3 +43,16 @@ def suggest(word: object, known: Iterable[str], plural: str) -> str:
     if not names:
         return f"There are no {plural}."
     return f"The {plural} are {', '.join(names[:8])}{', …' if len(names) > 8 else '.'}"
+
+
+def whole(value: Any, what: str, least: float = -inf) -> int:
+    """`value` as an int that is `least` or more."""
+    if not hasattr(value, "__index__") or value < least:
+        bound = f", {least} or more" if least > -inf else ""
+        raise ModelError(f"{what} must be a whole number{bound}, not {value!r}.")
+    return operator.index(value)
+
+
+def count_of(count: int, noun: str) -> str:
+    """Such as "1 event" or "1,200 events"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -32,6 +32,11 @@ class Facility:
             building = kernel is CONTEXT.building
             self._device = i32(len(kernel.devices) - 1) if building else kernel.task.device
 
+    def __init_subclass__(cls) -> None:
+        kind: Any = cls
+        if not kind.__module__.startswith("csimnb."):  # compiled, it could not be instantiated
+            raise misuse(f"{kind.__name__} cannot subclass this. Keep one in an attribute instead.")
+
     @property
     def name(self) -> str:
         """The name that it was given, or else that of the variable that holds it."""
@@ -39,7 +44,7 @@ class Facility:
         if not self._name and kernel is not None:
             device = kernel.devices[self._device]
             for variable, value in variables_of(device).items():
-                _name_facilities(value, f"{device.name}.{variable}", 3)
+                _name_facilities(value, self._device, f"{device.name}.{variable}", 3)
             self._name = self._name or f"{device.name}.<{type(self).__name__}>"
         return self._name or type(self).__name__
 
@@ -65,16 +70,17 @@ class Facility:
         return type(self), self._arguments()
 
 
-def _name_facilities(value: Any, path: str, depth: int) -> None:
+def _name_facilities(value: Any, device: i32, path: str, depth: int) -> None:
     if isinstance(value, Facility):
-        value._name = value._name or path
+        if value._device == device:  # or a shared one's name would depend on who asks first
+            value._name = value._name or path
     elif depth and isinstance(value, (list, tuple)):
         for index, item in enumerate(value):
             if not isinstance(item, (int, float, str)):
-                _name_facilities(item, f"{path}[{index}]", depth - 1)
+                _name_facilities(item, device, f"{path}[{index}]", depth - 1)
     elif depth and isinstance(value, dict):
         for key, item in value.items():
-            _name_facilities(item, f"{path}[{key}]", depth - 1)
+            _name_facilities(item, device, f"{path}[{key}]", depth - 1)
 
 
 class ServiceQueue(WaitQueue):

@@ -36,6 +36,7 @@ class Message:
         self.sent = sent
         self.arrived = arrived
         self.type = type
+        self._given_type: str | None = None  # as opposed to the default, its sender's port
 
     def __repr__(self) -> str:
         return f"Message({self.data!r}, length={self.length}, port={self.port!r}, sent={self.sent})"
@@ -113,7 +114,7 @@ class Channel(WaitQueue):
         assert self.far_end is not None
         return [self.far_end.ports.device]
 
-    def send(self, data: object, length: object, label: str, timeout: object) -> object:
+    def send(self, data: object, length: object, kind: str | None, timeout: object) -> object:
         kernel = self.kernel
         size = amount(length, "the length")
         parcel = self.obtain(None, 0.0, timeout)
@@ -133,7 +134,9 @@ class Channel(WaitQueue):
             arrives = kernel.rounder.round(arrives + wire.latency)
         inbox = self.far_end
         assert inbox is not None
+        label = self.port if kind is None else kind
         message = Message(data, length, inbox.port, now, arrives, label)
+        message._given_type = kind
         parcel.queue = inbox
         parcel.value = message
         if kernel.recorder is not None:

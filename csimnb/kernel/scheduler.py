@@ -50,6 +50,7 @@ class Kernel:
         self.peak_threads: i64 = 0
         self.order_print: i64 = 0  # these two fingerprint the events so far
         self.time_print = 0.0
+        self.vanished_delays: i64 = 0  # too short for the clock's 15 digits
 
         self.task = VACANT  # the running thread or call
         self.kept: Wait | None = None  # what fired it, until it takes that, blocks or returns
@@ -77,7 +78,12 @@ class Kernel:
         return self.order
 
     def after(self, delay: float) -> float:
-        return self.now if delay == 0.0 else self.rounder.round(self.now + delay)
+        if delay == 0.0:
+            return self.now
+        time = self.rounder.round(self.now + delay)
+        if time == self.now:
+            self.vanished_delays += 1
+        return time
 
     def schedule(self, entry: Entry, time: float) -> None:
         entry.time = time

@@ -145,11 +145,11 @@ class Store(Buffer):
         return int(self._level.value)
 
     @property
-    def items(self) -> list[Any]:
-        """The items that are there to get, oldest first."""
+    def items(self) -> tuple[Any, ...]:
+        """The items that are there to get, oldest first. Only `put` and `get` change them."""
         if self._stock is None or self._stock.items is None:
-            return list(self._first)
-        return [item.value for item in self._stock.items.in_order()]
+            return tuple(self._first)
+        return tuple([item.value for item in self._stock.items.in_order()])
 
     def put(self, item: object, timeout: object = None) -> Any:
         """Wait for room, and add the item. Return True, or `TIMEOUT`."""

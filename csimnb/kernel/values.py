@@ -75,7 +75,7 @@ def _show_object(value: Any, depth: int) -> str:
     kind: Any = type(value)
     if isinstance(value, Message):
         return f"Message({_show(value.data, depth - 1)})"
-    if isinstance(value, _COLLECTIONS) and not hasattr(value, "_fields"):
+    if isinstance(value, _COLLECTIONS) and not hasattr(kind, "_fields"):
         return _show_collection(value, depth)
     if callable(value) and hasattr(value, "__name__"):
         return str(value.__name__)
@@ -85,7 +85,7 @@ def _show_object(value: Any, depth: int) -> str:
             return f"{kind.__name__}(…)"
         parts = [f"{name}={_show(fields[name], depth - 1)}" for name in islice(fields, _SHOWN)]
         return f"{kind.__name__}({', '.join(parts)}{', …' if len(fields) > _SHOWN else ''})"
-    shown = str(value) if hasattr(value, "dtype") else repr(value)
+    shown = str(value) if hasattr(kind, "dtype") else repr(value)
     return f"<{kind.__name__}>" if " at 0x" in shown else " ".join(shown.split())
 
 
@@ -127,7 +127,10 @@ class Digest:
         self.hash: i64 = 0
         self.size: i64 = 0
         self.seen: set[int] | None = None
-        self._add(value, 0)
+        try:
+            self._add(value, 0)
+        except Exception:  # an odd object must not fail a run only because it is recorded
+            self._mix(11)
 
     def _mix(self, part: i64) -> None:
         self.hash = (self.hash * 1000003 + part + (part >> 31) + 1) & 0xFFFFFFFFFFFFFFF
@@ -179,6 +182,10 @@ class Digest:
                 self._add(item, depth)
         elif isinstance(value, Message):
             self._add(value.data, depth)
+        elif hasattr(type(value), "to_numpy"):  # a pandas object, whose own fields are caches
+            self._add_parts(value.to_numpy(), depth)
+        elif hasattr(type(value), "dtype") and value.dtype.hasobject:  # its bytes are addresses
+            self._add(value.tolist(), depth)
         elif isinstance(value, bytearray) or hasattr(type(value), "tobytes"):
             data = bytes(value) if isinstance(value, bytearray) else value.tobytes()
             self.size += len(data) >> 5

@@ -95,8 +95,9 @@ class Variables:
                 if number == self.kernel.task.device:
                     self.own = trackers
             trackers[name] = Tracker(number, name, value)
-            if name not in type(device).__dict__:
-                setattr(type(device), name, _reader(self, name))
+            live: Any = type(device)
+            if live.__readable__ and name not in live.__dict__:
+                setattr(live, name, _reader(self, name))
         elif trackers:
             trackers.pop(name, None)
 
@@ -113,7 +114,7 @@ class Variables:
                 if name == "__setattr__" or isinstance(hook, property):
                     delattr(live, name)
 
-    def assign(self, device: Actor, name: str, value: object) -> None:
+    def assign(self, device: Actor, name: str, value: object, setter: Any) -> None:
         """What `self.name = value` does while recording."""
         number = device._number
         self._trackers_of(number)
@@ -121,16 +122,13 @@ class Variables:
             self.find_changes()
         fields: dict[str, object] = device.__dict__
         before = fields.get(name, _UNSET)
-        if before is _UNSET:
-            _set_attribute(device, name, value)
-            if name not in fields or name in NOT_VARIABLES:  # it was a property
-                return
-        else:
+        if before is not _UNSET and setter is _set_attribute:
             fields[name] = value
-            if before is value or (
-                is_atom(value) and type(value) is type(before) and value == before
-            ):
-                return
+        else:  # it may be a property, or the type may have a __setattr__ of its own
+            setter(device, name, value)
+            value = before if name in NOT_VARIABLES else fields.get(name, before)
+        if before is value or (is_atom(value) and type(value) is type(before) and value == before):
+            return
         self._track(device, name, value)
         frame = caller()
         if frame is None:
@@ -170,11 +168,11 @@ class Variables:
             self._record(tracker.device, tracker.name, tracker.value, code, offset)
 
 
-def assigner(variables: Variables) -> Any:
+def assigner(variables: Variables, setter: object) -> Any:
     """A `__setattr__` for the devices of a recorded simulation."""
 
     def assign(device: Actor, name: str, value: object) -> None:
-        variables.assign(device, name, value)
+        variables.assign(device, name, value, setter)
 
     return assign
 

@@ -128,13 +128,14 @@ def SEND(
     """Send `data` from a port, blocking while its link is full. Return True, or TIMEOUT.
 
     `length` is 1 unless given, and `type` labels the message in diagrams. Sending a `Message`
-    forwards its data and length.
+    forwards its data and length, and its type if it was given one.
     """
     channel = _ports("SEND").channel(port)
     if isinstance(data, Message):
         length = data.length if length is None else length
+        type = data._given_type if type is None else type
         data = data.data
-    label = channel.port if type is None else str(type)
+    label = None if type is None else str(type)
     return channel.send(data, 1 if length is None else length, label, timeout)
 
 

@@ -6,7 +6,8 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy, deepcopy
-from types import ModuleType
+from random import Random
+from types import BuiltinMethodType, ModuleType
 from typing import Any
 
 from csimnb.kernel.context import CONTEXT
@@ -22,7 +23,7 @@ from csimnb.model.device import REQUIRED, Device, declared_variables, latest
 from csimnb.model.links import Link
 from csimnb.model.model import Model, check_declared
 from csimnb.model.roster import ByIndex, Group
-from csimnb.simulation.shortcuts import SMALL, fill_shortcuts, shortcuts_of
+from csimnb.simulation.slots import SMALL, can_have_slots, fill_shortcuts, shortcuts_of
 
 Memo = dict[int, Any]
 
@@ -54,16 +55,18 @@ class Blueprint:
         if self.records:
             recorder = kernel.recorder = Recorder(kernel, self.records)
             for live in classes.values():
-                live.__setattr__ = assigner(recorder.variables)
+                live.__setattr__ = assigner(recorder.variables, live.__setattr__)
         return kernel
 
     def _live_class(self, kind: type[Device]) -> Any:
-        # Slots are small and quick; the recorder needs the variables in a dict.
-        variables = () if self.records else tuple(self.defaults[kind])
-        shortcuts = shortcuts_of(kind) if self.model.roster.size <= SMALL else ()
+        is_small, is_plain = self.model.roster.size <= SMALL, can_have_slots(kind)
+        shortcuts = shortcuts_of(kind) if is_small and is_plain else ()
+        in_dict = is_small or self.records or not is_plain  # the recorder needs one
+        variables = () if in_dict else tuple(self.defaults[kind])
         body = {
             "__slots__": variables + shortcuts,
             "__slotted__": variables,
+            "__readable__": is_plain,  # the recorder may put a property in a variable's place
             "__shortcuts__": shortcuts,
             "__roster__": self.model.roster,
             "__seed__": self.seed,
@@ -149,7 +152,11 @@ def _name_as_shared(facility: Facility, variable: str, shared: Memo) -> None:
 
 
 def _copy_object(value: Any, memo: Memo) -> Any:
-    return value if is_atom(value) or isinstance(value, ModuleType) else deepcopy(value, memo)
+    if is_atom(value) or isinstance(value, ModuleType):
+        return value
+    if isinstance(value, BuiltinMethodType) and isinstance(value.__self__, Random):
+        return getattr(deepcopy(value.__self__, memo), value.__name__)  # deepcopy would share it
+    return deepcopy(value, memo)
 
 
 def _copy_given(value: Any, shared: Memo, own: Memo) -> Any:

@@ -12,6 +12,7 @@ from csimnb.kernel.context import CONTEXT
 from csimnb.kernel.errors import ModelError
 from csimnb.kernel.probe import Sieve
 from csimnb.kernel.scheduler import Kernel
+from csimnb.model.hints import add_hint
 from csimnb.simulation.breakpoints import Breakpoints
 from csimnb.simulation.build import Blueprint
 from csimnb.simulation.drive import NO_LIMIT, drive
@@ -40,7 +41,7 @@ class Run:
         self.breakpoints = Breakpoints()
         self.echo = True
         self.busy = False
-        self.warned = False
+        self.warned: set[str] = set()
         with TURN:
             close_when_possible()
             self._begin(Journal(blueprint), blueprint.build())
@@ -152,10 +153,20 @@ class Run:
             raise KeyboardInterrupt
         if sentry.error is not None:
             raise sentry.error
-        if kernel.registry.abandoned and not self.warned:
-            self.warned = True
-            warnings.warn(f"{abandoned_units(kernel)}. Use `with resource:`.", stacklevel=3)
+        if kernel.registry.abandoned:
+            self._warn_once("units", f"{abandoned_units(kernel)}. Use `with resource:`.")
+        if kernel.vanished_delays >= 100:  # a few are to be expected of random draws
+            self._warn_once(
+                "delays",
+                f"{kernel.vanished_delays:,} delays took no time: the clock has 15 digits, and is "
+                f"at {kernel.now:g}. Start it nearer 0, or leave out the shortest delays.",
+            )
         return stop
+
+    def _warn_once(self, topic: str, message: str) -> None:
+        if topic not in self.warned:
+            self.warned.add(topic)
+            warnings.warn(message, stacklevel=4)
 
     def go_forward(self, events: int) -> Stop:
         """Go to an event count, and on the way make again the edits that going back undid."""
@@ -222,6 +233,7 @@ class Run:
         error.add_note(
             f"In {kernel.title(kernel.task)} at time {kernel.now:.15g}, event {kernel.count}."
         )
+        add_hint(error)
         # Once raised, the error refers to the Simulation, so the kernel keeps a stand-in.
         kernel.error = ModelError(repr(error)).with_traceback(traceback)
         self.error, self.last_stop = error, None

@@ -160,7 +160,7 @@ class Sentry:
                 self.holding.discard(point)
             elif point not in self.holding:
                 self.holding.add(point)
-                self._hit(point, "the condition has become true")
+                self._hit(point, "")
         return self._stops()
 
     def _next_time(self) -> float:

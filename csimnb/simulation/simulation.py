@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import operator
 import weakref
-from collections.abc import Callable, Sequence
-from importlib import import_module
+from collections.abc import Callable, Iterator, Sequence
 from math import inf
 from typing import TYPE_CHECKING, Any
 
 from csimnb.kernel.context import amount, number
-from csimnb.kernel.errors import ModelError, suggest
+from csimnb.kernel.errors import ModelError, count_of, suggest, whole
 from csimnb.kernel.probe import Sieve
 from csimnb.kernel.scheduler import Kernel
 from csimnb.model.device import latest
@@ -25,6 +23,7 @@ from csimnb.simulation.rewinding.trial import Trial
 from csimnb.simulation.run import Run
 from csimnb.simulation.sentry import ANY_LINE
 from csimnb.simulation.stop import Stop
+from csimnb.simulation.table_property import Table
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
@@ -32,29 +31,6 @@ if TYPE_CHECKING:
     from csimnb.trace import Trace
 
 RECORDS = 1_000_000
-
-
-class Table:
-    """A property that makes a fresh DataFrame. pandas loads on first use."""
-
-    def __init__(self, module: str, doc: str) -> None:
-        self.module = f"csimnb.simulation.{module}"
-        self.__doc__ = doc
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self.name = name
-
-    def __get__(self, simulation: Simulation | None, owner: type) -> DataFrame:
-        if simulation is None:
-            return self  # type: ignore[return-value]
-        return simulation.table(self.name)
-
-    def make(self, *arguments: object) -> DataFrame:
-        table: DataFrame = getattr(import_module(self.module), self.name)(*arguments)
-        return table
-
-    def __set__(self, simulation: Simulation, value: object) -> None:
-        raise AttributeError(f"{self.name} is a view of the simulation, and cannot be set")
 
 
 class Simulation:
@@ -94,13 +70,13 @@ class Simulation:
                 "or with %%topology."
             )
         if not isinstance(seed, str):
-            seed = _whole(seed, "seed", -inf)
+            seed = whole(seed, "seed")
         if livelock_limit is None:
             livelock_limit = 1_000_000 + 100 * model.roster.size
-        records = RECORDS if record is True else _whole(record, "record", 0)
+        records = RECORDS if record is True else whole(record, "record", 0)
         self.model = model
         self.seed = seed
-        limit = _whole(livelock_limit, "livelock_limit", 1)
+        limit = whole(livelock_limit, "livelock_limit", 1)
         self._run = Run(Blueprint(model, seed, records, limit))
         self._observers = Observers()
 
@@ -145,8 +121,23 @@ class Simulation:
         return trace_of(self.kernel.recorder, records)
 
     def __getitem__(self, name: str) -> Any:
-        """The live device of this name. Going back makes new devices, so ask again afterwards."""
-        run, device = self._run, self.blueprint.model.roster.number(name)
+        """The live device of this name, or a list of those that `add_many` gave this name.
+
+        Going back makes new devices, so ask again afterwards.
+        """
+        roster = self.blueprint.model.roster
+        place = roster.places.get(name)
+        if place is None or not roster.groups[place].indexed:
+            return self._lend(roster.number(name))
+        first = roster.firsts[place]
+        return [self._lend(first + index) for index in range(roster.groups[place].size)]
+
+    def __iter__(self) -> Iterator[str]:
+        """The devices' names."""
+        return self.blueprint.model.roster.names()
+
+    def _lend(self, device: int) -> Any:
+        run = self._run
         if not run.busy and not run.kernel.closed:
             run.journal.lend(run.kernel, device)
         return run.kernel.devices[device]
@@ -160,7 +151,7 @@ class Simulation:
         self._run.journal.is_exposed = True
         if name not in tables:
             raise ModelError(f"There is no table {name!r}. {suggest(name, tables, 'tables')}")
-        most = None if most is None else _whole(most, "most", 0)
+        most = None if most is None else whole(most, "most", 0)
         if device is None:
             return tables[name].make(self.kernel, most)
         if tables[name].module.endswith("tables"):
@@ -202,7 +193,7 @@ class Simulation:
     def step(self, n: int = 1) -> Stop:
         """Run the next `n` events. An event is one stretch of a routine, or an arrival."""
         with self._observers:
-            last_event = self.event_count + _whole(n, "n", 0) - (self.kernel.paused is not None)
+            last_event = self.event_count + whole(n, "n", 0) - (self.kernel.paused is not None)
             if last_event < self.event_count:
                 return self._run.stay()
             return self._run.advance(self, last_event=last_event, stepping=True)
@@ -236,7 +227,7 @@ class Simulation:
         It replays the run from the start. If the replay differs, it raises a ModelError that names
         the cause, and nothing changes.
         """
-        return self.goto(max(0, self.event_count - n)) if _whole(n, "n", 0) else self._run.stay()
+        return self.goto(max(0, self.event_count - n)) if whole(n, "n", 0) else self._run.stay()
 
     def goto(self, event_count: int) -> Stop:
         """Go to just after that many events, back or forwards. Breakpoints do not stop it.
@@ -244,7 +235,7 @@ class Simulation:
         Forwards, it makes again any edits that going back undid, which `run` and `step` do not.
         """
         with self._observers:
-            target = Moment(_whole(event_count, "event_count", 0))
+            target = Moment(whole(event_count, "event_count", 0))
             if target == self._run.moment:
                 return self._run.stay()
             if target.events < self.event_count:
@@ -377,7 +368,7 @@ class Simulation:
         from csimnb.simulation.why import why
 
         device, name = split_variable(variable)
-        whose, most = self._number(device), _whole(most, "most", 1)
+        whose, most = self._number(device), whole(most, "most", 1)
         check_variable(self.kernel.devices[whose], name)
         if self.kernel.recorder is not None:
             return why(self.kernel.recorder, whose, name, most)
@@ -444,13 +435,7 @@ class Simulation:
         state = "closed" if kernel.closed else "failed" if kernel.error else "at"
         state += "" if state == "at" else " at"
         return (
-            f"<Simulation {state} time {self.now:.10g}: {len(kernel.devices):,} devices, "
-            f"{self.event_count:,} events run, {kernel.standing:,} threads standing>"
+            f"<Simulation {state} time {self.now:.10g}: "
+            f"{count_of(len(kernel.devices), 'device')}, {count_of(self.event_count, 'event')} "
+            f"run, {count_of(kernel.standing, 'thread')} standing>"
         )
-
-
-def _whole(value: Any, what: str, least: float) -> int:
-    if not hasattr(value, "__index__") or value < least:
-        bound = f", {least} or more" if least > -inf else ""
-        raise ModelError(f"{what} must be a whole number{bound}, not {value!r}.")
-    return operator.index(value)

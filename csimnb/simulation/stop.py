@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from csimnb.kernel.errors import count_of
 from csimnb.kernel.scheduler import Kernel
 from csimnb.simulation.waiting import Waiter, deadlocked, describe
 
@@ -43,7 +44,7 @@ class Stop:
     breakpoint: Breakpoint | None = None
 
     def __repr__(self) -> str:
-        events = f"{self.event_count:,} event{'s' * (self.event_count != 1)}"
+        events = count_of(self.event_count, "event")
         detail = f": {self.detail}" if self.detail else ""
         return f"{_OPENINGS[self.reason]} time {self.time:.10g}, after {events}{detail}."
 
@@ -61,6 +62,8 @@ def stop_of(kernel: Kernel, reason: str, detail: str = "", point: Breakpoint | N
             reason, detail = "deadlock", _cycle(cycle)
         elif waiting:
             detail = "no events are left, and " + _listed(waiting, len(waits))
+        elif kernel.devices and not kernel.count:
+            detail = "no device has a start_up routine, so nothing began"
     elif reason == "livelock":
         detail = (
             f"{_listed(list(kernel.suspects), len(kernel.suspects))} kept going while no time "

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from csimnb.kernel.frames import outside_kernel
 from csimnb.kernel.heap import Entry
+from csimnb.kernel.links import Ports
 from csimnb.kernel.resources import Units
 from csimnb.kernel.scheduler import Kernel
 from csimnb.kernel.waits import DELAYED, RUNNING, Thread, Wait
@@ -57,12 +58,12 @@ def describe(kernel: Kernel, task: Entry) -> Waiter:
 
 def _awaited(task: Entry) -> str:
     if not isinstance(task, Wait):
-        return f"time {task.time:.15g}"
+        return f"time {task.time:.10g}"
     if task.state == DELAYED:
-        return f"DELAY until {task.time:.15g}"
+        return f"DELAY until {task.time:.10g}"
     if task.queue is None:
         return "running" if task.state == RUNNING else "its turn"
-    deadline = "" if task.timer is None else f" until {task.timer.time:.15g}"
+    deadline = "" if task.timer is None else f" until {task.timer.time:.10g}"
     return task.queue.describe(task.request) + deadline
 
 
@@ -100,4 +101,12 @@ def _awaited_devices(wait: Wait) -> list[int]:
     queue = wait.queue
     if isinstance(queue, Units) and any(hold.thread is None for hold in queue.holds):
         return []  # no thread stands behind that unit, so there is nobody to wait for
+    if isinstance(queue, Ports) and _listens(queue, wait.request):
+        return []
     return [] if queue is None else queue.awaited_devices(wait.request)
+
+
+def _listens(ports: Ports, request: object) -> bool:
+    """Whether it would take anything from anyone, as an idle router does: it awaits no one."""
+    chosen = set(request) if isinstance(request, list) else ports.inboxes
+    return len(chosen) == len(ports.inboxes) > 1

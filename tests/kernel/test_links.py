@@ -170,3 +170,14 @@ def test_an_interrupt_in_the_instant_of_a_delivery_loses_no_message(pair):
     sim = pair(send, receive)
     sim.run()
     assert sim["b"].got == [(1, "x")]
+
+
+def test_forwarding_keeps_a_type_that_was_given(pair):
+    def ask(self):
+        SEND("out", type="ack")
+        SEND("out")
+        self.types = [RECEIVE("out").type, RECEIVE("out").type]
+
+    sim = pair(ask, lambda self: [SEND("in", RECEIVE("in")) for _ in "ab"], direction="fdplx")
+    sim.run()
+    assert sim["a"].types == ["ack", "in"]

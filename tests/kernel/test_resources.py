@@ -169,7 +169,7 @@ def test_a_cancelled_or_untaken_reservation_goes_back(alone):
 
     sim = alone(start_up, shelf=Store(2, items="x"), desk=Resource(1))
     sim.run()
-    assert sim["a"].state == [True, ["x", "y"], 0]
+    assert sim["a"].state == [True, ("x", "y"), 0]
 
 
 def test_two_interrupts_in_one_instant_are_both_raised(alone):

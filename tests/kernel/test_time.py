@@ -134,3 +134,9 @@ def test_a_stream_is_a_random_and_gives_its_numbers(alone):
     for rate in (1, 0.3, 1e9, -2.0) * 20:
         assert [one.expovariate(rate) for one in copies] == [plain.expovariate(rate)] * 3
     assert isinstance(stream, Random)
+
+
+def test_delays_too_short_for_the_clock_are_reported(alone):
+    sim = alone(lambda self: [DELAY(delay) for delay in [1.7e9, *[1e-6] * 200]])
+    with pytest.warns(UserWarning, match="200 delays took no time"):
+        sim.run()

@@ -7,8 +7,11 @@ import sys
 import threading
 import time
 import traceback
+from random import Random
 
 import greenlet
+import numpy as np
+import pandas as pd
 import pytest
 
 from csimnb import *
@@ -226,3 +229,54 @@ Simulation(model).run()
 print(sorted({"pandas", "numpy", "matplotlib", "IPython"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path).strip() == b"[]"
+
+
+def test_a_network_of_idle_routers_has_finished():
+    class Router(Device):
+        def start_up(self):
+            RECEIVE_ANY(list_in_ports()) if self.index else RECEIVE_ALL_PORTS()
+
+    model = Model()
+    model.add_many("router", Router, 9)
+    model.connect_mesh("router", 3)
+    stop = Simulation(model).run()
+    assert (stop.reason, len(stop.waiting)) == ("finished", 9)
+
+
+def test_a_model_that_nothing_starts_says_so_and_a_group_is_a_list():
+    model = Model()
+    model.add_many("n", Device, 2)
+    sim = Simulation(model)
+    assert "no device has a start_up" in str(sim.run())
+    assert [device.name for device in sim["n"]] == list(sim) == ["n[0]", "n[1]"]
+
+
+def test_a_generators_method_does_not_carry_state_from_run_to_run(alone):
+    draw = Random(1).random
+    assert alone(tick, draw=draw)["a"].draw() == alone(tick, draw=draw)["a"].draw()
+
+
+class Attributes(dict):
+    __getattr__ = dict.__getitem__
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: pd.Series(["x" * 9, np.nan]),
+        lambda: np.array([[], 1], object),
+        lambda: Attributes(a=1),
+    ],
+)
+def test_odd_values_can_be_recorded_shown_and_replayed(alone, make):
+    def start_up(self):
+        self.value = make()
+        for _ in range(3):
+            DELAY(np.float64(1))
+            repr(self.value)
+
+    sim = alone(start_up)
+    sim.run()
+    assert (type(sim.now), len(sim.variables)) == (float, 1)
+    assert (sim.trace.records.name == "value").sum() == 1
+    assert sim.back().time == 2

@@ -67,7 +67,7 @@ class Hasher:
         if kind is CODE:
             return value.__name__
         if isinstance(value, Store):
-            parts = value.items
+            parts = list(value.items)
         elif kind is LEAF:
             hashes: object = type(value).__hash__
             by_value = hashes is not None and hashes is not object.__hash__

@@ -24,6 +24,7 @@ from typing import Any
 from csimnb.kernel.heap import Entry
 from csimnb.kernel.links import Message
 from csimnb.kernel.routines import NOT_VARIABLES, Actor, variables_of
+from csimnb.kernel.values import Digest
 from csimnb.simulation.rewinding.scopes import ABSENT, Scope, identical, scopes_of
 from csimnb.simulation.source import is_library_module
 
@@ -269,10 +270,12 @@ def _write_variable(device: Any, name: str, value: Any) -> None:
 
 
 def _flat(state: Any) -> Any:
-    """The state of a NumPy generator, without arrays."""
+    """An array, or the state of a NumPy generator, as something that `==` compares."""
     if isinstance(state, dict):
         return tuple(map(_flat, state.values()))
-    return state.tobytes() if hasattr(state, "tobytes") else state
+    if not hasattr(state, "tobytes"):
+        return state
+    return Digest(state).hash if state.dtype.hasobject else state.tobytes()
 
 
 def _load_slice(owner: Any, state: Any) -> None:

@@ -1,0 +1,34 @@
+"""How a table is offered on a Simulation, without importing pandas before it is needed."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from csimnb.simulation.simulation import Simulation
+
+
+class Table:
+    """A property that makes a fresh DataFrame. pandas loads on first use."""
+
+    def __init__(self, module: str, doc: str) -> None:
+        self.module = f"csimnb.simulation.{module}"
+        self.__doc__ = doc
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, simulation: Simulation | None, owner: type) -> DataFrame:
+        if simulation is None:
+            return self  # type: ignore[return-value]
+        return simulation.table(self.name)
+
+    def make(self, *arguments: object) -> DataFrame:
+        table: DataFrame = getattr(import_module(self.module), self.name)(*arguments)
+        return table
+
+    def __set__(self, simulation: Simulation, value: object) -> None:
+        raise AttributeError(f"{self.name} is a view of the simulation, and cannot be set")

@@ -18,8 +18,8 @@ _RESERVED = ("name", "index", "random", "stream", "_number", "_random", "_stream
 _TAKES_ROUTINE = {"CALL_THREAD", "TRIGGER_THREAD"} | {
     word for word in dir(triggers) if word.startswith(("TRIGGER_", "CALL_", "SET_WAITING_"))
 }
-_BLOCKS = {"DELAY", "SEND", "RECEIVE", "RECEIVE_ANY", "RECEIVE_ALL_PORTS", "WAIT"}
-_BLOCKS |= {"acquire", "request", "timeout"}  # the last two are SimPy's
+BLOCKING = {"DELAY", "SEND", "RECEIVE", "RECEIVE_ANY", "RECEIVE_ALL_PORTS", "WAIT"}
+_YIELDED = BLOCKING | {"acquire", "request", "timeout"}  # the last two are SimPy's
 
 
 def check_type(kind: type) -> None:
@@ -63,7 +63,7 @@ def _check_routine(kind: type, name: str, code: CodeType) -> None:
     if not is_generator and _TAKES_ROUTINE.isdisjoint(code.co_names):
         return
     for node in _nodes(code):
-        if isinstance(node, ast.Yield | ast.YieldFrom) and _callee(node.value) in _BLOCKS:
+        if isinstance(node, ast.Yield | ast.YieldFrom) and _callee(node.value) in _YIELDED:
             raise mistake(node.lineno, not_a_plain_function(name))
         if isinstance(node, ast.Call) and _callee(node) in _TAKES_ROUTINE and node.args:
             target = _method_called(node.args[0])

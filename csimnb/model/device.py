@@ -45,6 +45,11 @@ class Device(Actor):
 
     def __init__(self, *arguments: object, **variables: object) -> None:
         kind = type(self).__name__
+        if kind in ("Resource", "Store", "Container", "Synchron"):
+            raise ModelError(
+                f"Your device type {kind} hides csimnb's {kind}. Rename the type, and then run "
+                f"`from csimnb import {kind}`."
+            )
         raise ModelError(
             f"A simulation makes its own devices. Pass the type itself, with any values after it: "
             f'model.add("{kind.lower()}", {kind}, variable=value).'

@@ -9,6 +9,7 @@ from math import inf
 from typing import Any
 
 from csimnb.kernel.errors import ModelError, suggest
+from csimnb.kernel.facilities import Facility
 from csimnb.model.device import Device
 from csimnb.model.links import DIRECTIONS, SETTINGS
 from csimnb.model.model import Model, each
@@ -20,6 +21,7 @@ FORMS = {
     "expose": "expose uplink switch.up",
 }
 _COLUMNS = SETTINGS[:4]  # latency has no column in CSIM, so it is always written latency=…
+_ARROWS = {"->", "-->", "<->", "→"}
 _GAP = "\0"  # stands for the space between columns, as a column can hold spaces in brackets
 _TOKEN = re.compile(
     r"""(?P<plain>(?:[^\#/'"()\[\]{}\n]+|\[\d+\])+)
@@ -116,7 +118,14 @@ class _Reader:
         self.singles: set[str] = set()  # a row that begins with one of these is a link
 
     def add(self, name: str, count: str | None, written: str) -> None:
+        if "," in name:
+            raise ModelError("give each device a row of its own, or make a group: `n[2] = Node`.")
         kind, values = self._type(written.replace(_GAP, " ").strip())
+        if isinstance(kind, Facility):
+            raise ModelError(
+                f"a {type(kind).__name__} is not a device. Make it in an ordinary cell, and give "
+                f"it to the devices that share it: `machine[3] = Machine({name}={name})`."
+            )
         if count is None:
             self.model.add(name, kind, **values)
             self.singles.add(name)
@@ -127,6 +136,13 @@ class _Reader:
         form = words[0].lower()
         if form in FORMS and words[0] not in self.singles:
             self._form(form, words[1:])
+        elif words[0] in ("for", "while", "if") and words[-1].endswith(":"):
+            raise ModelError(
+                "a topology has no Python statements. Use a ring, mesh or graph row, or call "
+                "model.connect(…) in a loop in the next cell."
+            )
+        elif not _ARROWS.isdisjoint(words[:3]):
+            raise ModelError("write a link with no arrow, as four columns: `source out server in`.")
         elif "." in words[0] and words[0].partition(".")[0] in self.model.roster.places:
             raise ModelError(
                 "a link has at least four columns, with a space, not a dot, between device and "

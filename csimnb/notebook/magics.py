@@ -94,7 +94,7 @@ class ModelMagics(Magics):
         nothing is drawn.
         """
         cell = Cell.running(self.shell, "topology", line, body)
-        name, quiet = _read(cell, line, _NAME + r"\s*(;)?", "model")
+        name, quiet = self._result(cell, line, "model")
         text = "\n" * cell.line + cell.body
         model = self.names[name] = parse_topology(text, self.names, cell.remember(cell.body))
         if quiet:
@@ -119,13 +119,23 @@ class ModelMagics(Magics):
         from csimnb.trace import parse_sr
 
         cell = Cell.running(self.shell, "sr", line, body)
-        name, quiet = _read(cell, line, _NAME + r"\s*(;)?", "trace")
+        name, quiet = self._result(cell, line, "trace")
         trace = self.names[name] = parse_sr(cell.body, f"%%sr {name}", cell.line + 1)
         if quiet:
             return None
         from csimnb.plots.diagram import diagram
 
         return diagram(trace)
+
+    def _result(self, cell: Cell, line: str, noun: str) -> tuple[str, bool]:
+        """The name for what a cell makes, and whether to leave it undrawn."""
+        name, quiet = _read(cell, line, _NAME + r"\s*(;)?", noun)
+        if is_type(self.names.get(name)):
+            raise ModelError(
+                f"{cell.heading}: {name} is a device type, and would be lost. Give the {noun} "
+                "another name."
+            )
+        return name, bool(quiet)
 
     def _base(self, written: str) -> type:
         """A base by its name, which may be dotted. It can be a mixin that is no device type."""

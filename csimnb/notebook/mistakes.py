@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from csimnb.kernel.errors import ModelError
 from csimnb.kernel.routines import not_a_plain_function
+from csimnb.model.checks import BLOCKING
 
 _C = re.compile(
     r"""^[ \t]*(
@@ -50,6 +51,11 @@ def check_class_body(name: str, statements: Sequence[ast.stmt]) -> None:
             raise ModelError(
                 f"{name}, line {node.lineno}: there is no self outside a routine. Declare a "
                 "variable as `count = 0`, and put what the device does in `def start_up(self):`."
+            )
+        if isinstance(node, ast.Call) and (word := ast.unparse(node.func)) in BLOCKING:
+            raise ModelError(
+                f"{name}, line {node.lineno}: {word} is outside any routine. Put what the device "
+                f"does in `def start_up(self):`, or in a cell %%thread {name}.start_up."
             )
 
 

@@ -38,6 +38,10 @@ DEVICE = "%%device Server\n"
         ("%%device\npass", ["%%device Server(Base)"]),
         ("%%device my server\npass", ["%%device Server(Base)"]),
         ("%%device class\npass", ["%%device Server(Base)"]),
+        (DEVICE + "while True:\n    DELAY(1)", ["line 3", "outside any routine"]),
+        ("%%topology Server\na = Server", ["Server is a device type"]),
+        ("%%sr Server\n0 S P Processor A", ["Server is a device type"]),
+        ("%%topology model\nr = Resource(1)", ["line 2", "Machine(r=r)"]),
         ("%%topology\na = Server", ["%%topology model"]),
         ("%%topology model\na = Server\n\na out b in", ["line 4", "no device 'b'"]),
     ],
@@ -101,3 +105,8 @@ def test_a_common_slip_is_shown_with_its_fix(notebook):
     notebook("%%device Counter\ncount = 0\ndef start_up(self):\n    count += 1")
     notebook("%%topology model;\ncounter = Counter")
     assert notebook.fail("Simulation(model).run()").count("write self.count") == 1
+
+
+def test_a_type_that_hides_a_public_name_is_blamed(notebook):
+    notebook("%%device Store\nopen = True")
+    assert "hides csimnb's Store" in notebook.fail("%%device Shop\nshelf = Store()")

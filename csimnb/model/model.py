@@ -249,10 +249,19 @@ class Model:
             hint = suggest(setting, SETTINGS, "settings")
             raise ModelError(f"A link has no setting {setting!r}. {hint}")
         before = len(self.links)
+        first = None if name in self._modules else self.roster.firsts[self.roster.places[name]]
+        usual = None  # the settings of a link with none of its own, once `connect` has checked them
         try:
             for source, out_port, target, in_port, own in edges:
+                if usual and not own and first is not None and source != target:
+                    start, end = (first + source, out_port), (first + target, in_port)
+                    self._check_free(start)
+                    self._check_free(end)
+                    self._add_link(Link._make(start + end + usual))
+                    continue
                 ends = f"{name}[{source}].{out_port}", f"{name}[{target}].{in_port}"
                 self.connect(*ends, **{**link, **own})
+                usual = usual if own else self.links[-1][4:]
         except ModelError:
             del self.links[before:]
             self._linked = {port: at for port, at in self._linked.items() if at < before}

@@ -188,3 +188,17 @@ def test_a_shape_that_fails_part_way_frees_its_ports():
         model.connect_ring("node")
     model.connect("node[0].next", "node[1].previous")
     assert len(model.links) == 2
+
+
+def test_a_shape_is_the_same_as_its_links_one_by_one():
+    shaped, by_hand = Model(), Model()
+    for model in (shaped, by_hand):
+        model.add("first", Node)
+        model.add_many("node", Node, 5)
+    graph = nx.path_graph(5)
+    graph.edges[1, 2]["latency"] = 9
+    shaped.connect_graph("node", graph, latency=2)
+    for i, latency in enumerate([2, 9, 2, 2]):
+        near, far = f"node[{i}]", f"node[{i + 1}]"
+        by_hand.connect(f"{near}.{far}", f"{far}.{near}", "fdplx", latency=latency)
+    assert shaped.links == by_hand.links

@@ -146,6 +146,10 @@ def opened(widget):
     widget.close()
 
 
+def explored(source):
+    opened(explore(source))
+
+
 def python(*arguments):
     return partial(subprocess.run, [sys.executable, *arguments], check=True, capture_output=True)
 
@@ -252,6 +256,7 @@ for table in TABLES.split():
 
 feature("`topology(sim)`", 2000, "devices")(lambda count: shown(topology, wide(count)))
 feature("`diagram(sim)`", 2000, "devices")(lambda count: shown(diagram, wide(count)))
+feature("`explore(sim)`", 2000, "devices")(lambda n: partial(explored, wide(n)))
 feature("`thread_advice` of many", 2000, "devices")(lambda n: partial(thread_advice, wide(n)))
 feature("`topology(model)`", 10, "devices")(lambda count: shown(topology, ring(count)))
 
@@ -296,7 +301,7 @@ def of_a_trace(name, job):
 of_a_trace("`records` and `messages`", lambda trace: (copy(trace).records, copy(trace).messages))
 of_a_trace("`causes`", lambda trace: trace.causes(len(trace) - 1))
 of_a_trace("`diagram`", lambda trace: shown(diagram, trace)())
-of_a_trace("`explore`", lambda trace: opened(explore(trace)))
+of_a_trace("`explore`", explored)
 of_a_trace("`to_sr`", lambda trace: trace.to_sr(scratch("written.sr")))
 of_a_trace("`to_perfetto`", lambda trace: trace.to_perfetto(scratch("written.json")))
 feature("`read_sr`", 10_000, "records")(lambda records: partial(read_sr, sr_file(records)))

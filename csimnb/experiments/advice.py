@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from csimnb.experiments.blocking import Reader, Site, has_timeout, site_at
+from csimnb.experiments.blocking import Reader, Site, Surroundings, has_timeout, site_at
 from csimnb.experiments.notices import warn
 from csimnb.kernel.errors import ModelError
 from csimnb.kernel.scheduler import Kernel
@@ -147,14 +147,11 @@ def _wait_of(thread: Thread) -> str:
 
 def _rows(kernel: Kernel, survey: _Survey) -> Iterator[tuple[Any, ...]]:
     stands, span = survey.stands.values(), kernel.now - survey.since
-    seen = {stand.site for stand in stands}
+    model = Surroundings(kernel, {stand.site for stand in stands})
     total: Any = sum(stand.counts(survey.records) for stand in stands)
-    readers: dict[type, Reader] = {}
     for stand in stands:
         kind, site = type(stand.device), stand.site
-        if kind not in readers:
-            readers[kind] = Reader(kernel, stand.device, seen)
-        later = readers[kind].after(site, stand.routine)
+        later = Reader(stand.device, model).after(site, stand.routine)
         trigger, call = _forms(stand)
         counts = stand.counts(survey.records)
         yield (

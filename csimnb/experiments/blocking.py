@@ -20,9 +20,9 @@ from csimnb.kernel.resources import Resource
 from csimnb.kernel.routines import variables_of
 from csimnb.kernel.scheduler import Kernel
 from csimnb.kernel.stores import Buffer
+from csimnb.model.checks import BLOCKING
 from csimnb.model.device import Device
 
-_WAITS = ("DELAY", "RECEIVE", "RECEIVE_ANY", "RECEIVE_ALL_PORTS", "WAIT")
 _JUMPS = {*dis.hasjrel, *dis.hasjabs}
 _NO_WAY_ON = ("RETURN_", "RAISE_VARARGS", "RERAISE", "JUMP_FORWARD", "JUMP_BACKWARD")
 _ENTER = ("LOAD_SPECIAL", "__enter__")  # how Python 3.14 begins a `with`
@@ -53,17 +53,14 @@ def has_timeout(wait: Site) -> bool:
     return any(call.arg == 3 for call in calls) or bool(re.search(r"timeout\s*=", "".join(lines)))
 
 
-class Reader:
-    """Reads the routines of one device. `seen` has the sites where threads are known to block."""
+class Surroundings:
+    """What matters of the whole model. `seen` has the sites where threads are known to block."""
 
-    def __init__(self, kernel: Kernel, device: Device, seen: Collection[Site]) -> None:
-        self.device = device
+    def __init__(self, kernel: Kernel, seen: Collection[Site]) -> None:
         self.seen = seen
         registry = kernel.registry
-        self.sends_block = any(
-            channel.room < inf and type(kernel.devices[channel.device]) is type(device)
-            for channel in registry.channels
-        )
+        bounded = (channel for channel in registry.channels if channel.room < inf)
+        self.blocked_by_links = {type(kernel.devices[channel.device]) for channel in bounded}
         self.routines: dict[str, list[Any]] = {}
         kinds: Any = registry.censuses
         for base in dict.fromkeys(base for kind in kinds for base in kind.__mro__):
@@ -71,6 +68,15 @@ class Reader:
                 self.routines.setdefault(name, []).append(member)
         self.has_buffers = any(isinstance(one, Buffer) for one in registry.facilities)
         self.has_resources = any(isinstance(one, Resource) for one in registry.facilities)
+
+
+class Reader:
+    """Reads the routines of one device."""
+
+    def __init__(self, device: Device, model: Surroundings) -> None:
+        self.device = device
+        self.model = model
+        self.sends_block = type(device) in model.blocked_by_links
 
     def after(self, site: Site, routine: str) -> list[Site]:
         """The other sites at which a thread that goes on from `site` could block."""
@@ -89,11 +95,11 @@ class Reader:
         for step, name, owner, value in self._calls(code, names):
             if part is not None and step.offset not in part:
                 continue
-            if (site := Site(code, step.positions)) in self.seen or self._blocks(name, owner):
+            if (site := Site(code, step.positions)) in self.model.seen or self._blocks(name, owner):
                 yield site
                 continue
             # Of super(), or of a device in a local variable: any routine of that name may be meant.
-            values = self.routines.get(name, []) if owner is _UNKNOWN else [value]
+            values = self.model.routines.get(name, []) if owner is _UNKNOWN else [value]
             callees = [(one.__code__, one.__globals__) for one in map(_function, values) if one]
             if name in inner:
                 callees.append((inner[name], names))
@@ -105,11 +111,11 @@ class Reader:
     def _blocks(self, name: str, owner: object) -> bool:
         if name in ("get", "put"):
             if not isinstance(owner, Buffer):
-                return owner is _UNKNOWN and self.has_buffers
+                return owner is _UNKNOWN and self.model.has_buffers
             return name == "get" or owner._capacity < inf
         if name in ("acquire", "with"):
-            return isinstance(owner, Resource) or (owner is _UNKNOWN and self.has_resources)
-        return name in _WAITS or (name == "SEND" and self.sends_block)
+            return isinstance(owner, Resource) or (owner is _UNKNOWN and self.model.has_resources)
+        return self.sends_block if name == "SEND" else name in BLOCKING
 
     def _calls(self, code: CodeType, names: dict[str, Any]) -> Iterator[tuple[Any, str, Any, Any]]:
         """Each call's instruction, the name called, what it is an attribute of, and its value."""

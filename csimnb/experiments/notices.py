@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-import os
 import sys
 import traceback
 import warnings
 from collections.abc import Mapping
 from typing import Any
 
-from csimnb.kernel.errors import KERNEL_FOLDER, ModelError
+from csimnb.kernel.errors import ModelError
 from csimnb.kernel.values import text
-
-_PACKAGE = os.path.dirname(os.path.dirname(KERNEL_FOLDER)) + os.sep
+from csimnb.simulation.source import is_library_file
 
 
 def warn(message: str) -> None:
     """Warn at the user's own line, and every time: `warnings.warn` would hide a repeat."""
     frame = sys._getframe()
-    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame.f_back is not None and is_library_file(frame.f_code.co_filename):
         frame = frame.f_back
     warnings.warn_explicit(message, UserWarning, frame.f_code.co_filename, frame.f_lineno)
 
@@ -28,7 +26,7 @@ def failure(error: BaseException) -> str:
     words = [f"{type(error).__name__}: {error}".rstrip(": .") + "."]
     words += getattr(error, "__notes__", ())
     frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if not frame.filename.startswith(_PACKAGE)]
+    own = [frame for frame in frames if not is_library_file(frame.filename)]
     if own:
         words.append(f"Raised on line {own[-1].lineno}, in {own[-1].name}.")
     return " ".join(" ".join(words).split())

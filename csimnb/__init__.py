@@ -64,8 +64,14 @@ from csimnb.simulation.simulation import Simulation
 from csimnb.simulation.stop import Stop
 
 if TYPE_CHECKING:
+    from csimnb.experiments import compare, plot_sweep, plot_warmup, summarize, sweep, thread_advice
+    from csimnb.notebook.debugger import debug
     from csimnb.notebook.explore import explore
+    from csimnb.notebook.thread_explorer import explore_threads
     from csimnb.plots.diagram import diagram
+    from csimnb.plots.statistics import plot_histogram, plot_history
+    from csimnb.plots.threads import plot_comparison, plot_threads
+    from csimnb.plots.topology import topology
     from csimnb.trace import read_sr
 else:
     read_sr = Deferred("csimnb.trace", "read_sr")

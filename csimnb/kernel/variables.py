@@ -47,10 +47,11 @@ class Tracker:
         self.size += length - self.length
         self.length = length
         self.credit += 8 if self.code is None else 100
+        if self.size > EXACT_SIZE and resized:
+            self.hash, self.credit = -1, 0
+            return True
         if self.size > EXACT_SIZE and self.credit < self.size:
-            if resized:
-                self.hash = -1
-            return resized
+            return False
         digest, before = Digest(self.value), self.hash
         self.hash, self.size, self.credit = digest.hash, digest.size, 0
         return resized or (before >= 0 and before != self.hash)
@@ -105,6 +106,11 @@ class Variables:
         recorder = self.kernel.recorder
         if recorder is not None and not isinstance(value, Facility) and not self.kernel.closed:
             recorder.add_variable(device, name, value, code, offset)
+
+    def is_too_large(self, device: int, name: str) -> bool:
+        """Whether a change of this variable in place could have been missed."""
+        tracker = (self.trackers[device] or _NONE_TRACKED).get(name)
+        return tracker is not None and tracker.size > EXACT_SIZE
 
     def detach(self) -> None:
         """Unhook from the devices' classes. Compiled, the collector cannot see that cycle."""

@@ -130,6 +130,8 @@ class Explorer(StillBox):
         picked = matching(self._filters[name], known)[0]
         if trace.run and name == "variables" and self._filters[name] is None:
             picked = [variable for variable in picked if variable != "LVT"]
+        if len(picked) > 1000:  # ipywidgets would search the options for each one
+            picked = []
         options = [(one_line(option, 60), option) for option in known]
         box = widgets.SelectMultiple(options=options, value=picked, rows=6)
         box.layout.width = "190px"

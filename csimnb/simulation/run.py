@@ -7,6 +7,7 @@ import weakref
 from collections import deque
 from math import inf
 from types import TracebackType
+from typing import TYPE_CHECKING
 
 from csimnb.kernel.context import CONTEXT
 from csimnb.kernel.errors import ModelError
@@ -32,6 +33,9 @@ from csimnb.simulation.rewinding.moment import INTERRUPT, LIVELOCK, START, Momen
 from csimnb.simulation.rewinding.trial import Trial
 from csimnb.simulation.sentry import Hit, Memory, Sentry
 from csimnb.simulation.stop import Stop, abandoned_units, stop_of
+
+if TYPE_CHECKING:
+    from csimnb.trace import Trace
 
 
 class Run:
@@ -59,6 +63,7 @@ class Run:
         self.printed = printed
         self.last_stop: Stop | None = None
         self.error: BaseException | None = None
+        self.last_trace: tuple[object, Trace] | None = None  # a long one takes seconds to make
         self.memory = Memory()
         self.announced = -1  # the event count at which a stop named the next event
         self.close = weakref.finalize(self, close_when_possible, kernel)

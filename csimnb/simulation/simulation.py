@@ -108,7 +108,12 @@ class Simulation:
     @property
     def trace(self) -> Trace:
         """The history so far: sends, receives, changes, blocks, wakes and logged events."""
-        return self.recent_trace(None)
+        run, recorder = self._run, self.kernel.recorder
+        state = (recorder, recorder and recorder.total, self.now)
+        if run.last_trace is None or run.last_trace[0] != state:
+            run.last_trace = None  # so that two are never held at once
+            run.last_trace = (state, self.recent_trace(None))
+        return run.last_trace[1]
 
     def recent_trace(self, records: int | None) -> Trace:
         """The last so many records of `trace`. It costs only those."""

@@ -15,6 +15,9 @@ from csimnb.kernel.values import text
 from csimnb.simulation.source import place
 from csimnb.simulation.tables import frame
 
+_GIVEN = " (given, not set by a routine)"
+_TOO_LARGE = " (too large to follow every change in place: watch it, and run_back)"
+
 
 def why(recorder: Recorder, device: int, variable: str, most: int) -> pd.DataFrame:
     serial = last_change(recorder, device, variable)
@@ -28,6 +31,9 @@ def why(recorder: Recorder, device: int, variable: str, most: int) -> pd.DataFra
     if len(chain) > most or (chain and chain[-1][0].cause >= 0 and not chain[-1][1].kind):
         first = rows[0]
         rows[0] = (*first[:4], f"… {first[4]}", *first[5:])
+    if rows and recorder.variables.is_too_large(device, variable):
+        last = rows[-1]
+        rows[-1] = (*last[:4], last[4].removesuffix(_GIVEN) + _TOO_LARGE, *last[5:])
     return frame(
         rows,
         event=int,
@@ -64,7 +70,7 @@ def _what(record: Record, peer: str) -> str:
     name, value = record.name, text(record.value)
     match record.kind:
         case "variable":
-            return f"{name} = {value}" + " (given, not set by a routine)" * (record.task < 0)
+            return f"{name} = {value}" + _GIVEN * (record.task < 0)
         case "send":
             return f"sends {value} to {peer}"
         case "receive":

@@ -136,3 +136,26 @@ def test_every_public_name_helps_at_shift_tab_even_when_compiled(name):
     if callable(thing):
         assert len(inspect.getdoc(thing)) > 20
         assert inspect.signature(thing) is not None
+
+
+def test_why_admits_what_it_cannot_follow_and_its_advice_works(alone):
+    def start_up(self):
+        DELAY(1)
+        self.table[1000] = 1
+        DELAY(1)
+
+    sim = alone(start_up, table=np.zeros(2000))
+    sim.run()
+    assert "too large to follow" in sim.why("a.table").what.iloc[-1]
+    sim.watch("a.table")
+    assert sim.run_back().time == 1
+
+
+def test_editing_a_traces_table_leaves_the_next_one_alone(alone):
+    sim = alone(lambda self: DELAY(1))
+    sim.step()
+    table = sim.trace.records
+    table["name"] = "edited"
+    assert "edited" not in set(sim.trace.records.name)
+    sim.step()
+    assert len(sim.trace.records) > len(table)

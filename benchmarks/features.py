@@ -24,6 +24,7 @@ from traitlets.config import Config
 from benchmarks.measure import print_table
 from csimnb import *
 from csimnb import logic
+from csimnb.simulation.history import trace_of
 
 FEATURES = {}  # name: (usual size, its unit, a function from a size to the job to time)
 QUICK = 0.2  # seconds
@@ -255,8 +256,8 @@ for table in TABLES.split():
     feature(f"`sim.{table}`", 2000, "devices")(lambda n, name=table: partial(wide(n).table, name))
 
 feature("`topology(sim)`", 2000, "devices")(lambda count: shown(topology, wide(count)))
-feature("`diagram(sim)`", 2000, "devices")(lambda count: shown(diagram, wide(count)))
-feature("`explore(sim)`", 2000, "devices")(lambda n: partial(explored, wide(n)))
+feature("`diagram` of many", 2000, "devices")(lambda n: shown(diagram, wide(n).trace))
+feature("`explore` of many", 2000, "devices")(lambda n: partial(explored, wide(n).trace))
 feature("`thread_advice` of many", 2000, "devices")(lambda n: partial(thread_advice, wide(n)))
 feature("`topology(model)`", 10, "devices")(lambda count: shown(topology, ring(count)))
 
@@ -281,7 +282,7 @@ def of_a_long_run(name, job):
     feature(name, 100_000, "records")(lambda records: partial(job, long(records)))
 
 
-of_a_long_run("`sim.trace`", lambda sim: sim.trace)
+of_a_long_run("`sim.trace`", lambda sim: trace_of(sim.kernel.recorder))  # not the kept one
 of_a_long_run("`sim.thread_counts`", lambda sim: sim.thread_counts)
 of_a_long_run("`why`", lambda sim: sim.why("node[0].served"))
 of_a_long_run("`back`, then `step`", lambda sim: (sim.back(), sim.step()))

@@ -9,6 +9,7 @@ from itertools import chain, islice
 from math import inf, nan
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from csimnb.kernel import searches
@@ -33,10 +34,16 @@ def frame(rows: Iterable[tuple[Any, ...]], most: int | None = None, **types: Any
     columns = list(zip(*islice(rows, most), strict=True)) or [()] * len(types)
     return pd.DataFrame(
         {
-            name: pd.Series(values, dtype=_DTYPES.get(kind, kind))
+            name: _column(values, kind)
             for (name, kind), values in zip(types.items(), columns, strict=True)
         }
     )
+
+
+def _column(values: Any, kind: Any) -> Any:
+    if kind is object:  # so that pandas does not probe users' values for what they might be
+        values = np.fromiter(values, object, len(values))
+    return pd.Series(values, dtype=_DTYPES.get(kind, kind))
 
 
 def as_it_is(value: object) -> object:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from csimnb.kernel.backlog import Item
 from csimnb.kernel.facilities import ServiceQueue
 from csimnb.kernel.links import Channel, Inbox, Message
-from csimnb.kernel.resources import Resource
+from csimnb.kernel.resources import Resource, Units
 from csimnb.kernel.routines import variables_of
 from csimnb.kernel.scheduler import Kernel
 from csimnb.kernel.stores import Buffer
@@ -23,6 +23,7 @@ from csimnb.plots.topology.layout import Tie
 from csimnb.plots.topology.routes import Route
 from csimnb.plots.topology.shapes import Box, Label, Shape, arrow, overlap
 from csimnb.simulation.simulation import Simulation
+from csimnb.simulation.usage import usage
 from csimnb.simulation.waiting import Waiter
 
 ACTIVE, STUCK, QUEUE = "#FFE9A8", "#FBE0D0", "#FBD38A"
@@ -235,21 +236,19 @@ def _within(values: Iterable[Any], depth: int) -> Iterator[object]:
 
 def _claimants(resource: Resource | Buffer) -> tuple[list[int], list[ServiceQueue]]:
     """The devices that hold some of it, and its queues."""
-    if isinstance(resource, Buffer):
-        assert resource._stock is not None and resource._room is not None
-        return [], [resource._stock, resource._room]
-    assert resource._units is not None
-    return [hold.holder.device for hold in resource._units.holds[:_SAMPLE]], [resource._units]
+    queues = usage(resource).queues
+    holds = queues[0].holds[:_SAMPLE] if isinstance(queues[0], Units) else []
+    return [hold.holder.device for hold in holds], queues
 
 
 def _awaits(waiter: Waiter, resource: Resource | Buffer) -> bool:
-    return any(waiter.waiting_for == queue.describe(None) for queue in _claimants(resource)[1])
+    return any(waiter.waiting_for == queue.describe(None) for queue in usage(resource).queues)
 
 
 def _occupancy(resource: Resource | Buffer) -> str:
-    used = resource.in_use if isinstance(resource, Resource) else resource._level.value
-    limit = f" of {resource._capacity:g}" if resource._capacity < inf else ""
-    return f"{used:g}{limit}" + (f", {resource.waiting:,} wait" if resource.waiting else "")
+    capacity, level, _, _ = usage(resource)
+    limit = f" of {capacity:g}" if capacity < inf else ""
+    return f"{level.value:g}{limit}" + (f", {resource.waiting:,} wait" if resource.waiting else "")
 
 
 def _abridged(count: int) -> str:

@@ -24,15 +24,13 @@ class Bank(Device):
             TRIGGER_THREAD(self.customer, 0, self.random.expovariate(0.5))
 
     def customer(self, service):
-        arrived = CSIM_TIME()
         with self.tellers:
-            TALLY("wait", CSIM_TIME() - arrived)
             DELAY(service)
 
 
 def bank(record):
     sim = alone(Bank, record)
-    return [sim.kernel.registry.statistics[0]["wait"].average, sim.now]
+    return [sim.resources.mean_wait[0], sim.now]
 
 
 def bank_simpy():

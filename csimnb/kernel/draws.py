@@ -20,3 +20,7 @@ class Draws:
         """An exponential draw at rate `lambd`, so with mean `1 / lambd`."""
         uniform: float = _uniform(self)
         return -math.log(1.0 - uniform) / number(lambd, "the rate")
+
+    def uniform(self, a: Any, b: Any) -> Any:
+        """A uniform draw between `a` and `b`."""
+        return a + (b - a) * _uniform(self)

@@ -131,6 +131,11 @@ class Hold:
         ended = " (ended)" if self in self.units.kernel.registry.abandoned else ""
         return self.units.kernel.title(self.holder) + ended
 
+    def is_weaker_than(self, other: Hold) -> bool:
+        if self.priority == other.priority:
+            return self.order > other.order
+        return self.priority > other.priority
+
     def give_to(self, thread: Thread) -> None:
         self.holder = self.thread = thread
         if thread.holds is None:
@@ -148,7 +153,7 @@ class Units(ServiceQueue):
         self.preempted: i64 = 0
 
     def set_aside(self, request: object) -> Item | None:
-        if len(self.holds) >= self.resource._capacity:
+        if float(len(self.holds)) >= self.resource._capacity:
             return None
         hold = Hold(self, len(self.holds))
         self.holds.append(hold)
@@ -179,7 +184,7 @@ class Units(ServiceQueue):
                 continue
             if hold.thread is newcomer or hold.thread is self.kernel.task:
                 continue
-            if weakest is None or (hold.priority, hold.order) > (weakest.priority, weakest.order):
+            if weakest is None or hold.is_weaker_than(weakest):
                 weakest = hold
         return weakest
 

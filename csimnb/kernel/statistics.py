@@ -99,6 +99,7 @@ class Level(Statistic):
         self.value = 0.0
         self.since = now
         self.grid = 0.0
+        self.kept = 0.0  # the last of `values`
         self.mark = now  # the next time at which to keep the value
 
     def set(self, now: float, value: float) -> None:
@@ -118,7 +119,8 @@ class Level(Statistic):
         self.set(now, self.value + change)
 
     def _keep(self, value: float, until: float) -> None:
-        if not self.values or self.values[-1] != value:
+        if not self.values or self.kept != value:
+            self.kept = value
             self.times.append(self.mark)
             self.values.append(value)
         self.mark = until if self.grid == 0.0 else math.ceil(until / self.grid) * self.grid

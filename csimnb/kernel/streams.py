@@ -1,4 +1,4 @@
-"""Random streams: `random.Random`, with the commonest draw compiled. Not compiled itself."""
+"""Random streams: `random.Random`, with the commonest draws compiled. Not compiled itself."""
 
 from random import Random
 
@@ -9,3 +9,4 @@ class Stream(Random, Draws):
     """A `random.Random`. It gives the same numbers for the same seed."""
 
     expovariate = Draws.expovariate
+    uniform = Draws.uniform

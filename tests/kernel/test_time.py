@@ -133,6 +133,7 @@ def test_a_stream_is_a_random_and_gives_its_numbers(alone):
     copies = [stream, copy.deepcopy(stream), pickle.loads(pickle.dumps(stream))]
     for rate in (1, 0.3, 1e9, -2.0) * 20:
         assert [one.expovariate(rate) for one in copies] == [plain.expovariate(rate)] * 3
+        assert [one.uniform(1, rate) for one in copies] == [plain.uniform(1, rate)] * 3
     assert isinstance(stream, Random)
 
 

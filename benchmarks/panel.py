@@ -11,6 +11,7 @@ import statistics
 import sys
 import time
 from math import inf
+from pathlib import Path
 
 import pytest
 
@@ -180,6 +181,7 @@ def test_click_to_paint(open_notebook):
 
 
 def browser():
+    sys.path.append(str(Path(__file__).resolve().parents[1]))  # last, so as to add only `tests`
     options = ["-qs", "--no-summary", "-p", "tests.browser.conftest", "-p", "no:cacheprovider"]
     sys.exit(pytest.main([__file__, *options]))
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from csimnb.experiments.notices import failure
 from csimnb.experiments.parcel import Parcel
-from csimnb.experiments.seeding import Generators, seed_globals
+from csimnb.experiments.seeding import Generators, keep_dask_off_the_global_generator, seed_globals
 from csimnb.kernel.errors import ModelError
 from csimnb.model.device import latest
 from csimnb.model.model import Model
@@ -116,6 +116,7 @@ class Plan:
 
 def perform_in_worker(parcel: Parcel, run: Run) -> tuple[Run, bytes | Outcome]:
     """The outcome as a reply; or, if the parcel or the reply fails, that failure."""
+    keep_dask_off_the_global_generator()
     try:
         with TURN:
             return run, parcel.reply(parcel.open().perform(run))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from csimnb.simulation.rewinding.scopes import global_generators
 from csimnb.simulation.rewinding.snapshot import Saved, Snapshot, Swaps
 
 GLOBAL_GENERATORS = global_generators()
+_DASKS_OWN = random.Random()
 
 
 def seeds(first: int, many: int) -> list[int]:
@@ -29,6 +31,16 @@ def seeds(first: int, many: int) -> list[int]:
 def seed_globals(seed: int) -> None:
     random.seed(seed)
     np_random.seed(seed % 2**32)
+
+
+def keep_dask_off_the_global_generator() -> None:
+    """A Dask worker's other threads sample each result with `random`, taking a run's draws."""
+    for module, name, own in (
+        ("dask.sizeof", "random", _DASKS_OWN),
+        ("distributed.protocol.compression", "randint", _DASKS_OWN.randint),
+    ):
+        if hasattr(sys.modules.get(module), name):
+            setattr(sys.modules[module], name, own)
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from pandas.testing import assert_frame_equal
 
 from csimnb import *
 from csimnb.experiments import workers
+from csimnb.experiments.seeding import keep_dask_off_the_global_generator
 
 rng = np.random.default_rng(1)
 dice = random.Random(1)
@@ -73,6 +74,14 @@ def test_dask(careless, bank):
             assert_frame_equal(careless(-1), careless(1), check_exact=True)
             pids = sweep(bank, {}, 4, until=5, measure=process).pid
         assert set(pids) <= set(client.run(os.getpid).values())
+
+
+def test_dask_measuring_a_result_takes_no_draw_from_a_run():
+    sizeof = pytest.importorskip("dask.sizeof").sizeof
+    keep_dask_off_the_global_generator()
+    before = random.getstate()
+    assert sizeof(list(range(100))) > 0
+    assert random.getstate() == before
 
 
 def test_a_small_sweep_starts_no_workers(bank):

@@ -12,7 +12,7 @@ from setuptools.command.build_ext import build_ext
 from setuptools.errors import BaseError, CCompilerError
 
 INTERPRETED = {"__init__", "constants", "errors", "streams"}
-SOURCES = sorted(p for p in Path("csimnb/kernel").glob("*.py") if p.stem not in INTERPRETED)
+SOURCES = sorted(p for p in Path("csimnb/kernel").rglob("*.py") if p.stem not in INTERPRETED)
 
 # The C name of a function, method or class, and then the next docstring, which is its own.
 DOCUMENTED = re.compile(

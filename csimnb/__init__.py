@@ -5,53 +5,56 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from csimnb.debugging.breakpoints import Breakpoint
 from csimnb.deferred import Deferred
-from csimnb.kernel.constants import NONQUEUABLE, QUEUABLE, TIMEOUT
-from csimnb.kernel.errors import Interrupted, ModelError
-from csimnb.kernel.frames import COMPILED
-from csimnb.kernel.links import Message
-from csimnb.kernel.resources import Resource
-from csimnb.kernel.stores import Container, Store
-from csimnb.kernel.synchrons import Synchron
-from csimnb.kernel.triggers import (
+from csimnb.kernel import (
     CALL_ON_ACQUIRE,
     CALL_ON_GET,
     CALL_ON_PUT,
     CALL_ON_RECEIVE_ALL_PORTS,
     CALL_ON_RECEIVE_ANY,
     CALL_ON_SEND,
-    SET_WAITING_CALL,
-    SET_WAITING_CALL_WITH_TIMEOUT,
-    SET_WAITING_TRIGGER,
-    SET_WAITING_TRIGGER_WITH_TIMEOUT,
-    TRIGGER_ACQUIRE,
-    TRIGGER_GET,
-    TRIGGER_PUT,
-    TRIGGER_RECEIVE_ALL_PORTS,
-    TRIGGER_RECEIVE_ANY,
-    TRIGGER_SEND,
-)
-from csimnb.kernel.vocabulary import (
     CALL_THREAD,
     CAN_SEND,
     CHECK,
+    COMPILED,
     CSIM_PREEMPT_EVENT,
     CSIM_TIME,
     DELAY,
     INTERRUPT,
     LEVEL,
     LOG_EVENT,
+    NONQUEUABLE,
+    QUEUABLE,
     RECEIVE,
     RECEIVE_ALL_PORTS,
     RECEIVE_ANY,
     RESUME,
     RESUME_ALL,
     SEND,
+    SET_WAITING_CALL,
+    SET_WAITING_CALL_WITH_TIMEOUT,
+    SET_WAITING_TRIGGER,
+    SET_WAITING_TRIGGER_WITH_TIMEOUT,
     TALLY,
     THIS_THREAD,
     THREAD_VAR,
+    TIMEOUT,
+    TRIGGER_ACQUIRE,
+    TRIGGER_GET,
+    TRIGGER_PUT,
+    TRIGGER_RECEIVE_ALL_PORTS,
+    TRIGGER_RECEIVE_ANY,
+    TRIGGER_SEND,
     TRIGGER_THREAD,
     WAIT,
+    Container,
+    Interrupted,
+    Message,
+    ModelError,
+    Resource,
+    Store,
+    Synchron,
     halt,
     list_in_ports,
     list_out_ports,
@@ -59,7 +62,6 @@ from csimnb.kernel.vocabulary import (
 from csimnb.model.device import Device
 from csimnb.model.model import Model, each
 from csimnb.model.topology import parse_topology
-from csimnb.simulation.breakpoints import Breakpoint
 from csimnb.simulation.simulation import Simulation
 from csimnb.simulation.stop import Stop
 

@@ -12,13 +12,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from csimnb.dataframes import frame
 from csimnb.experiments.blocking import Reader, Site, Surroundings, has_timeout, site_at
 from csimnb.experiments.notices import warn
-from csimnb.kernel.errors import ModelError
-from csimnb.kernel.scheduler import Kernel
-from csimnb.kernel.waits import DELAYED, Thread
+from csimnb.kernel import DELAYED, Kernel, ModelError, Thread
 from csimnb.simulation.simulation import Simulation
-from csimnb.simulation.tables import frame
 from csimnb.simulation.waiting import frame_of
 
 _FORMS = {  # a wait's trigger form and call form

@@ -10,10 +10,7 @@ from itertools import groupby, islice, zip_longest
 from math import inf, isclose, isnan
 from typing import NamedTuple
 
-from csimnb.kernel.heap import Entry
-from csimnb.kernel.routines import variables_of
-from csimnb.kernel.scheduler import Kernel
-from csimnb.kernel.values import text
+from csimnb.kernel import Entry, Kernel, text, variables_of
 from csimnb.simulation.measures import declared, measures, pooled_name
 from csimnb.simulation.simulation import Simulation
 

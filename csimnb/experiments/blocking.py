@@ -16,10 +16,7 @@ from math import inf
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
-from csimnb.kernel.resources import Resource
-from csimnb.kernel.routines import variables_of
-from csimnb.kernel.scheduler import Kernel
-from csimnb.kernel.stores import Buffer
+from csimnb.kernel import Buffer, Kernel, Resource, variables_of
 from csimnb.model.checks import BLOCKING
 from csimnb.model.device import Device
 

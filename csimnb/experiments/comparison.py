@@ -16,7 +16,7 @@ from csimnb.experiments.parcel import Parcel
 from csimnb.experiments.progress import run_counter
 from csimnb.experiments.runs import SOUND, Build
 from csimnb.experiments.trials import TOO_LARGE, Job, Trial, in_fresh_process
-from csimnb.kernel.errors import ModelError, whole
+from csimnb.kernel import ModelError, whole
 from csimnb.model.model import Model
 
 _COLUMNS: dict[str, Any] = {

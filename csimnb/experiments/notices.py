@@ -8,9 +8,8 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
-from csimnb.kernel.errors import ModelError
-from csimnb.kernel.values import text
-from csimnb.simulation.source import is_library_file
+from csimnb.kernel import ModelError, text
+from csimnb.source.files import is_library_file
 
 
 def warn(message: str) -> None:

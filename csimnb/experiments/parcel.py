@@ -15,10 +15,10 @@ from weakref import WeakValueDictionary
 import cloudpickle
 
 from csimnb.experiments.seeding import GLOBAL_GENERATORS
-from csimnb.kernel.errors import ModelError
+from csimnb.kernel import ModelError
 from csimnb.model.device import latest
 from csimnb.model.roster import Group
-from csimnb.simulation.source import is_library_file
+from csimnb.source.files import is_library_file
 
 _PACKED_HERE: WeakValueDictionary[str, Parcel] = WeakValueDictionary()
 

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 from csimnb.experiments.notices import failure
 from csimnb.experiments.parcel import Parcel
 from csimnb.experiments.seeding import Generators, keep_dask_off_the_global_generator, seed_globals
-from csimnb.kernel.errors import ModelError
+from csimnb.kernel import ModelError
 from csimnb.model.device import latest
 from csimnb.model.model import Model
-from csimnb.simulation.lifetime import TURN
+from csimnb.running.lifetime import TURN
 from csimnb.simulation.measures import measures
 from csimnb.simulation.simulation import Simulation
 

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy.random as np_random
 
-from csimnb.simulation.rewinding.kinds import GENERATORS, Fields
-from csimnb.simulation.rewinding.scopes import global_generators
-from csimnb.simulation.rewinding.snapshot import Saved, Snapshot, Swaps
+from csimnb.state.kinds import GENERATORS, Fields
+from csimnb.state.scopes import global_generators
+from csimnb.state.snapshot import Saved, Snapshot, Swaps
 
 GLOBAL_GENERATORS = global_generators()
 _DASKS_OWN = random.Random()

@@ -16,7 +16,7 @@ from csimnb.experiments.progress import run_counter
 from csimnb.experiments.runs import SOUND, Build, Outcome, Plan, Point, Run
 from csimnb.experiments.seeding import globals_kept, seeds
 from csimnb.experiments.workers import Dispatcher
-from csimnb.kernel.errors import ModelError, whole
+from csimnb.kernel import ModelError, whole
 from csimnb.model.model import Model
 from csimnb.simulation.simulation import Simulation
 

@@ -17,7 +17,7 @@ from csimnb.experiments.notices import warn
 from csimnb.experiments.parcel import Parcel
 from csimnb.experiments.runs import Outcome, Plan, Run, failed, perform_in_worker
 from csimnb.experiments.seeding import Generators
-from csimnb.kernel.errors import ModelError
+from csimnb.kernel import ModelError
 
 START_UP = 1.0  # seconds that workers must save to be worth starting
 _GLANCE = 0.05  # seconds of runs, by which to judge the rest

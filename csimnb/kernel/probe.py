@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, Final
 
 from mypy_extensions import i32
 
-from csimnb.kernel.frames import caller
-from csimnb.kernel.heap import Entry
-from csimnb.kernel.routines import NO_ROUTINE
-from csimnb.kernel.waits import Wait
+from csimnb.kernel.core.frames import caller
+from csimnb.kernel.core.heap import Entry
+from csimnb.kernel.core.routines import NO_ROUTINE
+from csimnb.kernel.core.waits import Wait
 
 if TYPE_CHECKING:
-    from csimnb.kernel.scheduler import Kernel
+    from csimnb.kernel.core.scheduler import Kernel
 
 _settrace: Final[Any] = sys.settrace
 _gettrace: Final[Any] = sys.gettrace
@@ -31,7 +31,7 @@ def task_of(entry: Entry) -> Entry:
     return entry
 
 
-class Sieve:
+class TaskFilter:
     """Passes the tasks of some devices, with some routine (or any, if ""), from some time on."""
 
     def __init__(self, first: i32, last: i32, routine: str, time: float) -> None:
@@ -58,8 +58,8 @@ class Probe:
         self.at_line = at_line
         self.follows = follows
         self.alarm = float("inf")  # `before` sees every event from this time on
-        self.events: list[Sieve] = []  # and those that one of these passes
-        self.traced: list[Sieve] = []  # the tasks that can reach a wanted line
+        self.events: list[TaskFilter] = []  # and those that one of these passes
+        self.traced: list[TaskFilter] = []  # the tasks that can reach a wanted line
         self.lines: set[int] | None = None  # the wanted line numbers, if not all
         self.followed: dict[int, bool] = {}  # by the id of the code
         self.codes: list[object] = []  # keeps those ids taken
@@ -119,8 +119,8 @@ class Probe:
         self.call_tracer = self.line_tracer = None
 
 
-def _passes(sieves: list[Sieve], task: Entry, time: float) -> bool:
-    for sieve in sieves:  # noqa: SIM110 (a loop compiles to less)
-        if sieve.passes(task, time):
+def _passes(filters: list[TaskFilter], task: Entry, time: float) -> bool:
+    for task_filter in filters:  # noqa: SIM110 (a loop compiles to less)
+        if task_filter.passes(task, time):
             return True
     return False

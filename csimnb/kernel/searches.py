@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 from mypy_extensions import i32, i64
 
-from csimnb.kernel.backlog import Item
-from csimnb.kernel.facilities import Facility
-from csimnb.kernel.heap import Entry
-from csimnb.kernel.links import Inbox
-from csimnb.kernel.recorder import Record, Recorder
-from csimnb.kernel.waits import Thread, Wait
+from csimnb.kernel.core.backlog import Item
+from csimnb.kernel.core.heap import Entry
+from csimnb.kernel.core.waits import Thread, Wait
+from csimnb.kernel.primitives.facilities import Facility
+from csimnb.kernel.primitives.links import Inbox
+from csimnb.kernel.recording.recorder import Record, Recorder
 
 if TYPE_CHECKING:
-    from csimnb.kernel.scheduler import Kernel
+    from csimnb.kernel.core.scheduler import Kernel
 
 
 def threads_on(kernel: Kernel, first: i32, last: i32, most: i64) -> list[Thread]:

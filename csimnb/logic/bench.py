@@ -2,7 +2,7 @@
 
 import re
 
-from csimnb.kernel.errors import suggest
+from csimnb.kernel import suggest
 from csimnb.logic.circuit import Circuit, CircuitError, Gate, gate_kind
 from csimnb.trace.text import StrPath, read_text
 

@@ -5,7 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
-from csimnb.kernel.errors import suggest
+from csimnb.kernel import suggest
 from csimnb.trace.trace import count_of
 
 # A gate's output depends only on how many of its inputs are 1, and how many it has.

@@ -7,9 +7,7 @@ from contextlib import suppress
 from copy import copy, deepcopy
 from typing import Any
 
-from csimnb.kernel.errors import ModelError
-from csimnb.kernel.resources import Resource
-from csimnb.kernel.stores import Container, Store
+from csimnb.kernel import Container, ModelError, Resource, Store
 from csimnb.model.device import declared_variables, latest
 from csimnb.model.roster import ByIndex, Group, Roster
 

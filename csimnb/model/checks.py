@@ -9,14 +9,12 @@ import re
 from functools import lru_cache
 from types import CodeType, FunctionType
 
-from csimnb.kernel import triggers
-from csimnb.kernel.errors import ModelError
-from csimnb.kernel.facilities import Facility
-from csimnb.kernel.routines import not_a_plain_function
+from csimnb import kernel
+from csimnb.kernel import Facility, ModelError, not_a_plain_function
 
 _RESERVED = ("name", "index", "random", "stream", "_number", "_random", "_streams")
 _TAKES_ROUTINE = {"CALL_THREAD", "TRIGGER_THREAD"} | {
-    word for word in dir(triggers) if word.startswith(("TRIGGER_", "CALL_", "SET_WAITING_"))
+    word for word in kernel.__all__ if word.startswith(("TRIGGER_", "CALL_", "SET_WAITING_"))
 }
 BLOCKING = {"DELAY", "SEND", "RECEIVE", "RECEIVE_ANY", "RECEIVE_ALL_PORTS", "WAIT"}
 _YIELDED = BLOCKING | {"acquire", "request", "timeout"}  # the last two are SimPy's

@@ -6,11 +6,7 @@ import inspect
 from random import Random
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
-from csimnb.kernel.context import misuse
-from csimnb.kernel.errors import ModelError
-from csimnb.kernel.routines import Actor, variables_of
-from csimnb.kernel.streams import Stream
-from csimnb.kernel.values import text
+from csimnb.kernel import Actor, ModelError, Stream, misuse, text, variables_of
 from csimnb.model.checks import check_type
 
 if TYPE_CHECKING:

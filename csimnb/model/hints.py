@@ -5,12 +5,16 @@ from __future__ import annotations
 import re
 from traceback import walk_tb
 
-from csimnb.kernel.constants import TIMEOUT
-from csimnb.kernel.errors import Interrupted, suggest
-from csimnb.kernel.resources import Resource
-from csimnb.kernel.routines import variables_of
-from csimnb.kernel.stores import Container, Store
-from csimnb.kernel.synchrons import Synchron
+from csimnb.kernel import (
+    TIMEOUT,
+    Container,
+    Interrupted,
+    Resource,
+    Store,
+    Synchron,
+    suggest,
+    variables_of,
+)
 from csimnb.model.device import Device
 from csimnb.model.model import Model
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import inf
 from typing import Any, NamedTuple
 
-from csimnb.kernel.errors import ModelError, suggest
+from csimnb.kernel import ModelError, suggest
 
 DIRECTIONS = ("smplx", "fdplx", "hdplx")
 

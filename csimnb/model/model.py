@@ -11,7 +11,7 @@ from math import inf
 from numbers import Number
 from typing import Any
 
-from csimnb.kernel.errors import ModelError, count_of, suggest
+from csimnb.kernel import ModelError, count_of, suggest
 from csimnb.model import capacities, shapes
 from csimnb.model.device import Device, declared_variables, latest
 from csimnb.model.links import SETTINGS, Link, checked_settings

@@ -7,7 +7,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from csimnb.kernel.errors import ModelError, suggest
+from csimnb.kernel import ModelError, suggest
 from csimnb.model.device import Device, latest
 
 _MEMBER = re.compile(r"(.+)\[(0|[1-9][0-9]*)\]")

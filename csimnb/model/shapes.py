@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from csimnb.kernel.errors import ModelError
+from csimnb.kernel import ModelError
 from csimnb.model.links import SETTINGS
 
 Edge = tuple[int, str, int, str, dict[str, Any]]  # member, port, member, port, own settings

@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from math import inf
 from typing import Any
 
-from csimnb.kernel.errors import ModelError, suggest
-from csimnb.kernel.facilities import Facility
+from csimnb.kernel import Facility, ModelError, suggest
 from csimnb.model.device import Device
 from csimnb.model.links import DIRECTIONS, SETTINGS
 from csimnb.model.model import Model, each

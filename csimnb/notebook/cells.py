@@ -12,7 +12,7 @@ from typing import Any
 
 from IPython.core.compilerop import code_name
 
-from csimnb.kernel.errors import ModelError
+from csimnb.kernel import ModelError
 from csimnb.notebook import mistakes
 from csimnb.notebook.scopes import run_scope, scope_of, syntax
 

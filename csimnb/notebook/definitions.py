@@ -7,7 +7,7 @@ from types import FunctionType
 from typing import Any, TypeGuard
 from weakref import WeakKeyDictionary
 
-from csimnb.kernel.errors import ModelError, suggest
+from csimnb.kernel import ModelError, suggest
 from csimnb.model.device import Device, declared_variables, latest, supersede
 from csimnb.notebook.copies import copy_class, members_of
 from csimnb.notebook.scopes import run_scope

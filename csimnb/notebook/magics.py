@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from IPython.core.magic import Magics, cell_magic, magics_class, no_var_expand
 
-from csimnb.kernel.errors import ModelError
+from csimnb.kernel import ModelError
 from csimnb.model.device import Device, latest
 from csimnb.model.topology import parse_topology
 from csimnb.notebook.cells import Cell

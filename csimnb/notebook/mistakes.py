@@ -7,8 +7,7 @@ import linecache
 import re
 from collections.abc import Iterator, Sequence
 
-from csimnb.kernel.errors import ModelError
-from csimnb.kernel.routines import not_a_plain_function
+from csimnb.kernel import ModelError, not_a_plain_function
 from csimnb.model.checks import BLOCKING
 
 _C = re.compile(

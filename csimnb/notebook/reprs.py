@@ -9,8 +9,7 @@ from itertools import islice
 from math import inf
 from typing import Any
 
-from csimnb.kernel.errors import count_of
-from csimnb.kernel.values import text
+from csimnb.kernel import count_of, text
 from csimnb.model.device import REQUIRED, Device, declared_variables, latest
 from csimnb.model.links import SETTINGS, Link
 from csimnb.model.model import Model

@@ -20,7 +20,7 @@ from csimnb.experiments.notices import checked_time, failure
 from csimnb.experiments.runs import SOUND, Build, Point, model_at, seeded
 from csimnb.experiments.seeding import Generators, globals_kept
 from csimnb.experiments.trials import thread_totals
-from csimnb.kernel.errors import ModelError
+from csimnb.kernel import ModelError
 from csimnb.model.model import Model
 from csimnb.notebook.debugger import markup
 from csimnb.notebook.still import StillBox, live_canvas

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from csimnb.kernel.errors import ModelError
+from csimnb.kernel import ModelError
 from csimnb.plots.charts import chart, count_on, legend, pen
 from csimnb.plots.style import BLUE, INK, ORANGE, SKY, VERMILION
 from csimnb.simulation.measures import find, pooled_mean

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from csimnb.kernel.recorder import Record, Recorder
-from csimnb.kernel.values import text
-from csimnb.simulation.source import place
+from csimnb.kernel import Record, Recorder, text
+from csimnb.source.bytecode import place
 from csimnb.trace import Trace
 from csimnb.trace.columns import NONE, Ints, Words, numbered
 from csimnb.trace.history import from_history

@@ -9,11 +9,7 @@ from collections.abc import Iterable, Iterator
 from math import fsum, inf, nan
 from typing import NamedTuple
 
-from csimnb.kernel.errors import ModelError, suggest
-from csimnb.kernel.resources import Resource
-from csimnb.kernel.scheduler import Kernel
-from csimnb.kernel.statistics import Level, Statistic
-from csimnb.kernel.stores import Buffer
+from csimnb.kernel import Buffer, Kernel, Level, ModelError, Resource, Statistic, suggest
 from csimnb.simulation.usage import link_utilizations, usage
 
 MEGABYTE = 1e6

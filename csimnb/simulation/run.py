@@ -9,29 +9,25 @@ from math import inf
 from types import TracebackType
 from typing import TYPE_CHECKING
 
-from csimnb.kernel.context import CONTEXT
-from csimnb.kernel.errors import ModelError
-from csimnb.kernel.probe import Sieve
-from csimnb.kernel.scheduler import Kernel
+from csimnb.debugging.breakpoints import Breakpoints
+from csimnb.debugging.frames import position_of
+from csimnb.debugging.listing import Listing
+from csimnb.debugging.moment import INTERRUPT, LIVELOCK, START, Moment, Spot
+from csimnb.debugging.monitor import BreakpointMonitor, Hit, Memory
+from csimnb.kernel import CONTEXT, Kernel, ModelError, TaskFilter
 from csimnb.model.hints import add_hint
-from csimnb.simulation.breakpoints import Breakpoints
-from csimnb.simulation.build import Blueprint
-from csimnb.simulation.drive import NO_LIMIT, drive
-from csimnb.simulation.frames import position_of
-from csimnb.simulation.lifetime import TURN, close_when_possible
-from csimnb.simulation.listing import Listing
-from csimnb.simulation.output import EVENTS, Capture, Printed, silence
-from csimnb.simulation.rewinding.fingerprint import Fingerprint
-from csimnb.simulation.rewinding.journal import (
+from csimnb.replay.fingerprint import Fingerprint
+from csimnb.replay.journal import (
     Edit,
     Journal,
-    forget_statistics,
     take_back,
     users_own,
 )
-from csimnb.simulation.rewinding.moment import INTERRUPT, LIVELOCK, START, Moment, Spot
-from csimnb.simulation.rewinding.trial import Trial
-from csimnb.simulation.sentry import Hit, Memory, Sentry
+from csimnb.replay.trial import Trial
+from csimnb.running.build import Blueprint
+from csimnb.running.drive import NO_LIMIT, drive
+from csimnb.running.lifetime import TURN, close_when_possible
+from csimnb.running.output import EVENTS, Capture, Printed, silence
 from csimnb.simulation.stop import Stop, abandoned_units, stop_of
 
 if TYPE_CHECKING:
@@ -79,7 +75,7 @@ class Run:
             self.check_idle("run")
             if self.kernel.closed:
                 raise ModelError("This simulation is closed. reset() it, or make a new one.")
-            self.kernel.pool.enter()
+            self.kernel.claim()
             if self.journal.resume(self.kernel, self.moment):
                 self._change_course()
             self.busy = TURN.acquire()
@@ -97,7 +93,7 @@ class Run:
 
     def reset_stats(self) -> None:
         if self.busy:  # a routine's doing, which a replay repeats by itself
-            forget_statistics(self.kernel)
+            self.kernel.reset_statistics()
             return
         with TURN:
             self.journal.resume(self.kernel, self.moment)
@@ -117,7 +113,7 @@ class Run:
         last_event: int = NO_LIMIT,
         seconds: float = inf,
         progress: bool | None = None,
-        goal: Spot | list[Sieve] | None = None,
+        goal: Spot | list[TaskFilter] | None = None,
         stepping: bool = False,
     ) -> Stop:
         """Run up to a time, an event, a duration or a goal. With no simulation, nothing breaks."""
@@ -132,18 +128,18 @@ class Run:
             spared = self.announced
             if stepping and not (self.last_stop and self.last_stop.breakpoint):
                 spared = kernel.count - (kernel.paused is not None)
-            sentry = Sentry(kernel, points, simulation, self.memory, goal, spared)
+            monitor = BreakpointMonitor(kernel, points, simulation, self.memory, goal, spared)
             reason = "interrupted"
             try:
-                with sentry, Capture(kernel, self.printed, self.echo):
+                with monitor, Capture(kernel, self.printed, self.echo):
                     reason = drive(kernel, until, last_event, seconds, progress)
                     if reason in ("until", "finished") and stepping:
                         reason = "step" if reason == "until" else reason
                     if reason != "breakpoint":
                         to_come = until if reason in ("until", "finished") else kernel.now
-                        sentry.finish(to_come, look_ahead=reason == "step")
+                        monitor.finish(to_come, look_ahead=reason == "step")
             finally:
-                spot = sentry.spot or (LIVELOCK if reason == "livelock" else INTERRUPT)
+                spot = monitor.spot or (LIVELOCK if reason == "livelock" else INTERRUPT)
                 self.moment = self.moment.then(kernel.count, spot if kernel.paused else None)
                 self.furthest = max(self.furthest, kernel.count)
                 self.journal.rest(kernel)
@@ -151,21 +147,15 @@ class Run:
                     self.undone.clear()
         if kernel.error is not None:
             raise self._failure(kernel.error)
-        if reason in ("until", "finished") and not sentry.hits and kernel.now < until < inf:
-            kernel.now, kernel.events_in_instant = until, 0
-        stop = self._stop(reason, sentry.hits)
+        if reason in ("until", "finished") and not monitor.hits and kernel.now < until < inf:
+            kernel.move_clock(until)
+        stop = self._stop(reason, monitor.hits)
         if reason == "interrupted":
             raise KeyboardInterrupt
-        if sentry.error is not None:
-            raise sentry.error
-        if kernel.registry.abandoned:
-            self._warn_once("units", f"{abandoned_units(kernel)}. Use `with resource:`.")
-        if kernel.vanished_delays >= 100:  # a few are to be expected of random draws
-            self._warn_once(
-                "delays",
-                f"{kernel.vanished_delays:,} delays took no time: the clock has 15 digits, and is "
-                f"at {kernel.now:g}. Start it nearer 0, or leave out the shortest delays.",
-            )
+        if monitor.error is not None:
+            raise monitor.error
+        if abandoned := abandoned_units(kernel):
+            self._warn_once("units", f"{abandoned}. Use `with resource:`.")
         return stop
 
     def _warn_once(self, topic: str, message: str) -> None:
@@ -194,7 +184,7 @@ class Run:
             stop = self.advance(None, last_event=events)
             if self.moment == Moment(events):
                 return stop
-            if self.kernel.paused is None and self.kernel.agenda.first().time == inf:
+            if self.kernel.paused is None and self.kernel.next_time() == inf:
                 return stop
 
     def stay(self) -> Stop:
@@ -260,8 +250,8 @@ class Run:
             journal.rest(replay.kernel, fresh=True)
             make_again()
             if hit is not None:
-                self.kernel.now = max(self.kernel.now, hit.now)
-            Sentry(self.kernel, self.breakpoints, simulation, self.memory).prime()
+                self.kernel.move_clock(hit.now)
+            BreakpointMonitor(self.kernel, self.breakpoints, simulation, self.memory).prime()
         undone = sum(edit.is_of_the_run for edit in later)
         detail = f"{undone:,} later edit{'s were' if undone > 1 else ' was'} undone" * bool(undone)
         return self._stop("step", [hit] if hit else [], detail)

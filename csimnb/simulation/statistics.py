@@ -13,11 +13,9 @@ from typing import Any, get_type_hints
 import numpy as np
 import pandas as pd
 
-from csimnb.kernel.errors import ModelError
-from csimnb.kernel.scheduler import Kernel
-from csimnb.kernel.statistics import Level, Statistic
+from csimnb.dataframes import frame
+from csimnb.kernel import Kernel, Level, ModelError, Statistic
 from csimnb.simulation.measures import ThreadCost, declared, find, thread_costs
-from csimnb.simulation.tables import frame
 
 
 def stats(kernel: Kernel, most: int | None = None) -> pd.DataFrame:

@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from csimnb.kernel.errors import count_of
-from csimnb.kernel.scheduler import Kernel
+from csimnb.kernel import Kernel, count_of
 from csimnb.simulation.waiting import Waiter, deadlocked, describe
 
 if TYPE_CHECKING:
-    from csimnb.simulation.breakpoints import Breakpoint
+    from csimnb.debugging.breakpoints import Breakpoint
 
 _OPENINGS = {
     "finished": "Finished at",

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from csimnb.simulation.simulation import Simulation
+    from csimnb.simulation.looking import Looking
 
 
 class Table:
@@ -21,7 +21,7 @@ class Table:
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
-    def __get__(self, simulation: Simulation | None, owner: type) -> DataFrame:
+    def __get__(self, simulation: Looking | None, owner: type) -> DataFrame:
         if simulation is None:
             return self  # type: ignore[return-value]
         return simulation.table(self.name)
@@ -30,5 +30,5 @@ class Table:
         table: DataFrame = getattr(import_module(self.module), self.name)(*arguments)
         return table
 
-    def __set__(self, simulation: Simulation, value: object) -> None:
+    def __set__(self, simulation: Looking, value: object) -> None:
         raise AttributeError(f"{self.name} is a view of the simulation, and cannot be set")

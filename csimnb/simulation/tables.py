@@ -2,53 +2,35 @@
 
 from __future__ import annotations
 
-from collections import Counter, deque
-from collections.abc import Iterable, Iterator
-from copy import copy
+from collections import Counter
+from collections.abc import Iterator
 from itertools import chain, islice
 from math import inf, nan
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from csimnb.kernel import searches
-from csimnb.kernel.backlog import Item
-from csimnb.kernel.heap import Entry
-from csimnb.kernel.links import Channel, Inbox, Message
-from csimnb.kernel.resources import Resource
-from csimnb.kernel.routines import NO_ROUTINE, variables_of
-from csimnb.kernel.scheduler import Kernel
-from csimnb.kernel.stores import Buffer
-from csimnb.kernel.synchrons import Resumes, Synchron
-from csimnb.kernel.waits import Thread, Wait
-from csimnb.simulation.drive import NO_LIMIT
+from csimnb.dataframes import as_it_is, frame
+from csimnb.kernel import (
+    NO_ROUTINE,
+    Buffer,
+    Channel,
+    Entry,
+    Inbox,
+    Item,
+    Kernel,
+    Message,
+    Resource,
+    Resumes,
+    Synchron,
+    Thread,
+    Wait,
+    searches,
+    variables_of,
+)
+from csimnb.running.drive import NO_LIMIT
 from csimnb.simulation.usage import link_utilizations, usage
 from csimnb.simulation.waiting import describe, kind_of
-
-_DTYPES: dict[Any, Any] = {int: "int64", int | None: "Int64"}
-
-
-def frame(rows: Iterable[tuple[Any, ...]], most: int | None = None, **types: Any) -> pd.DataFrame:
-    """A DataFrame whose columns have these types, even when there are no rows."""
-    columns = list(zip(*islice(rows, most), strict=True)) or [()] * len(types)
-    return pd.DataFrame(
-        {
-            name: _column(values, kind)
-            for (name, kind), values in zip(types.items(), columns, strict=True)
-        }
-    )
-
-
-def _column(values: Any, kind: Any) -> Any:
-    if kind is object:  # so that pandas does not probe users' values for what they might be
-        values = np.fromiter(values, object, len(values))
-    return pd.Series(values, dtype=_DTYPES.get(kind, kind))
-
-
-def as_it_is(value: object) -> object:
-    """A table must not change when the run goes on."""
-    return copy(value) if isinstance(value, list | dict | set | deque) else value
 
 
 def _search(kernel: Kernel, most: int | None, device: int | None) -> tuple[int, int, int]:

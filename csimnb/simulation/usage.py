@@ -5,12 +5,7 @@ from __future__ import annotations
 from math import inf, nan
 from typing import NamedTuple
 
-from csimnb.kernel.facilities import ServiceQueue
-from csimnb.kernel.links import Channel, occupation_to_come
-from csimnb.kernel.resources import Resource
-from csimnb.kernel.scheduler import Kernel
-from csimnb.kernel.statistics import Level
-from csimnb.kernel.stores import Buffer
+from csimnb.kernel import Buffer, Channel, Kernel, Level, Resource, ServiceQueue, occupation_to_come
 
 
 class Usage(NamedTuple):

@@ -7,12 +7,17 @@ from collections import defaultdict
 from types import CodeType, FrameType
 from typing import NamedTuple
 
-from csimnb.kernel.frames import outside_kernel
-from csimnb.kernel.heap import Entry
-from csimnb.kernel.links import Ports
-from csimnb.kernel.resources import Units
-from csimnb.kernel.scheduler import Kernel
-from csimnb.kernel.waits import DELAYED, RUNNING, Thread, Wait
+from csimnb.kernel import (
+    DELAYED,
+    RUNNING,
+    Entry,
+    Kernel,
+    Ports,
+    Thread,
+    Units,
+    Wait,
+    outside_kernel,
+)
 
 
 class Waiter(NamedTuple):

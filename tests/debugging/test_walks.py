@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from csimnb import *
-from csimnb.kernel.values import text
+from csimnb.kernel.recording.values import text
 
 LOG = []
 

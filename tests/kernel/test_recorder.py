@@ -6,7 +6,7 @@ import pytest
 
 import csimnb
 from csimnb import *
-from csimnb.kernel.values import text
+from csimnb.kernel.recording.values import text
 
 
 def changes(sim, name):

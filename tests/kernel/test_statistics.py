@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from csimnb import *
-from csimnb.kernel.statistics import Level, Tally
+from csimnb.kernel.core.statistics import Level, Tally
 
 
 @given(st.lists(st.tuples(st.integers(1, 9), st.integers(-99, 99)), min_size=2, max_size=30))

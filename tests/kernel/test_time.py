@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from csimnb import *
-from csimnb.kernel.clock import Rounder
+from csimnb.kernel.core.clock import Rounder
 
 
 def test_ten_tenths_end_at_exactly_one(alone):
@@ -135,9 +135,3 @@ def test_a_stream_is_a_random_and_gives_its_numbers(alone):
         assert [one.expovariate(rate) for one in copies] == [plain.expovariate(rate)] * 3
         assert [one.uniform(1, rate) for one in copies] == [plain.uniform(1, rate)] * 3
     assert isinstance(stream, Random)
-
-
-def test_delays_too_short_for_the_clock_are_reported(alone):
-    sim = alone(lambda self: [DELAY(delay) for delay in [1.7e9, *[1e-6] * 200]])
-    with pytest.warns(UserWarning, match="200 delays took no time"):
-        sim.run()

@@ -15,7 +15,7 @@ import pandas as pd
 import pytest
 
 from csimnb import *
-from csimnb.simulation import progress
+from csimnb.running import progress
 
 
 def tick(self):

@@ -6,7 +6,7 @@ import ipywidgets as widgets
 from IPython.display import display
 from matplotlib.figure import Figure
 
-from csimnb.kernel.errors import ModelError
+from csimnb.kernel import ModelError
 from csimnb.model.model import Model
 from csimnb.notebook.debugger.controls import Controls
 from csimnb.notebook.debugger.inspector import Inspector

@@ -13,7 +13,7 @@ from math import inf
 from time import perf_counter
 from typing import Any
 
-from csimnb.kernel.errors import ModelError
+from csimnb.kernel import ModelError
 from csimnb.simulation.simulation import Simulation
 
 _SLICE = 0.02  # seconds of running between looks at the mailbox

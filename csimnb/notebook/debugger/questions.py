@@ -9,8 +9,8 @@ from typing import Any
 import ipywidgets as widgets
 from IPython.core.getipython import get_ipython
 
-from csimnb.kernel.errors import ModelError
-from csimnb.kernel.routines import variables_of
+from csimnb.debugging.breakpoints import Breakpoint
+from csimnb.kernel import ModelError, variables_of
 from csimnb.notebook.debugger.markup import (
     Picker,
     bar,
@@ -25,9 +25,8 @@ from csimnb.notebook.debugger.markup import (
 )
 from csimnb.notebook.debugger.player import Player
 from csimnb.notebook.debugger.tables import ROWS, Sight, plain_table
-from csimnb.simulation.breakpoints import Breakpoint
 from csimnb.simulation.simulation import Simulation
-from csimnb.simulation.source import is_machinery
+from csimnb.source.files import is_machinery
 
 
 def _page(controls: widgets.Widget, body: widgets.Widget) -> widgets.VBox:

@@ -11,12 +11,12 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
+from csimnb.debugging.breakpoints import Breakpoint
+from csimnb.debugging.frames import Position
 from csimnb.model.device import Device
 from csimnb.notebook.debugger.look import SOURCE_LINES
 from csimnb.notebook.debugger.markup import Picker, bar, button, note, styled
 from csimnb.notebook.debugger.player import Player
-from csimnb.simulation.breakpoints import Breakpoint
-from csimnb.simulation.frames import Position
 
 _LISTED = 200  # with more devices than this, a name is typed
 _FOLLOW = "follow the run"

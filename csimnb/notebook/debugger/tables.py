@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 import ipywidgets as widgets
 import pandas as pd
 
-from csimnb.kernel.routines import variables_of
-from csimnb.kernel.values import text
+from csimnb.kernel import text, variables_of
 from csimnb.notebook.debugger.markup import cell, escaped, note, styled, table
 from csimnb.simulation.simulation import Simulation
 

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
 from matplotlib.text import Text
 
-from csimnb.kernel.errors import ModelError
+from csimnb.kernel import ModelError
 from csimnb.model.model import Model
 from csimnb.plots.style import BLUE, GREEN, GREY, ORANGE, VERMILION, new_figure, one_line
 from csimnb.plots.topology.scene import ACTIVE, QUEUE, Picture, Scene, model_picture

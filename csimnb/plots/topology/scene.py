@@ -6,14 +6,19 @@ from itertools import islice
 from math import inf
 from typing import Any, NamedTuple
 
-from csimnb.kernel.backlog import Item
-from csimnb.kernel.facilities import ServiceQueue
-from csimnb.kernel.links import Channel, Inbox, Message
-from csimnb.kernel.resources import Resource, Units
-from csimnb.kernel.routines import variables_of
-from csimnb.kernel.scheduler import Kernel
-from csimnb.kernel.stores import Buffer
-from csimnb.kernel.values import text
+from csimnb.kernel import (
+    Buffer,
+    Channel,
+    Inbox,
+    Item,
+    Kernel,
+    Message,
+    Resource,
+    ServiceQueue,
+    Units,
+    text,
+    variables_of,
+)
 from csimnb.model.model import Model
 from csimnb.plots.style import BLUE, GREEN, INK, ORANGE, VERMILION, one_line
 from csimnb.plots.topology import routes

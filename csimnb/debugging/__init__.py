@@ -1,0 +1,1 @@
+"""Breakpoints, stacks and `why`."""

@@ -1,0 +1,192 @@
+"""Breakpoints and watches: what they ask for, checked against the model."""
+
+from __future__ import annotations
+
+import inspect
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from types import CodeType
+from typing import TYPE_CHECKING, Any
+
+from csimnb.debugging.listing import Listing, Span
+from csimnb.kernel import Kernel, ModelError, TaskFilter, amount, suggest, variables_of
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+@dataclass(eq=False, repr=False)
+class Breakpoint:
+    """What `break_at` and `watch` return. `hits` counts its stops, and `remove()` ends it."""
+
+    time: float | None = None
+    device: str | None = None
+    routine: str | None = None
+    line: int | None = None
+    file: str | None = None
+    when: Callable[..., object] | None = None
+    variable: str | None = None
+    id: int = 0
+    hits: int = 0
+    code: CodeType | None = None  # that has the line
+    filters: list[TaskFilter] = field(default_factory=list)  # the tasks that it stops before
+    lines: list[tuple[CodeType, int]] = field(default_factory=list)
+    traced: list[TaskFilter] = field(default_factory=list)  # the tasks that it stops on those lines
+    number: int = -1  # of a watch's device
+    takes_simulation: bool = True
+    on_remove: weakref.WeakMethod[Callable[[Breakpoint], None]] | None = None
+
+    def remove(self) -> None:
+        """Remove it from its simulation. Removing it again does nothing."""
+        remove = self.on_remove() if self.on_remove else None
+        if remove is not None:
+            remove(self)
+
+    @property
+    def kind(self) -> str:
+        """One of "watch", "line", "event", "condition" and "time"."""
+        if self.variable is not None:
+            return "watch"
+        if self.line is not None:
+            return "line"
+        if self.device is not None or self.routine is not None:
+            return "event"
+        return "time" if self.when is None else "condition"
+
+    @property
+    def description(self) -> str:
+        """What it stops at, in a few words."""
+        if self.variable is not None:
+            return f"{self.device}.{self.variable} changes"
+        parts = [".".join(filter(None, [self.device, self.routine]))]
+        if self.line is not None:
+            parts.append(f"line {self.line}")
+        if self.time is not None:
+            parts.append(f"{'time' if self.kind == 'time' else 'from time'} {self.time:.10g}")
+        if self.when is not None:
+            name = getattr(self.when, "__name__", "<lambda>")
+            parts.append(f"when {'the condition' if name == '<lambda>' else name} holds")
+        return ", ".join(filter(None, parts))
+
+    def __repr__(self) -> str:
+        return f"<Breakpoint {self.id}: {self.description}>"
+
+
+class Breakpoints:
+    """Those of one simulation."""
+
+    def __init__(self) -> None:
+        self.active: dict[int, Breakpoint] = {}
+        self.last_id = 0
+
+    def __iter__(self) -> Iterator[Breakpoint]:
+        return iter(self.active.values())
+
+    def add(self, point: Breakpoint, kernel: Kernel, listing: Listing) -> Breakpoint:
+        _resolve(point, kernel, listing)
+        point.id = self.last_id = self.last_id + 1
+        self.active[point.id] = point
+        return point
+
+    def remove(self, which: Breakpoint | int) -> None:
+        point = which if isinstance(which, Breakpoint) else self.active.get(which)
+        if point is None or self.active.get(point.id) is not point:
+            known = ", ".join(map(str, self.active)) or "none"
+            raise ModelError(f"This simulation has no breakpoint {which!r}. It has: {known}.")
+        del self.active[point.id]
+        point.on_remove = None
+
+    def carry_over(self, kernel: Kernel, listing: Listing) -> list[Breakpoint]:
+        """Fit them to new definitions. Remove and return those that no longer make sense."""
+        lost = []
+        for point in list(self):
+            try:
+                if point.code is not None and point.line is not None:
+                    point.file, point.line = listing.counterpart(point.code, point.line)
+                _resolve(point, kernel, listing)
+            except ModelError:
+                lost.append(point)
+                self.remove(point)
+        return lost
+
+    def table(self) -> DataFrame:
+        from csimnb.dataframes import frame
+
+        rows = (
+            (p.id, p.kind, p.description, p.device, p.routine, p.line, p.time, p.hits) for p in self
+        )
+        return frame(
+            rows,
+            id=int,
+            kind=str,
+            description=str,
+            device=object,
+            routine=object,
+            line=int | None,
+            time=float,
+            hits=int,
+        )
+
+
+def split_variable(written: object) -> tuple[str, str]:
+    """The two halves of "device.variable"."""
+    device, _, variable = str(written).rpartition(".")
+    if not isinstance(written, str) or not device or not variable:
+        raise ModelError(f'{written!r} does not name a variable. Write it as "device.variable".')
+    return device, variable
+
+
+def check_variable(device: Any, variable: str) -> None:
+    """A variable that a routine has yet to create is good too."""
+    variables = variables_of(device)
+    if variable not in variables and variable not in Listing.assigned_by(type(device)):
+        hint = suggest(variable, variables, "variables")
+        raise ModelError(f"{device.name} has no variable {variable!r}. {hint}")
+
+
+def _resolve(point: Breakpoint, kernel: Kernel, listing: Listing) -> None:
+    if point.variable is not None:
+        number = listing.roster.number(str(point.device))
+        check_variable(kernel.devices[number], point.variable)
+        point.number = number
+        return
+    if point.file is not None and point.line is None:
+        raise ModelError("A file says where a line is. Give the line too: line=….")
+    if point.kind == "time" and point.time is None:
+        raise ModelError("Say where to break: give a time, device, routine, line or when.")
+    if point.time is not None:
+        point.time = kernel.round_time(amount(point.time, "the time"))
+    if point.when is not None:
+        point.takes_simulation = _takes_simulation(point.when)
+    spans = listing.spans(point.device, point.routine)
+    name = (point.routine or "").rpartition(".")[2]
+
+    def filters(spans: list[Span], routine: str) -> list[TaskFilter]:
+        if len(spans) > 16 and point.device is None and name == (point.routine or ""):
+            spans = [spans[0]._replace(last=spans[-1].last)]  # one task_filter is quicker than many
+        return [TaskFilter(span.first, span.last, routine, point.time or 0.0) for span in spans]
+
+    if point.line is not None:
+        code, point.line = listing.find(point.line, point.file, spans, name)
+        point.code, point.file, point.lines = code, code.co_filename, [(code, point.line)]
+        is_inside = name in code.co_qualname.split(".")  # then it matters not who called it
+        point.traced = filters(listing.reaching(code, spans), "" if is_inside else name)
+    elif point.kind == "event":
+        point.filters = filters(spans, name)
+        point.lines = list(listing.called_directly(name, spans).items()) if name else []
+        point.traced = filters(spans, "") if point.lines else []
+
+
+def _takes_simulation(when: Any) -> bool:
+    if not callable(when):
+        raise ModelError(
+            f"when takes a function, not {when!r}, so that it can be asked again and again: "
+            'when=lambda sim: sim["server"].done > 3.'
+        )
+    for arguments in ((), (None,)):
+        with suppress(TypeError, ValueError):
+            inspect.signature(when).bind(*arguments)
+            return bool(arguments)
+    raise ModelError("when takes a function of the simulation, or of nothing.")

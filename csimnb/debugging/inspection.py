@@ -1,0 +1,59 @@
+"""A thread's stack and local variables, as DataFrames."""
+
+from __future__ import annotations
+
+import linecache
+from types import FrameType
+
+import pandas as pd
+
+from csimnb.dataframes import as_it_is, frame
+from csimnb.debugging.frames import innermost_own, lines_of
+from csimnb.kernel import VACANT, Entry, Kernel, ModelError, suggest, threads_on
+from csimnb.running.drive import NO_LIMIT
+
+
+def choose(kernel: Kernel, device: int | None, routine: str | None, thread: int | None) -> Entry:
+    """The running task if it fits, and otherwise the oldest standing thread that does."""
+    task = kernel.task
+    if device is None and routine is None and thread is None:
+        return task
+    has_frames = task is not VACANT and bool(lines_of(kernel, task))
+    fits = has_frames and device in (None, task.device) and routine in (None, task.routine.name)
+    if fits and thread is None:
+        return task
+    first, last = (0, len(kernel.devices)) if device is None else (device, device)
+    standing = threads_on(kernel, first, last, NO_LIMIT)
+    found = [one for one in standing if routine in (None, one.routine.name)]
+    whose = "The model" if device is None else kernel.devices[device].name
+    if routine is not None and not found:
+        names = dict.fromkeys(one.routine.name for one in standing)
+        hint = suggest(routine, names, "standing routines")
+        raise ModelError(f"{whose} has no thread standing in {routine!r}. {hint}")
+    if thread is None:
+        return found[0] if found else VACANT
+    if not -len(found) <= thread < len(found):
+        raise ModelError(f"{whose} has {len(found)} such threads, counted from 0; not {thread}.")
+    return found[thread]
+
+
+def stack(kernel: Kernel, task: Entry) -> pd.DataFrame:
+    rows = (
+        (kernel.devices[task.device].name, one.f_code.co_name, line, *_source(one, line))
+        for one, line in lines_of(kernel, task)
+    )
+    return frame(rows, device=str, function=str, line=int | None, source=str, file=str)
+
+
+def _source(one: FrameType, line: int) -> tuple[str, str]:
+    file = one.f_code.co_filename
+    return linecache.getline(file, line).strip(), file
+
+
+def local_variables(kernel: Kernel, task: Entry, depth: int | None) -> pd.DataFrame:
+    lines = lines_of(kernel, task)
+    if depth is not None and not -len(lines) <= depth < len(lines):
+        raise ModelError(f"That stack has {len(lines)} frames, counted from 0; not {depth}.")
+    found = lines[innermost_own(lines) if depth is None else depth][0].f_locals if lines else {}
+    rows = ((name, as_it_is(value)) for name, value in found.items() if name != "self")
+    return frame(rows, name=str, value=object)

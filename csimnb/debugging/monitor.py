@@ -1,0 +1,249 @@
+"""Deciding, while a kernel runs, where it stops: at breakpoints, or at the goal of a step."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from math import inf
+from types import CodeType, FrameType
+from typing import Any, NamedTuple
+
+from csimnb.debugging.breakpoints import Breakpoint
+from csimnb.debugging.moment import Spot
+from csimnb.kernel import CONTEXT, Entry, Kernel, Probe, TaskFilter, task_of, text, variables_of
+from csimnb.source.bytecode import begins_line, body
+from csimnb.source.files import is_library_file, is_machinery
+from csimnb.state.hashing import content_hash
+from csimnb.state.kinds import ATOMS
+from csimnb.state.scopes import ABSENT
+
+EVERY_TASK = TaskFilter(0, 2**31 - 1, "", 0.0)
+ANY_LINE = Spot(None, 0, 1)
+
+
+class Hit(NamedTuple):
+    point: Breakpoint
+    why: str
+    events: int
+    now: float
+    spot: Spot | None = None
+
+
+class Reading(NamedTuple):
+    """A watched variable at one time."""
+
+    atom: object  # the value itself, if it cannot change in place
+    hash: int
+    text: str
+
+
+class Memory:
+    """What breakpoints carry from one stretch of a run to the next."""
+
+    def __init__(self) -> None:
+        self.readings: dict[Breakpoint, Reading] = {}
+        self.holding: set[Breakpoint] = set()  # the conditions that were true when last asked
+
+
+class BreakpointMonitor:
+    """Watches one stretch of a run, while entered.
+
+    `goal` is a line to pause on, or tasks to stop before. Breakpoints on the next event are
+    `spared` if the event count is that. One that only `notes` its hits never stops for them.
+    """
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        points: Iterable[Breakpoint] = (),
+        simulation: object = None,
+        memory: Memory | None = None,
+        goal: Spot | list[TaskFilter] | None = None,
+        spared: int = -1,
+        notes: bool = False,
+    ) -> None:
+        self.kernel = kernel
+        self.simulation = simulation
+        self.goal = goal
+        self.spared = spared
+        self.at_start = kernel.count == 0 != spared
+        self.notes = notes
+        self.hits: list[Hit] = []
+        self.spot: Spot | None = None  # where it paused
+        self.error: BaseException | None = None  # of a condition
+        self.points: dict[str, list[Breakpoint]] = {}
+        for point in points:
+            self.points.setdefault(point.kind, []).append(point)
+        self.on_lines = [one for one in self._of("line") + self._of("event") if one.lines]
+        memory = memory or Memory()
+        midway = memory.readings if kernel.paused is not None else {}
+        self.readings = memory.readings = {
+            point: midway.get(point) or self._read(point) for point in self._of("watch")
+        }
+        self.holding = memory.holding
+        self.checked = kernel.count - (kernel.paused is not None)
+        self.visits: Counter[tuple[int, int]] = Counter()
+        self.visited_in = kernel.count
+
+    def _of(self, kind: str) -> list[Breakpoint]:
+        return self.points.get(kind, [])
+
+    def __enter__(self) -> BreakpointMonitor:
+        if not self.points and self.goal is None:
+            return self
+        kernel, goal = self.kernel, self.goal
+        probe = kernel.probe = Probe(kernel, self._before, self._at_line, self._follows)
+        probe.events = [task_filter for point in self._of("event") for task_filter in point.filters]
+        probe.traced = [task_filter for point in self.on_lines for task_filter in point.traced]
+        probe.lines = {line for point in self.on_lines for _, line in point.lines}
+        if isinstance(goal, list):
+            probe.events += goal
+        elif goal is not None:
+            probe.traced = [EVERY_TASK]
+            probe.lines = None if goal is ANY_LINE else probe.lines | {goal.line}
+        every_event = self._of("watch") or self._of("condition")
+        probe.alarm = 0.0 if every_event else self._next_time()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self.kernel.probe is not None:
+            self.kernel.probe.retire()
+            self.kernel.probe = None
+
+    def finish(self, until: float, look_ahead: bool = False) -> None:
+        """Look at what the last event did, and at the next event or the time up to `until`."""
+        kernel = self.kernel
+        if kernel.paused is not None or kernel.error or not self.points or self._stops():
+            return
+        if look_ahead and kernel.agenda.size:
+            self._before(kernel.agenda.first())
+        elif not self._after_event():
+            self._by_time(until)
+
+    def prime(self) -> None:
+        """Take the conditions that hold now as old news."""
+        self.holding.update(filter(self._holds, self._of("condition")))
+
+    # Between events
+
+    def _before(self, entry: Entry) -> bool:
+        task = task_of(entry)
+        stops = self._after_event()
+        if self._next_time() <= entry.time and (stops or self._by_time(entry.time)):
+            return True
+        if isinstance(self.goal, list) and any(one.passes(task, entry.time) for one in self.goal):
+            return True
+        if self.kernel.count != self.spared:
+            for point in self._of("event"):
+                if self._matches(point, point.filters, task, entry.time):
+                    title = self.kernel.title(task)
+                    self._hit(point, f"{title} runs next, at time {entry.time:.10g}")
+        return self._stops()
+
+    def _after_event(self) -> bool:
+        kernel = self.kernel
+        if kernel.count == self.checked:
+            return False
+        self.checked = kernel.count
+        for point, old in self.readings.items():
+            new = self.readings[point] = self._read(point, old)
+            if new.hash != old.hash:
+                name = f"{point.device}.{point.variable}"
+                how = f"from {old.text} to" if old.text != new.text else "inside"
+                self._hit(point, f"{name} changed {how} {new.text}")
+        for point in self._of("condition"):
+            if kernel.now < (point.time or 0.0) or not self._holds(point):
+                self.holding.discard(point)
+            elif point not in self.holding:
+                self.holding.add(point)
+                self._hit(point, "")
+        return self._stops()
+
+    def _next_time(self) -> float:
+        if "time" not in self.points:
+            return inf
+        now, times = self.kernel.now, (point.time or 0.0 for point in self._of("time"))
+        return min((t for t in times if t > now or (t == now == 0 and self.at_start)), default=inf)
+
+    def _by_time(self, reached: float) -> bool:
+        while (time := self._next_time()) <= reached < inf and not self._stops():
+            self.kernel.move_clock(time)
+            self.at_start = False
+            self._hit(next(one for one in self._of("time") if one.time == time), "")
+        return self._stops()
+
+    def _read(self, point: Breakpoint, last: Reading | None = None) -> Reading:
+        device = self.kernel.devices[point.number]
+        value = variables_of(device).get(point.variable or "", ABSENT)
+        if last is not None and value is last.atom:
+            return last
+        whole = type(value) is float and value.is_integer()  # 0.0 is no change from 0
+        digest = content_hash(int(value) if whole else value)  # type: ignore[call-overload]
+        atom = value if type(value) in ATOMS else self
+        if last is not None and digest == last.hash:
+            return last
+        shown = "unset" if value is ABSENT else repr(value) if type(value) is str else text(value)
+        return Reading(atom, digest, shown[:200])
+
+    # Inside events
+
+    def _follows(self, code: CodeType) -> bool:
+        if self.goal is ANY_LINE:
+            routine: Any = self.kernel.task.routine.code
+            if code is not routine and code.co_name.startswith(("<", "__repr__", "__str__")):
+                return False  # comprehensions, and what the recorder calls
+            if code.co_filename == getattr(routine, "co_filename", None):
+                return not is_machinery(code)
+            return not is_library_file(code.co_filename) and code.co_filename != "<string>"
+        goal = self.goal.code if isinstance(self.goal, Spot) else None
+        return code is goal or any(code is one for p in self.on_lines for one, _ in p.lines)
+
+    def _at_line(self, frame: FrameType) -> bool:
+        kernel, code, line = self.kernel, frame.f_code, frame.f_lineno
+        if CONTEXT.running is not kernel or not begins_line(code, line, frame.f_lasti):
+            return False
+        if kernel.count != self.visited_in:
+            self.visited_in = kernel.count
+            self.visits.clear()
+        self.visits[id(code), line] += 1
+        spot = Spot(code, line, self.visits[id(code), line])
+        for point in self.on_lines:
+            here = any(one is code and number == line for one, number in point.lines)
+            if point.line is None:  # a routine, on being called like any other function
+                is_called = kernel.task.routine.code is not code
+                here = here and is_called and frame.f_lasti == next(body(code)).offset
+            if here and self._matches(point, point.traced, kernel.task, kernel.now):
+                self._hit(point, "", spot)
+        if self._stops() or self.goal is ANY_LINE or self.goal == spot:
+            self.spot = spot
+            return True
+        return False
+
+    # Both
+
+    def _matches(
+        self, point: Breakpoint, filters: list[TaskFilter], task: Entry, time: float
+    ) -> bool:
+        return any(task_filter.passes(task, time) for task_filter in filters) and self._holds(point)
+
+    def _holds(self, point: Breakpoint) -> bool:
+        if point.when is None:
+            return True
+        # Asked from outside the run, so that the recorder does not take it for a routine.
+        running, CONTEXT.running = CONTEXT.running, None
+        try:
+            return bool(point.when(self.simulation) if point.takes_simulation else point.when())
+        except Exception as error:  # it must not reach the routine on whose stack this runs
+            error.add_note(f"In the condition of breakpoint {point.id}.")
+            self.error = self.error or error
+            return False
+        finally:
+            CONTEXT.running = running
+
+    def _hit(self, point: Breakpoint, why: str, spot: Spot | None = None) -> None:
+        if self.notes:
+            del self.hits[:-10]
+        self.hits.append(Hit(point, why, self.kernel.count, self.kernel.now, spot))
+
+    def _stops(self) -> bool:
+        return not self.notes and (bool(self.hits) or self.error is not None)

@@ -1,0 +1,1 @@
+"""What routines wait on and call: links, synchrons, resources, stores and the vocabulary."""

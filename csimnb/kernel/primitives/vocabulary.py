@@ -1,0 +1,244 @@
+"""The calls that routines make. Each checks its arguments, then hands over to the kernel."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from csimnb.kernel.core.context import amount, misuse, number, running
+from csimnb.kernel.core.heap import Entry
+from csimnb.kernel.core.statistics import Level, Statistic, Tally
+from csimnb.kernel.core.waits import DELAYED, DONE, Thread, cancel, interrupt, rouse
+from csimnb.kernel.primitives.links import Message, Ports, ports_of, receive
+from csimnb.kernel.primitives.synchrons import QUEUABLE, resumes_of
+
+if TYPE_CHECKING:
+    from csimnb.kernel.core.scheduler import Kernel
+
+# Time
+
+
+def CSIM_TIME() -> float:
+    """The simulated time now."""
+    return running("CSIM_TIME").now
+
+
+def DELAY(time: object) -> float:
+    """Block this thread for `time`. Return 0, or the time left if it was preempted."""
+    return running("DELAY").delay(amount(time, "the delay"))
+
+
+def TRIGGER_THREAD(routine: object, delay: object = 0, var: object = None) -> Entry:
+    """Start `routine` as a thread after `delay`, with thread variable `var`. Return a handle."""
+    return _after(running("TRIGGER_THREAD"), routine, delay, var, True)
+
+
+def CALL_THREAD(routine: object, delay: object = 0, var: object = None) -> Entry:
+    """Call `routine` after `delay`. It costs no thread, and must not block. Return a handle."""
+    return _after(running("CALL_THREAD"), routine, delay, var, False)
+
+
+def _after(kernel: Kernel, routine: object, delay: object, var: object, threaded: bool) -> Entry:
+    time = kernel.after(amount(delay, "the delay"))
+    handle = kernel.prepare(routine, var, threaded, False)
+    kernel.schedule(handle, time)
+    return handle
+
+
+def halt() -> None:
+    """Stop the run when the running event is over. Another `run()` continues it."""
+    running("halt").stop("halt")
+
+
+# Threads
+
+
+def THREAD_VAR() -> Any:
+    """The `var` that the running thread or call was started with."""
+    return running("THREAD_VAR").task.var
+
+
+def THIS_THREAD() -> Thread:
+    """The running thread, for another routine to pass to CSIM_PREEMPT_EVENT or INTERRUPT."""
+    task = running("THIS_THREAD").task
+    if not isinstance(task, Thread):
+        raise misuse("a call has no thread. Keep the handle that the CALL form returned instead.")
+    return task
+
+
+def CSIM_PREEMPT_EVENT(handle: object) -> bool:
+    """Cancel a trigger or call that has not started, or end a thread's DELAY now.
+
+    Return whether there was anything to cancel or end.
+    """
+    kernel = running("CSIM_PREEMPT_EVENT")
+    if isinstance(handle, Thread):
+        if handle.state != DELAYED or not kernel.agenda.holds(handle):
+            return False
+        rouse(kernel, handle, "preempt")
+        return True
+    if not isinstance(handle, Entry):
+        raise misuse(
+            f"{handle!r} is not a handle. Pass what a TRIGGER or CALL form, or THIS_THREAD(), "
+            "returned."
+        )
+    cancelled = cancel(kernel, handle)
+    if cancelled and kernel.recorder is not None:
+        kernel.recorder.resume("cancel", kernel.title(handle))
+    return cancelled
+
+
+def INTERRUPT(thread: object, cause: object = None) -> bool:
+    """Raise `Interrupted(cause, remaining)` in a blocked thread. Return False if it has ended."""
+    kernel = running("INTERRUPT")
+    if not isinstance(thread, Thread):
+        raise misuse(f"{thread!r} is not a thread. Have the thread store THIS_THREAD(); pass that.")
+    if thread is kernel.task:
+        raise misuse("a thread cannot interrupt itself. Raise an exception, or return.")
+    if thread.state == DONE or thread.worker.pool is not kernel.pool:
+        return False
+    interrupt(kernel, thread, cause)
+    return True
+
+
+# Messages
+
+
+def _ports(word: str) -> Ports:
+    kernel = running(word)
+    return ports_of(kernel, kernel.task.device)
+
+
+def list_in_ports() -> list[str]:
+    """The ports that this device can receive on, in the order they were linked."""
+    return list(_ports("list_in_ports").inboxes)
+
+
+def list_out_ports() -> list[str]:
+    """The ports that this device can send on, in the order they were linked."""
+    return list(_ports("list_out_ports").channels)
+
+
+def SEND(
+    port: object,
+    data: object = None,
+    length: object = None,
+    type: object = None,
+    timeout: object = None,
+) -> Any:
+    """Send `data` from a port, blocking while its link is full. Return True, or TIMEOUT.
+
+    `length` is 1 unless given, and `type` labels the message in diagrams. Sending a `Message`
+    forwards its data and length, and its type if it was given one.
+    """
+    channel = _ports("SEND").channel(port)
+    if isinstance(data, Message):
+        length = data.length if length is None else length
+        type = data._given_type if type is None else type
+        data = data.data
+    label = None if type is None else str(type)
+    return channel.send(data, 1 if length is None else length, label, timeout)
+
+
+def CAN_SEND(port: object) -> bool:
+    """Whether a SEND on this port would return without blocking."""
+    return _ports("CAN_SEND").channel(port).can_send()
+
+
+def CHECK(port: object) -> int:
+    """How many messages wait at this port."""
+    return _ports("CHECK").inbox(port).waiting()
+
+
+def RECEIVE(port: object, timeout: object = None) -> Any:
+    """Wait for a message on a port, or on any of a list. Return the `Message`, or TIMEOUT."""
+    return _receive(_ports("RECEIVE"), port, timeout)
+
+
+def RECEIVE_ANY(ports: object, timeout: object = None) -> Any:
+    """Wait for a message on any of these ports. Return the earliest `Message`, or TIMEOUT."""
+    return _receive(_ports("RECEIVE_ANY"), ports, timeout)
+
+
+def _receive(own: Ports, ports: object, timeout: object) -> object:
+    if isinstance(ports, str):
+        return receive(own.inbox(ports), None, timeout)
+    return receive(own, own.choose(ports), timeout)
+
+
+def RECEIVE_ALL_PORTS(timeout: object = None) -> Any:
+    """Wait for a message on any port of this device. Return the earliest `Message`, or TIMEOUT."""
+    own = _ports("RECEIVE_ALL_PORTS")
+    own.require_inbox()
+    return receive(own, None, timeout)
+
+
+# Synchrons
+
+
+def WAIT(synchron: object, mode: object = QUEUABLE, timeout: object = None) -> Any:
+    """Wait until the synchron is resumed. Return the value that RESUME gave, or TIMEOUT.
+
+    A QUEUABLE wait takes a queued resume at once; a NONQUEUABLE one takes only a later one.
+    """
+    return resumes_of(running("WAIT"), synchron).wait(mode, timeout)
+
+
+def RESUME(synchron: object, value: object = True) -> None:
+    """Wake the synchron's longest waiter with `value`, or queue the resume if there is none."""
+    resumes_of(running("RESUME"), synchron).resume(value)
+
+
+def RESUME_ALL(synchron: object, value: object = True) -> int:
+    """Wake all present waiters with `value`, and queue nothing. Return how many there were."""
+    return resumes_of(running("RESUME_ALL"), synchron).resume_all(value)
+
+
+# Observations
+
+
+def LOG_EVENT(type: object, value: object = "") -> None:
+    """Put an internal event in the trace. It does nothing when the run is not recorded."""
+    recorder = running("LOG_EVENT").recorder
+    if recorder is not None:
+        recorder.log(str(type), value)
+
+
+def TALLY(name: object, value: object) -> None:
+    """Add an observation, such as one customer's wait, to this device's statistic `name`."""
+    kernel = running("TALLY")
+    observed = _finite(value)
+    tally = _statistic(kernel, name, False)
+    if not isinstance(tally, Tally):
+        raise misuse(f"{name!r} is already a LEVEL of this device. Give the TALLY another name.")
+    tally.add(kernel.now, observed)
+
+
+def LEVEL(name: object, value: object) -> None:
+    """Set this device's time-weighted statistic `name`, such as a stock. It is 0 until set."""
+    kernel = running("LEVEL")
+    observed = _finite(value)
+    level = _statistic(kernel, name, True)
+    if not isinstance(level, Level):
+        raise misuse(f"{name!r} is already a TALLY of this device. Give the LEVEL another name.")
+    level.set(kernel.now, observed)
+
+
+def _finite(value: object) -> float:
+    result = number(value, "the value")
+    if result - result != 0.0:
+        raise misuse("the value is infinite, so it would have no mean. Check what gives it.")
+    return result
+
+
+def _statistic(kernel: Kernel, name: object, is_level: bool) -> Statistic:
+    if not isinstance(name, str):
+        raise misuse(f'a statistic is named by a string, such as "wait", not by {name!r}.')
+    registry = kernel.registry
+    by_name = registry.statistics.get(kernel.task.device)
+    if by_name is None:
+        by_name = registry.statistics[kernel.task.device] = {}
+    statistic = by_name.get(name)
+    if statistic is None:
+        statistic = Level(registry.statistics_since, 200_000) if is_level else Tally(200_000)
+        by_name[name] = statistic
+    return statistic

@@ -1,0 +1,1 @@
+"""The instrument that keeps the record."""

@@ -1,0 +1,1 @@
+"""Going back, by running again from the start."""

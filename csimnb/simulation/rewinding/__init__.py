@@ -1,1 +1,0 @@
-"""Going back: saving what surrounds a run, replaying it, and checking the replay."""

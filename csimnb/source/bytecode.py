@@ -1,0 +1,93 @@
+"""What a piece of compiled code refers to, and where its lines begin."""
+
+from __future__ import annotations
+
+import dis
+import linecache
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import pairwise
+from types import CodeType
+from typing import NamedTuple
+
+from csimnb.kernel import line_at
+
+
+def place(code: object, offset: int) -> tuple[str, int | None, str]:
+    """The file, line number and text of a record's place in the source."""
+    if not isinstance(code, CodeType):
+        return "", None, ""
+    line = line_at(code, offset)
+    return code.co_filename, line, linecache.getline(code.co_filename, line).strip()
+
+
+def nested(code: CodeType) -> Iterator[CodeType]:
+    """This code, then that of the functions, lambdas and comprehensions inside it."""
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from nested(constant)
+
+
+def begins_line(code: CodeType, line: int, offset: int) -> bool:
+    """False where a run comes back to a line: to finish a long statement, or to leave a `with`."""
+    return offset in _beginnings(code, code.co_filename, line)
+
+
+@lru_cache(maxsize=4096)
+def _beginnings(code: CodeType, file: str, line: int) -> frozenset[int]:
+    steps = [step for step in body(code) if step.positions and step.positions.lineno == line]
+    if not linecache.getline(file, line).lstrip().startswith(("for ", "while ")):
+        # The compiler copies a `finally` block, so a line can begin in several places.
+        steps = [one for one in steps if one.positions == steps[0].positions]
+        steps = [one for one in steps if one.opcode == steps[0].opcode]
+    return frozenset(step.offset for step in steps)
+
+
+def body(code: CodeType) -> Iterator[dis.Instruction]:
+    """The instructions that a trace function can hear of."""
+    steps = iter(dis.get_instructions(code))
+    next((step for step in steps if step.opname == "RESUME"), None)
+    return steps
+
+
+class Mentions(NamedTuple):
+    globals: tuple[str, ...]
+    attributes: tuple[str, ...]
+    only_appended: frozenset[str]  # names used for nothing but name.append(…) or name.extend(…)
+    called: frozenset[str]  # the methods that it calls itself
+    imports: tuple[str, ...]
+    writes_file: bool
+
+
+@lru_cache(maxsize=4096)
+def mentions(code: CodeType) -> Mentions:
+    """The names that a function refers to."""
+    names: dict[str, None] = {}
+    attributes: dict[str, None] = {}
+    appended, used, constants, imports = set[str](), set[str](), set[str](), list[str]()
+    called = set[str]()
+    for part in nested(code):
+        constants |= {one for one in part.co_consts if isinstance(one, str)}
+        for step, following in pairwise(dis.get_instructions(part)):
+            if step.opname.endswith(("_GLOBAL", "LOAD_NAME", "_DEREF")):
+                appends = following.argval in ("append", "extend") and "LOAD" in step.opname
+                (appended if appends else used).add(step.argval)
+                if not step.opname.endswith("_DEREF"):
+                    names[step.argval] = None
+            elif step.opname == "IMPORT_NAME":
+                imports.append(step.argval)
+            elif step.opname.endswith(("_ATTR", "_METHOD", "IMPORT_FROM")):
+                attributes[step.argval] = None
+                if step.opname == "LOAD_METHOD" or "NULL|self" in step.argrepr:
+                    called.add(step.argval)
+    opens = "open" in names or "open" in attributes
+    writes = opens and not constants.isdisjoint(("a", "w", "ab", "wb", "at", "wt", "a+", "w+"))
+    return Mentions(
+        tuple(names),
+        tuple(attributes),
+        frozenset(appended - used),
+        frozenset(called),
+        tuple(imports),
+        writes,
+    )

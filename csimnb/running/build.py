@@ -5,9 +5,6 @@ from __future__ import annotations
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
-from copy import copy, deepcopy
-from random import Random
-from types import BuiltinMethodType, ModuleType
 from typing import Any
 
 from csimnb.kernel import (
@@ -15,22 +12,19 @@ from csimnb.kernel import (
     NO_ROUTINE,
     Actor,
     Census,
-    Facility,
     Kernel,
-    ModelError,
     Recorder,
     Wire,
     assigner,
     is_atom,
     lay_channel,
 )
-from csimnb.model.device import REQUIRED, Device, declared_variables, latest
+from csimnb.model.device import Device, declared_variables, latest
 from csimnb.model.links import Link
 from csimnb.model.model import Model, check_declared
-from csimnb.model.roster import ByIndex, Group
+from csimnb.model.roster import Group
+from csimnb.running.copying import Memo, fill
 from csimnb.running.slots import SMALL, can_have_slots, fill_shortcuts, shortcuts_of
-
-Memo = dict[int, Any]
 
 
 class Blueprint:
@@ -102,7 +96,7 @@ class Blueprint:
                 for name, value in values.items():
                     setattr(device, name, value)
             else:
-                _fill(device, defaults, {**group.values, **group.exceptions.get(index, {})}, shared)
+                fill(device, defaults, {**group.values, **group.exceptions.get(index, {})}, shared)
             if index == 0 and first_routine is not None:
                 start_up = kernel.registry.method(NO_ROUTINE, first_routine, device, True)
             if start_up is not None:
@@ -121,66 +115,6 @@ def _building(kernel: Kernel) -> Iterator[None]:
         CONTEXT.building = outer
         if collecting:
             gc.enable()
-
-
-def _fill(device: Device, defaults: dict[str, Any], given: dict[str, Any], shared: Memo) -> None:
-    own: Memo = {}
-    for name, default in defaults.items():
-        value = given.get(name, default)
-        if value is REQUIRED:
-            raise ModelError(
-                f"{device.name}: {type(device).__name__}.{name} has no value. Give it one in the "
-                f"type, or where the device is added: {name}=…."
-            )
-        try:
-            if isinstance(value, ByIndex):
-                value = _copy_given(value.values[device.index], shared, own)
-            elif name not in given:
-                value = _copy_object(value, own)
-            else:
-                if isinstance(value, Facility) and id(value) in shared:
-                    _name_as_shared(shared[id(value)], name, shared)
-                value = _copy_given(value, shared, own)
-        except (TypeError, RecursionError) as error:
-            raise ModelError(
-                f"{device.name}.{name} cannot be copied ({error}), and each simulation needs its "
-                "own copy. Make the value in start_up, or give its class a __deepcopy__."
-            ) from None
-        setattr(device, name, value)
-
-
-def _name_as_shared(facility: Facility, variable: str, shared: Memo) -> None:
-    """Call it "repairman" rather than "machine[0].repairman", unless another has that name."""
-    taken = shared.setdefault(id(Facility), {})
-    if not facility._name and taken.setdefault(variable, facility) is facility:
-        facility._name = variable
-
-
-def _copy_object(value: Any, memo: Memo) -> Any:
-    if is_atom(value) or isinstance(value, ModuleType):
-        return value
-    if isinstance(value, BuiltinMethodType) and isinstance(value.__self__, Random):
-        return getattr(deepcopy(value.__self__, memo), value.__name__)  # deepcopy would share it
-    return deepcopy(value, memo)
-
-
-def _copy_given(value: Any, shared: Memo, own: Memo) -> Any:
-    """Lists, dicts and sets are copied for each device; anything else, once for the simulation."""
-    if not isinstance(value, list | dict | set):
-        return _copy_object(value, shared)
-    key = -id(value)  # apart from the keys that deepcopy puts in `own`
-    if key not in own:
-        result = own[key] = copy(value)
-        if isinstance(result, list):
-            result[:] = [_copy_given(item, shared, own) for item in value]
-        elif isinstance(result, dict) and isinstance(value, dict):
-            result.clear()
-            for name, item in value.items():
-                result[_copy_object(name, shared)] = _copy_given(item, shared, own)
-        elif isinstance(result, set):
-            result.clear()
-            result.update(_copy_object(item, shared) for item in value)
-    return own[key]
 
 
 def _lay(kernel: Kernel, link: Link) -> None:

@@ -12,9 +12,7 @@ from matplotlib.ticker import PercentFormatter
 from csimnb.kernel import ModelError
 from csimnb.plots.charts import chart, count_on, legend, pen
 from csimnb.plots.style import BLUE, INK, ORANGE, SKY, VERMILION
-from csimnb.simulation.measures import find, pooled_mean
 from csimnb.simulation.simulation import Simulation
-from csimnb.simulation.statistics import percentiles_of, samples_of
 
 _MEMBERS = 7
 _BINS = 60
@@ -29,9 +27,9 @@ def plot_history(sim: Simulation, *names: str, ax: Axes | None = None) -> Figure
     """
     if not names or not all(isinstance(name, str) for name in names):
         raise ModelError('Name the statistics one by one: plot_history(sim, "server.wait").')
-    members = {key: one for name in names for key, one in find(sim.kernel, name).items()}
-    shown = list(members)[: max(_MEMBERS, len(names))]
-    tables = {name: samples_of({name: members[name]}, name, sim.now) for name in shown}
+    most = max(_MEMBERS, len(names))
+    members = {key: one for name in names for key, one in sim.samples_by_member(name, most).items()}
+    tables = {key: one for key, one in list(members.items())[:most] if one is not None}
     notes = [f"The first {len(tables)} of {len(members):,} members."] * (len(tables) < len(members))
     note = " ".join([*notes, _sample_note(list(tables.values()))]).strip()
     figure, ax = chart(ax, "time", names[0] if len(names) == 1 else "", note)
@@ -68,8 +66,7 @@ def plot_histogram(
     A bar is a share of a tally's observations, or of the time that a level spent there. `bins` is
     a number of bins or their edges; by default, small whole numbers get a bar each.
     """
-    members = find(sim.kernel, name)
-    table = samples_of(members, name, sim.now)
+    table = sim.distribution(name, [50, 95])
     share = "share of the time" if table.attrs["kind"] == "level" else "share of the observations"
     total = table["weight"].sum()
     note = _sample_note([table]) if total else "Nothing has been observed yet."
@@ -83,9 +80,9 @@ def plot_histogram(
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     if _whole_numbers(table):
         count_on(ax.xaxis)
-    median, high = percentiles_of(table, [50, 95])
+    median, high = table.attrs["percentiles"]
     marks = [
-        ("mean", pooled_mean(members.values(), sim.now), BLUE, "-"),
+        ("mean", table.attrs["mean"], BLUE, "-"),
         ("median", median, ORANGE, "--"),
         ("95th percentile", high, VERMILION, ":"),
     ]

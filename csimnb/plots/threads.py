@@ -26,22 +26,20 @@ def plot_threads(sim: Simulation, ax: Axes | None = None) -> Figure:
 
     A peak counts threads that start and end within an instant too, which the lines cannot show.
     """
-    exact = all(census.standing.complete() for census in sim.kernel.registry.censuses.values())
-    note = f"At most {sim.peak_threads:,} at once." + ("" if exact else f" {_SAMPLED}")
+    note = f"At most {sim.peak_threads:,} at once."
+    if any(history.sampled for history in sim.thread_histories()):
+        note += f" {_SAMPLED}"
     return draw_thread_lines(lines_by_type(sim), note, ax)
 
 
 def lines_by_type(sim: Simulation) -> dict[str, Line]:
     """By label, those with the most threads first."""
-    censuses = sim.kernel.registry.censuses.values()
     lines: dict[str, Line] = {}
-    for census in sorted(censuses, key=lambda census: -census.standing.mean(sim.now)):
-        if (level := census.standing).high > 0:
-            mean = _short(level.mean(sim.now))
-            label = f"{one_line(census.name, 20)}: peak {level.high:,.0f}, mean {mean}"
-            while label in lines:  # two types of one name
-                label += " "
-            lines[label] = [*level.points(sim.now), (sim.now, level.value)]
+    for history in sorted(sim.thread_histories(), key=lambda history: -history.mean):
+        label = f"{one_line(history.type, 20)}: peak {history.peak:,}, mean {_short(history.mean)}"
+        while label in lines:  # two types of one name
+            label += " "
+        lines[label] = history.points
     return lines
 
 

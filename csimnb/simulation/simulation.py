@@ -23,11 +23,12 @@ if TYPE_CHECKING:
 
 from csimnb.simulation.backwards import Backwards
 from csimnb.simulation.base import RECORDS
+from csimnb.simulation.drawing import Drawing
 from csimnb.simulation.looking import Looking
 from csimnb.simulation.measuring import Measuring
 
 
-class Simulation(Looking, Measuring, Backwards):
+class Simulation(Looking, Measuring, Drawing, Backwards):
     """One run of a model, with its own copy of every value.
 
     `seed` keys the devices' random streams. `record` keeps the history for `trace`, diagrams and

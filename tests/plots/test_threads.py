@@ -72,3 +72,12 @@ def test_comparisons_as_curves_and_as_bars():
     assert curves.get_suptitle() == r"b at 10: behaved differently; \$a\$ at 1,000: too large"
     assert [bar.get_width() for bar in bars.axes[2].patches] == [10, 1]
     assert curves._repr_png_() and bars._repr_png_()
+
+
+def test_two_types_of_one_name_get_a_line_each():
+    model = Model()
+    for count in (1, 2):
+        model.add_many(f"group{count}", type("Twin", (_Steady,), {}), count)
+    sim = Simulation(model)
+    sim.run(1)
+    assert [line.get_ydata()[-1] for line in plot_threads(sim).axes[0].lines] == [2, 1]

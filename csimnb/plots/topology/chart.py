@@ -201,7 +201,7 @@ class Chart:
 
 
 def ways(edge: Edge, route: Route) -> list[Route]:
-    """Return the route for each direction of an edge, in the order of the kernel's channels."""
+    """Return the route for each direction of an edge, in the order of the rows of `sim.links`."""
     return [route] if edge.direction == "smplx" else [route, route.reversed()]
 
 

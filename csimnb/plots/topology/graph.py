@@ -26,7 +26,7 @@ class Node:
 
 @dataclass
 class Edge:
-    """A link, or several folded. `channels` are places in the kernel's list, one for each link."""
+    """A link, or several folded. `channels` are rows of `sim.links`, one for each link."""
 
     source: int
     target: int

@@ -1,24 +1,11 @@
 """A model's picture, and a simulation's state on top of it."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections import Counter
+from collections.abc import Iterator
 from math import inf
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from csimnb.kernel import (
-    Buffer,
-    Channel,
-    Inbox,
-    Item,
-    Kernel,
-    Message,
-    Resource,
-    ServiceQueue,
-    Units,
-    text,
-    variables_of,
-)
+from csimnb.kernel import text
 from csimnb.model.model import Model
 from csimnb.plots.style import BLUE, GREEN, INK, ORANGE, VERMILION, one_line
 from csimnb.plots.topology import routes
@@ -27,12 +14,12 @@ from csimnb.plots.topology.graph import Graph, Node, graph_of
 from csimnb.plots.topology.layout import Tie
 from csimnb.plots.topology.routes import Route
 from csimnb.plots.topology.shapes import Box, Label, Shape, arrow, overlap
+from csimnb.simulation.drawing import ResourceState, Traffic
 from csimnb.simulation.simulation import Simulation
-from csimnb.simulation.usage import usage
 from csimnb.simulation.waiting import Waiter
 
 ACTIVE, STUCK, QUEUE = "#FFE9A8", "#FBE0D0", "#FBD38A"
-_SAMPLE = 200  # of the events, holders or waiters, of which there may be millions
+_SAMPLE = 200  # of the groups, or of a deadlock's devices, of which there may be millions
 _CYCLE = 12  # devices of a deadlock that are taken out of their folds
 
 
@@ -74,18 +61,18 @@ class Scene:
 
     def picture(self) -> Picture:
         """Return the picture of the simulation as it stands."""
-        simulation, kernel = self._simulation, self._simulation.kernel
+        simulation = self._simulation
         model, stop = simulation.blueprint.model, simulation.last_stop
         cycle = stop.cycle if stop else ()
         stuck = [model.roster.number(waiter.device) for waiter in cycle[:_SAMPLE]]
-        resources = self._resources(kernel, cycle)
+        resources = simulation.resource_states(self._detail.resources + 1)
         apart = (
             list(dict.fromkeys(stuck))[:_CYCLE] if model.roster.size > self._detail.nodes else []
         )
         key = model, apart, [resource.name for resource in resources[: self._detail.resources]]
         if key != self._laid_out_for:
             self._laid_out_for = key
-            self._lay_out(graph_of(model, self._detail.nodes, apart), kernel, resources)
+            self._lay_out(graph_of(model, self._detail.nodes, apart), resources)
         chart = self._chart
         self._notes, self._marks = list(chart.notes), set[str]()
         if len(resources) > self._detail.resources:
@@ -96,41 +83,29 @@ class Scene:
         for node, resource in enumerate(resources[: self._detail.resources], self._first_resource):
             details[node] = _occupancy(resource)
             lines += self._claims(node, resource, cycle)
-            through |= {at for at, waiter in enumerate(cycle) if _awaits(waiter, resource)}
-        knot = [chart.graph.node_of(device) for device in stuck]
-        for at, node in enumerate(knot[: None if len(knot) == len(cycle) else -1]):
+            through |= {at for at, one in enumerate(cycle) if one.waiting_for in resource.waits}
+        cycle_nodes = [chart.graph.node_of(device) for device in stuck]
+        for at, node in enumerate(cycle_nodes[: None if len(cycle_nodes) == len(cycle) else -1]):
             if at not in through:
-                lines += self._waits_for(node, knot[(at + 1) % len(knot)])
+                lines += self._waits_for(node, cycle_nodes[(at + 1) % len(cycle_nodes)])
         captions = (chart.captions(node, details.get(node, "")) for node in range(len(chart.boxes)))
-        shapes = [*chart.background, *lines, *self._boxes(kernel, knot), *chart.labels]
-        shapes += [*(line for pair in captions for line in pair), *self._messages(kernel)]
+        shapes = [*chart.background, *lines, *self._boxes(cycle_nodes), *chart.labels]
+        shapes += [*(line for pair in captions for line in pair), *self._messages()]
         return Picture(shapes, self._notes, self._marks)
 
-    def _resources(self, kernel: Kernel, cycle: tuple[Waiter, ...]) -> list[Resource | Buffer]:
-        """One more than can be drawn, if there are as many, with those of a deadlock first."""
-        knotted = [wait.queue for wait in kernel.registry.deadlock[:_CYCLE]] if cycle else []
-        facilities = [queue.facility for queue in knotted if isinstance(queue, ServiceQueue)]
-        others = kernel.registry.facilities[:_SAMPLE]
-        found = [one for one in others if isinstance(one, Resource | Buffer)]
-        if len(found) > self._detail.resources:
-            found[:0] = [one for one in facilities if isinstance(one, Resource)]
-        return list(dict.fromkeys(found))[: self._detail.resources + 1]
-
-    def _lay_out(self, graph: Graph, kernel: Kernel, resources: list[Resource | Buffer]) -> None:
+    def _lay_out(self, graph: Graph, resources: list[ResourceState]) -> None:
         self._first_resource = len(graph.nodes)
         ports = len(graph.nodes) <= self._detail.ports
-        users: dict[int, set[int]] = defaultdict(set)
-        for device in {*graph.single, *graph.roster.firsts[:_SAMPLE]} - {graph.roster.size}:
-            for value in _within(variables_of(kernel.devices[device]).values(), 2):
-                users[id(value)].add(graph.node_of(device))
+        devices = {*graph.single, *graph.roster.firsts[:_SAMPLE]} - {graph.roster.size}
+        users = self._simulation.resource_users(self._detail.resources + 1, devices)
         ties = []
-        for resource in resources[: self._detail.resources]:
-            nodes = sorted(users[id(resource)]) or [graph.node_of(resource._device)]
+        for resource, own in zip(resources[: self._detail.resources], users, strict=False):
+            nodes = sorted(set(map(graph.node_of, own or [resource.owner])))
             ties += [Tie(node, len(graph.nodes), False) for node in nodes]
             homes = {graph.nodes[node].modules for node in nodes}
             modules = homes.pop() if len(homes) == 1 else ()
             name = resource.name.removeprefix("/".join([*modules, ""]))
-            graph.nodes.append(Node(name, type(resource).__name__, modules, is_resource=True))
+            graph.nodes.append(Node(name, resource.kind, modules, is_resource=True))
         self._chart = Chart(graph, ties, ports, live=True)
         self._ways = list(map(ways, graph.edges, self._chart.routes))
         self._paths: dict[tuple[int, int, float, float], Route] = {}
@@ -142,28 +117,27 @@ class Scene:
             self._paths[key] = routes.between(*ends, chart.written, offset, bend)
         return self._paths[key]
 
-    def _boxes(self, kernel: Kernel, knot: list[int]) -> list[Box]:
+    def _boxes(self, cycle_nodes: list[int]) -> list[Box]:
         boxes = list(self._chart.boxes)
-        if kernel.task.device >= 0 and not knot:
-            node = self._chart.graph.node_of(kernel.task.device)
+        if (last := self._simulation.last_device) is not None and not cycle_nodes:
+            node = self._chart.graph.node_of(last)
             boxes[node] = boxes[node]._replace(fill=ACTIVE, colour=ORANGE, width=1.8)
             self._marks.add("active")
-        for node in knot:
+        for node in cycle_nodes:
             boxes[node] = boxes[node]._replace(fill=STUCK, colour=VERMILION, width=1.8)
             self._marks.add("deadlock")
         return boxes
 
     def _claims(
-        self, node: int, resource: Resource | Buffer, cycle: tuple[Waiter, ...]
+        self, node: int, resource: ResourceState, cycle: tuple[Waiter, ...]
     ) -> Iterator[Shape]:
         """Arrows to a resource from those who queue for it, and from it to those who hold it."""
         node_of = self._chart.graph.node_of
-        holders, queues = _claimants(resource)
-        held = dict.fromkeys(map(node_of, holders))
-        waits = (wait for queue in queues for wait in queue.waiters.in_order(_SAMPLE))
-        queued = dict.fromkeys(node_of(wait.device) for wait in waits)
+        held = dict.fromkeys(map(node_of, resource.holders))
+        queued = dict.fromkeys(map(node_of, resource.waiters))
         roster = self._chart.graph.roster
-        stuck = {node_of(roster.number(one.device)) for one in cycle if _awaits(one, resource)}
+        awaiting = (one.device for one in cycle if one.waiting_for in resource.waits)
+        stuck = {node_of(roster.number(device)) for device in awaiting}
         for holder in held:
             self._marks.add("deadlock" if stuck else "holds")
             path = self._path(node, holder, 5 * (holder in queued))
@@ -185,37 +159,34 @@ class Scene:
             path = self._path(node, other, 9 * side, 20 * side)
         return arrow(path.points, VERMILION, 1.5, dashed=True)
 
-    def _messages(self, kernel: Kernel) -> Iterator[Shape]:
-        flying: dict[Channel, list[Message]] = defaultdict(list)
-        for entry in kernel.agenda.in_order(_SAMPLE if kernel.registry.channels else 0):
-            if isinstance(parcel := entry.var, Item) and isinstance(parcel.queue, Inbox):
-                flying[parcel.queue.channel].append(parcel.value)
+    def _messages(self) -> Iterator[Shape]:
+        edges = list(zip(self._chart.graph.edges, self._ways, strict=True))
+        counted = [
+            (edge, back, route)
+            for edge, directions in edges
+            if len(edge.channels) <= self._detail.links
+            for back, route in enumerate(directions)
+        ]
+        if any(len(edge.channels) > self._detail.links for edge, _ in edges):
+            self._notes.append("Messages on large folds are not counted.")
+        bundles = ([row + back for row in edge.channels] for edge, back, _ in counted)
+        traffics = self._simulation.traffic(bundles)
         labels: list[Label] = []
-        for edge, directions in zip(self._chart.graph.edges, self._ways, strict=True):
-            if len(edge.channels) > self._detail.links:
-                if (note := "Messages on large folds are not counted.") not in self._notes:
-                    self._notes.append(note)
-                continue
-            for back, route in enumerate(directions):
-                channels = [kernel.registry.channels[place + back] for place in edge.channels]
-                in_flight = sum(channel.in_flight for channel in channels)
-                waiting = sum(int(channel.queued.value) for channel in channels) - in_flight
-                if in_flight:
-                    self._marks.add("in flight")
-                    known = [one for channel in channels for one in flying.get(channel, ())]
-                    yield from self._in_flight(route, known, in_flight, kernel.now, labels)
-                if waiting:
-                    self._marks.add("at port")
-                    tip = f"{waiting:,} at port {edge.out_port if back else edge.in_port}"
-                    yield Box(badge_place(route), BADGE, QUEUE, ORANGE, 3, 0.8, tip)
-                    count = _abridged(waiting)
-                    yield Label(count, badge_place(route), INK, min(7.5, 19 / len(count)))
+        for (edge, back, route), traffic in zip(counted, traffics, strict=True):
+            if traffic.in_flight:
+                self._marks.add("in flight")
+                yield from self._in_flight(route, traffic, labels)
+            if traffic.at_port:
+                self._marks.add("at port")
+                tip = f"{traffic.at_port:,} at port {edge.out_port if back else edge.in_port}"
+                yield Box(badge_place(route), BADGE, QUEUE, ORANGE, 3, 0.8, tip)
+                count = _abridged(traffic.at_port)
+                yield Label(count, badge_place(route), INK, min(7.5, 19 / len(count)))
         yield from labels
 
-    def _in_flight(
-        self, route: Route, known: list[Message], count: int, now: float, labels: list[Label]
-    ) -> Iterator[Box]:
+    def _in_flight(self, route: Route, traffic: Traffic, labels: list[Label]) -> Iterator[Box]:
         """A dot for each message, as far along as its journey is; a label if there is room."""
+        now, known, count = self._simulation.now, traffic.next_to_arrive, traffic.in_flight
         span = max(route.length - 34, route.length / 4)
         progress = [(now - one.sent) / (one.arrived - one.sent or inf) for one in known[:8]]
         distances = [7 + span * part for part in progress or [0.5]]
@@ -231,29 +202,10 @@ class Scene:
                 break
 
 
-def _within(values: Iterable[Any], depth: int) -> Iterator[object]:
-    for value in islice(values, _SAMPLE):
-        if isinstance(value, Resource | Buffer):
-            yield value
-        elif depth and isinstance(value, list | tuple | dict):
-            yield from _within(value.values() if isinstance(value, dict) else value, depth - 1)
-
-
-def _claimants(resource: Resource | Buffer) -> tuple[list[int], list[ServiceQueue]]:
-    """The devices that hold some of it, and its queues."""
-    queues = usage(resource).queues
-    holds = queues[0].holds[:_SAMPLE] if isinstance(queues[0], Units) else []
-    return [hold.holder.device for hold in holds], queues
-
-
-def _awaits(waiter: Waiter, resource: Resource | Buffer) -> bool:
-    return any(waiter.waiting_for == queue.describe(None) for queue in usage(resource).queues)
-
-
-def _occupancy(resource: Resource | Buffer) -> str:
-    capacity, level, _, _ = usage(resource)
-    limit = f" of {capacity:g}" if capacity < inf else ""
-    return f"{level.value:g}{limit}" + (f", {resource.waiting:,} wait" if resource.waiting else "")
+def _occupancy(resource: ResourceState) -> str:
+    limit = f" of {resource.capacity:g}" if resource.capacity < inf else ""
+    queue = f", {resource.waiting:,} wait" if resource.waiting else ""
+    return f"{resource.in_use:g}{limit}{queue}"
 
 
 def _abridged(count: int) -> str:

@@ -1,80 +1,94 @@
-"""The kernel beside SimPy and salabim: delays, calls, a link and synchrons."""
+"""The kernel beside SimPy and salabim: delays, calls, a link and synchrons. Then building."""
 
 import sys
 from functools import partial
+from random import Random
+from time import process_time
 
 import salabim
 import simpy
 
-from benchmarks.measure import print_table
-from benchmarks.peers import race, ratios, run, salabim_environment, stream
+from benchmarks.measure import best_times, print_table
+from benchmarks.ordinary import emergency, job_shop
+from benchmarks.peers import race, ratios, run
 from csimnb import *
 
 EVENTS = 2_000_000
 CUSTOMERS = ROUNDS = 200_000
+BUILDS = 300
+
+
+def salabim_environment():
+    return salabim.Environment(trace=False, random_seed="", yieldless=True)
 
 
 class Holder(Device):
+    count = 0
+
     def start_up(self):
+        random = Random(self.index)
         while True:
-            DELAY(self.random.expovariate(1.0))
+            DELAY(random.expovariate(1.0))
+            self.count += 1
 
 
 class Caller(Device):
+    count = 0
+
     def start_up(self):
-        self.tick()
+        random = Random(self.index)
+        CALL_THREAD(self.tick, random.expovariate(1.0), random)
 
-    def tick(self):
-        CALL_THREAD(self.tick, self.random.expovariate(1.0))
-
-
-def next_draws(processes):
-    """These agree only if each process has looped as many times."""
-    return [process.random.random() for process in processes]
+    def tick(self, random):
+        self.count += 1
+        CALL_THREAD(self.tick, random.expovariate(1.0), random)
 
 
 def hold(kind, size, record=False):
     model = Model()
     model.add_many("n", kind, size)
-    sim = run(model, record, until=EVENTS / size)
-    return next_draws(sim[f"n[{index}]"] for index in range(0, size, size // 10))
+    return [device.count for device in run(model, record, until=EVENTS / size)["n"]]
 
 
 def hold_simpy(size):
     class Process:
         def __init__(self, index):
-            self.random = stream(f"n[{index}]")
-            env.process(self.loop())
+            self.count = 0
+            env.process(self.loop(Random(index)))
 
-        def loop(self):
+        def loop(self, random):
             while True:
-                yield env.timeout(self.random.expovariate(1.0))
+                yield env.timeout(random.expovariate(1.0))
+                self.count += 1
 
     env = simpy.Environment()
     processes = [Process(index) for index in range(size)]
     env.run(EVENTS / size)
-    return next_draws(processes[:: size // 10])
+    return [process.count for process in processes]
 
 
 def hold_salabim(size):
     class Process(salabim.Component):
         def setup(self, index):
-            self.random = stream(f"n[{index}]")
+            self.seed, self.loops = index, 0
 
         def process(self):
+            random = Random(self.seed)
             while True:
-                self.hold(self.random.expovariate(1.0))
+                self.hold(random.expovariate(1.0))
+                self.loops += 1
 
     env = salabim_environment()
     processes = [Process(index=index) for index in range(size)]
     env.run(EVENTS / size)
-    return next_draws(processes[:: size // 10])
+    return [process.loops for process in processes]
 
 
 class Source(Device):
     def start_up(self):
+        random = Random(1)
         for _ in range(CUSTOMERS):
-            DELAY(self.random.expovariate(0.8))
+            DELAY(random.expovariate(0.8))
             SEND("out", CSIM_TIME())
 
 
@@ -82,18 +96,23 @@ class Server(Device):
     total = 0.0
 
     def start_up(self):
+        random = Random(2)
         while True:
             born = RECEIVE("in").data
-            DELAY(self.random.expovariate(1.0))
+            DELAY(random.expovariate(1.0))
             self.total += CSIM_TIME() - born
 
 
-def mm1(record=False):
+def mm1_model():
     model = Model()
     model.add("source", Source)
     model.add("server", Server)
     model.connect("source.out", "server.in")
-    return [run(model, record)["server"].total]
+    return model
+
+
+def mm1(record=False):
+    return [run(mm1_model(), record)["server"].total]
 
 
 def mm1_simpy():
@@ -110,8 +129,8 @@ def mm1_simpy():
 
     env, total = simpy.Environment(), [0.0]
     line = simpy.Store(env)
-    env.process(source(stream("source")))
-    env.process(server(stream("server")))
+    env.process(source(Random(1)))
+    env.process(server(Random(2)))
     env.run()
     return total
 
@@ -119,14 +138,14 @@ def mm1_simpy():
 def mm1_salabim():
     class Arrivals(salabim.Component):
         def process(self):
-            random = stream("source")
+            random = Random(1)
             for _ in range(CUSTOMERS):
                 self.hold(random.expovariate(0.8))
                 self.to_store(line, salabim.Component())
 
     class Service(salabim.Component):
         def process(self):
-            random = stream("server")
+            random = Random(2)
             while True:
                 born = self.from_store(line).creation_time()
                 self.hold(random.expovariate(1.0))
@@ -224,7 +243,23 @@ def rows(with_salabim):
         yield name, f"{seconds['SimPy']:.2f} s", *ratios(seconds, *list(runners)[1:])
 
 
+def build_again(model, record):
+    """The first events count too, so that work which is put off until then is not missed."""
+    for seed in range(BUILDS):
+        with Simulation(model, seed=seed, record=record) as sim:
+            sim.run(until=0, progress=False)
+
+
+def building_rows():
+    models = {"M/M/1": mm1_model(), "emergency": emergency.build(), "job_shop": job_shop.build()}
+    for name, model in models.items():
+        jobs = {record: partial(build_again, model, record) for record in (False, True)}
+        best = best_times(jobs, clock=process_time)
+        yield name, *(f"{seconds / BUILDS * 1e6:.0f} µs" for seconds, _ in best.values())
+
+
 if __name__ == "__main__":
     print(f"compiled: {COMPILED}")
     header = ["job", "SimPy", "threads", "threads, recorded", "calls", "salabim"]
     print_table(header, rows(with_salabim="--quick" not in sys.argv))
+    print_table(["building a small model again", "unrecorded", "recorded"], building_rows())

@@ -4,16 +4,16 @@ import gc
 import time
 
 
-def best_times(jobs, repeats=5, tidy=lambda: None):
+def best_times(jobs, repeats=5, tidy=lambda: None, clock=time.perf_counter):
     """Run the named jobs in turn, `repeats` times over. Return {name: (best seconds, result)}."""
     best = {}
     for _ in range(repeats):
         for name, job in jobs.items():
             tidy()
             gc.collect()
-            start = time.perf_counter()
+            start = clock()
             result = job()
-            seconds = time.perf_counter() - start
+            seconds = clock() - start
             if name not in best or seconds < best[name][0]:
                 best[name] = (seconds, result)
     return best

@@ -1,19 +1,16 @@
-"""Running one job on csimnb and on its peers, and checking that they agree."""
+"""Running one job on csimnb and on its peers, and checking that they agree.
+
+Every side draws from `random.Random` or NumPy. `self.random` would give csimnb compiled draws.
+"""
 
 import math
-from random import Random
-
-import salabim
+from functools import partial
+from time import process_time
 
 from benchmarks.measure import best_times
 from csimnb import Simulation
 
 _finished = []  # freed between timings, as the collector frees the peers' models
-
-
-def stream(device, *name):
-    """The numbers of this device's `self.random`, or `self.stream(name)`, under seed 0."""
-    return Random(repr((0, device, *name)))
 
 
 def run(model, record=False, until=None):
@@ -23,15 +20,12 @@ def run(model, record=False, until=None):
     return sim
 
 
-def salabim_environment():
-    return salabim.Environment(trace=False, random_seed="", yieldless=True)
-
-
 def race(jobs, repeats=5):
-    """Time the jobs, building included. Return {name: seconds}, once their results agree."""
+    """Time the jobs, building included. Return {name: CPU seconds}, once their results agree."""
     quick = {name: job for name, job in jobs.items() if name != "salabim"}
     slow = {name: job for name, job in jobs.items() if name == "salabim"}
-    best = best_times(quick, repeats, _finished.clear) | best_times(slow, 1, _finished.clear)
+    timed = partial(best_times, tidy=_finished.clear, clock=process_time)
+    best = timed(quick, repeats) | timed(slow, 1)
     expected = next(iter(best.values()))[1]
     for name, (_, result) in best.items():
         pairs = zip(result, expected, strict=True)

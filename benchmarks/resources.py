@@ -1,9 +1,11 @@
 """Models with resources, stores and containers, beside SimPy. csimnb keeps its statistics."""
 
+from random import Random
+
 import simpy
 
 from benchmarks.measure import print_table
-from benchmarks.peers import race, ratios, run, stream
+from benchmarks.peers import race, ratios, run
 from csimnb import *
 
 CUSTOMERS = 100_000
@@ -19,9 +21,10 @@ class Bank(Device):
     tellers = Resource(3)
 
     def start_up(self):
+        random = Random(1)
         for _ in range(CUSTOMERS):
-            DELAY(self.random.expovariate(1.2))
-            TRIGGER_THREAD(self.customer, 0, self.random.expovariate(0.5))
+            DELAY(random.expovariate(1.2))
+            TRIGGER_THREAD(self.customer, 0, random.expovariate(0.5))
 
     def customer(self, service):
         with self.tellers:
@@ -48,7 +51,7 @@ def bank_simpy():
 
     env, waits = simpy.Environment(), []
     tellers = simpy.Resource(env, 3)
-    env.process(source(stream("a")))
+    env.process(source(Random(1)))
     env.run()
     return [sum(waits) / len(waits), env.now]
 
@@ -58,9 +61,10 @@ class ImpatientBank(Device):
     reneged = 0
 
     def start_up(self):
+        random = Random(1)
         for _ in range(CUSTOMERS):
-            DELAY(self.random.expovariate(1.0))
-            TRIGGER_THREAD(self.customer, 0, self.random.expovariate(0.9))
+            DELAY(random.expovariate(1.0))
+            TRIGGER_THREAD(self.customer, 0, random.expovariate(0.9))
 
     def customer(self, service):
         if self.teller.acquire(timeout=3):
@@ -89,7 +93,7 @@ def reneging_simpy():
 
     env, reneged = simpy.Environment(), [0]
     teller = simpy.Resource(env, 1)
-    env.process(source(stream("a")))
+    env.process(source(Random(1)))
     env.run()
     return reneged
 
@@ -104,8 +108,9 @@ class Machine(Device):
 
     def start_up(self):
         TRIGGER_THREAD(self.wear, 0, THIS_THREAD())
+        random = Random(self.index)
         while True:
-            left = self.random.uniform(8, 12)
+            left = random.uniform(8, 12)
             while left:
                 try:
                     left = DELAY(left)
@@ -117,7 +122,7 @@ class Machine(Device):
             self.parts += 1
 
     def wear(self, worker):
-        random = self.stream("wear")
+        random = Random(100 + self.index)
         while True:
             DELAY(random.expovariate(1 / 100))
             if not self.broken:
@@ -188,8 +193,8 @@ def machine_shop_simpy():
     env, parts, broken, done = simpy.Environment(), [0] * 10, [False] * 10, [0]
     repairman = simpy.PreemptiveResource(env, 1)
     for index in range(10):
-        worker = env.process(work(index, stream(f"machine[{index}]")))
-        env.process(wear(index, worker, stream(f"machine[{index}]", "wear")))
+        worker = env.process(work(index, Random(index)))
+        env.process(wear(index, worker, Random(100 + index)))
     env.process(chores())
     env.run(SHIFT)
     return done + parts
@@ -202,9 +207,10 @@ class Stage(Device):
     before = after = None
 
     def start_up(self):
+        random = Random(self.index)
         for _ in range(LOADS):
             item = self.before.get() if self.before else "item"
-            DELAY(self.random.expovariate(1.0))
+            DELAY(random.expovariate(1.0))
             if self.after:
                 self.after.put(item)
 
@@ -213,10 +219,11 @@ class Pump(Device):
     before = after = None
 
     def start_up(self):
+        random = Random(self.index)
         for _ in range(LOADS):
             if self.before:
                 self.before.get(3)
-            DELAY(self.random.expovariate(1.0))
+            DELAY(random.expovariate(1.0))
             if self.after:
                 self.after.put(3)
 
@@ -241,7 +248,7 @@ def pipeline_simpy(buffer, *amount):
     env = simpy.Environment()
     buffers = [None, *(buffer(env, 10) for _ in range(STAGES - 1)), None]
     for index in range(STAGES):
-        env.process(stage(buffers[index], buffers[index + 1], stream(f"stage[{index}]")))
+        env.process(stage(buffers[index], buffers[index + 1], Random(index)))
     env.run()
     return [env.now]
 

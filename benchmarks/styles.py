@@ -1,6 +1,7 @@
 """Appendix T's table, for csimnb: blocking against triggers against calls."""
 
 from functools import partial
+from time import process_time
 
 from benchmarks.measure import best_times, print_table
 from benchmarks.peers import run
@@ -73,7 +74,8 @@ def count(kind, arm):
 
 
 def row(name, kind, *arms):
-    best = best_times({arm: partial(count, kind, arm) for arm in (None, *arms)})
+    jobs = {arm: partial(count, kind, arm) for arm in (None, *arms)}
+    best = best_times(jobs, clock=process_time)
     assert {result for _, result in best.values()} == {DEVICES * UNTIL}
     blocking, trigger, call = (seconds / DEVICES / UNTIL * 1e9 for seconds, _ in best.values())
     times = (f"{nanoseconds:.0f} ns" for nanoseconds in (blocking, trigger, call))

@@ -6,7 +6,7 @@ from math import inf
 from time import perf_counter
 
 from csimnb.kernel import Kernel
-from csimnb.running.ctrl_c import CtrlC
+from csimnb.running.ctrl_c import StopOnCtrlC
 from csimnb.running.progress import Progress
 
 NO_LIMIT = 2**62
@@ -22,7 +22,7 @@ def drive(
 ) -> str:
     """Return the kernel's reason for stopping; or "paused" after `seconds`, or "interrupted"."""
     bar = Progress(kernel, until, progress)
-    with CtrlC(kernel) as ctrl_c:
+    with StopOnCtrlC(kernel) as ctrl_c:
         started = perf_counter()
         deadline = started + seconds
         events = 100 if seconds == inf else 1

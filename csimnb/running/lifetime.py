@@ -6,6 +6,7 @@ import sys
 from threading import RLock
 
 from csimnb.kernel import Kernel
+from csimnb.running.ctrl_c import HELD_CTRL_C
 
 TURN = RLock()  # the vocabulary finds the running kernel in a global, which is quicker than a local
 _unclosed: list[Kernel] = []
@@ -15,14 +16,22 @@ def close_when_possible(kernel: Kernel | None = None) -> None:
     """Close this kernel, and any left over. The collector may call from any OS thread."""
     if kernel is not None:
         _unclosed.append(kernel)
-    if _unclosed and TURN.acquire(blocking=False):
-        tracer = sys.gettrace()  # ending a thread that a trace function has paused unsets it
-        try:
-            for waiting in _unclosed.copy():
-                if waiting in _unclosed and waiting.can_close_here():
-                    _unclosed.remove(waiting)
-                    waiting.close()
-        finally:
-            if sys.gettrace() is not tracer:
-                sys.settrace(tracer)
-            TURN.release()
+    if _unclosed:
+        with HELD_CTRL_C:
+            if TURN.acquire(blocking=False):
+                try:
+                    _close_waiting()
+                finally:
+                    TURN.release()
+
+
+def _close_waiting() -> None:
+    tracer = sys.gettrace()  # ending a thread that a trace function has paused unsets it
+    try:
+        for waiting in _unclosed.copy():
+            if waiting in _unclosed and waiting.can_close_here():
+                _unclosed.remove(waiting)
+                waiting.close()
+    finally:
+        if sys.gettrace() is not tracer:
+            sys.settrace(tracer)

@@ -9,6 +9,7 @@ from csimnb.debugging.moment import Moment
 from csimnb.kernel import whole
 from csimnb.model.device import latest
 from csimnb.replay.trial import Trial
+from csimnb.running.ctrl_c import HELD_CTRL_C
 from csimnb.simulation.stop import Stop
 
 if TYPE_CHECKING:
@@ -73,7 +74,7 @@ class Backwards(SimulationBase):
         check_variable(self.kernel.devices[whose], name)
         if self.kernel.recorder is not None:
             return why(self.kernel.recorder, whose, name, most)
-        with self._run, Trial(self._run, "replay this unrecorded run") as attempt:
+        with HELD_CTRL_C, self._run, Trial(self._run, "replay this unrecorded run") as attempt:
             attempt.to_present(RECORDS)
             assert self.kernel.recorder is not None  # it is the replay's
             return why(self.kernel.recorder, whose, name, most)

@@ -6,11 +6,13 @@ from typing import Any
 import ipywidgets as widgets
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
+from csimnb.notebook.canvas import live_canvas
 from csimnb.notebook.details import details_of
+from csimnb.notebook.live import LiveBox
 from csimnb.notebook.navigation import Navigation
-from csimnb.notebook.still import StillBox, live_canvas
 from csimnb.plots.diagram import Diagram, Selection, select
 from csimnb.plots.diagram.figure import figure_size
 from csimnb.plots.diagram.overview import Overview
@@ -52,7 +54,7 @@ def explore(
     return Explorer(trace, filters, axis)
 
 
-class Explorer(StillBox):
+class Explorer(LiveBox):
     """The widget that `explore` returns. `chosen` is the row last clicked, for `trace.causes`."""
 
     def __init__(self, trace: Trace, filters: dict[str, Filter], axis: str) -> None:
@@ -60,7 +62,7 @@ class Explorer(StillBox):
         selection = select(trace, **filters, axis=axis)
         height = min(figure_size(selection)[1], _TALLEST) + _STRIP + 2 * _STRIP_MARGIN
         self.figure = new_figure(_WIDTH, height, layout="none")
-        canvas = live_canvas(self.figure)
+        canvas = self.canvas = live_canvas(self.figure)
         canvas.capture_scroll = True
         main, strip = (self.figure.add_axes((0, 0, 1, 1)) for _ in range(2))
         main.set_axes_locator(self._room_for_diagram)
@@ -77,7 +79,7 @@ class Explorer(StillBox):
         panel = widgets.Accordion([widgets.HBox(lists)], titles=["Filters"])
         panel.layout.max_width = _WIDTH_CSS
         children = [self._toolbar(selection), canvas, self.details, panel]
-        super().__init__(children, canvas, f"<Explorer of {trace!r}>")
+        super().__init__(children, f"<Explorer of {trace!r}>")
         main.callbacks.connect("ylim_changed", self._follow_lanes)
 
     @property
@@ -95,6 +97,10 @@ class Explorer(StillBox):
             if x < left or x > right:
                 self._navigation.centre(x)
         self.canvas.draw_idle()
+
+    def still(self) -> Figure:
+        """Return the figure, which a saved notebook shows as it was when displayed."""
+        return self.figure
 
     def _toolbar(self, selection: Selection) -> widgets.HBox:
         trace = self.trace

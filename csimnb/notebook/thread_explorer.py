@@ -13,6 +13,7 @@ from warnings import catch_warnings
 
 import ipywidgets as widgets
 import pandas as pd
+from matplotlib.figure import Figure
 
 from csimnb.experiments.advice import thread_advice
 from csimnb.experiments.comparison import check_versions, compare
@@ -22,8 +23,10 @@ from csimnb.experiments.seeding import Generators, globals_kept
 from csimnb.experiments.trials import thread_totals
 from csimnb.kernel import ModelError
 from csimnb.model.model import Model
-from csimnb.notebook.debugger import markup
-from csimnb.notebook.still import StillBox, live_canvas
+from csimnb.notebook import markup
+from csimnb.notebook.canvas import Picture
+from csimnb.notebook.live import LiveBox
+from csimnb.notebook.sliders import slider_for
 from csimnb.plots.style import new_figure
 from csimnb.plots.threads import Line, draw_thread_lines, lines_by_type, total_line
 
@@ -31,6 +34,7 @@ PATIENCE = 5.0  # seconds for one run, since a slider has no stop button
 _RECORDS = 200_000
 _ROWS = 10
 _STYLE = """<style>
+.csimnb-threads .widget-html-content { min-width: 0; overflow-x: auto }
 .csimnb-threads table { border-collapse: collapse; line-height: 1.4; margin-bottom: 0.6em }
 .csimnb-threads th, .csimnb-threads td { padding: 2px 8px; text-align: left; vertical-align: top }
 .csimnb-threads th { border-bottom: 1px solid var(--jp-border-color1, #bbb) }
@@ -53,29 +57,8 @@ def explore_threads(
     """
     named = versions if isinstance(versions, Mapping) else {"model": versions}
     check_versions(named)
-    sliders = {name: _slider(name, given) for name, given in (parameters or {}).items()}
-    return ThreadExplorer(
-        named, sliders, until if until is None else checked_time(until, "until"), seed
-    )
-
-
-def _slider(name: str, given: Any) -> Any:
-    if isinstance(given, list | range) and given:
-        slider = widgets.SelectionSlider(options=[(_label(value), value) for value in given])
-    elif isinstance(given, tuple | widgets.ValueWidget | bool | int | float):
-        slider = widgets.interactive.widget_from_abbrev(given)
-    else:
-        slider = None
-    if slider is None:
-        raise ModelError(f"{name}: a parameter is (min, max) or a list of values, not {given!r}.")
-    slider.description = slider.description or name
-    slider.continuous_update = False
-    slider.style.description_width = "initial"
-    return slider
-
-
-def _label(value: object) -> str:
-    return str(getattr(value, "__name__", value))
+    until = until if until is None else checked_time(until, "until")
+    return ThreadExplorer(named, dict(parameters or {}), until, seed)
 
 
 class _Result(NamedTuple):
@@ -89,12 +72,13 @@ class _Result(NamedTuple):
     advice: pd.DataFrame = pd.DataFrame()
 
 
-class ThreadExplorer(StillBox):
+class ThreadExplorer(LiveBox):
     """The widget that `explore_threads` returns. `sliders`, `version` and `measure` can be set."""
 
     def __init__(
-        self, versions: Mapping[str, Build], sliders: dict[str, Any], until: float | None, seed: int
+        self, versions: Mapping[str, Build], parameters: Point, until: float | None, seed: int
     ) -> None:
+        sliders = {name: slider_for(name, given) for name, given in parameters.items()}
         self.versions, self.sliders, self.until, self.seed = versions, sliders, until, seed
         self.version = widgets.ToggleButtons(options=list(versions), style={"button_width": "auto"})
         self.measure = widgets.Checkbox(
@@ -104,19 +88,32 @@ class ThreadExplorer(StillBox):
         )
         self.status, self.report = widgets.HTML(), widgets.HTML(layout={"max_width": "960px"})
         for text in (self.status, self.report):
-            markup.styled(text, "csimnb-threads mathjax_ignore tex2jax_ignore")
+            markup.styled(text, "csimnb-threads")
         self.figure = new_figure(8.6, 4.8 if len(versions) > 1 else 3.0)
         controls = [
             widgets.HBox(list(sliders.values()), layout={"flex_flow": "row wrap"}),
-            widgets.HBox([self.version, self.measure]),
+            widgets.HBox([self.version, self.measure], layout={"flex_flow": "row wrap"}),
         ]
-        canvas = live_canvas(self.figure)
+        width, height = (f"{pixels:.0f}px" for pixels in self.figure.bbox.size)
+        self._picture = Picture(self.figure, max_width=width, height=height)
         description = f"<ThreadExplorer of {', '.join(map(str, versions))}>"
-        super().__init__([*controls, self.status, canvas, self.report], canvas, description)
+        borrowed = [given for given in parameters.values() if isinstance(given, widgets.Widget)]
+        children = [*controls, self.status, self._picture.widget, self.report]
+        super().__init__(children, description, borrowed)
         self._rerun()
         for control in (*sliders.values(), self.measure):
             control.observe(self._rerun, "value")
         self.version.observe(self._show, "value")
+
+    def still(self) -> Figure:
+        """Return the figure, which a saved notebook shows in the widget's place."""
+        return self.figure
+
+    def close(self) -> None:
+        """Free the widgets, but for those given as parameters."""
+        for slider in self._borrowed:
+            slider.unobserve(self._rerun, "value")
+        super().close()
 
     def _rerun(self, _change: object = None) -> None:
         self.status.value = markup.note("Running…")
@@ -158,7 +155,7 @@ class ThreadExplorer(StillBox):
             lines = {key: one.total_line for key, one in results.items() if one.total_line}
             draw_thread_lines(lines, "Each version, all types together", axes[1])
             axes[0].set_xlabel("")
-        self.canvas.draw_idle()
+        self._picture.draw()
         advice = chosen.advice.drop(columns=["threads", "can_be_call", "note"], errors="ignore")
         self.report.value = (
             _STYLE
@@ -168,6 +165,7 @@ class ThreadExplorer(StillBox):
         )
         remarks = [f"{key}: {result.remark}" for key, result in results.items() if result.remark]
         self.status.value = "".join(map(markup.note, remarks))
+        self._update_still()
 
 
 def _html(title: str, table: pd.DataFrame) -> str:

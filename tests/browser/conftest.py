@@ -1,6 +1,7 @@
 """A real JupyterLab, driven in Chromium.
 
 `open_notebook(cell, ...)` runs those cells on a fresh kernel and returns the Playwright page.
+`run_cell(index, code=None)` runs one again, with new code if given, and returns its output area.
 `saved_notebook()` saves that notebook and returns what is in its file.
 """
 
@@ -128,6 +129,24 @@ def open_notebook(lab, page):
 
     yield open_and_run
     page.evaluate("window.jupyterapp?.serviceManager.sessions.shutdownAll()")
+
+
+@pytest.fixture
+def run_cell(page):
+    def run(index, code=None):
+        page.evaluate(
+            """async ([index, code]) => {
+                const notebook = jupyterapp.shell.currentWidget.content
+                notebook.deselectAll()
+                notebook.activeCellIndex = index
+                if (code) notebook.activeCell.model.sharedModel.setSource(code)
+                await jupyterapp.commands.execute("notebook:run-cell")
+            }""",
+            [index, code],
+        )
+        return page.locator(".jp-CodeCell").nth(index).locator(".jp-OutputArea")
+
+    return run
 
 
 @pytest.fixture

@@ -86,22 +86,7 @@ class Panel:
         expect(self.sheet.locator("tr", has_text="".join(cells)).first).to_be_visible()
 
     def drawing(self):
-        return self.root.locator("canvas").first.evaluate("canvas => canvas.toDataURL()")
-
-
-def run_cell(page, index, code=None):
-    """Run a cell, with new code if given, and return its output area."""
-    page.evaluate(
-        """async ([index, code]) => {
-            const notebook = jupyterapp.shell.currentWidget.content
-            notebook.deselectAll()
-            notebook.activeCellIndex = index
-            if (code) notebook.activeCell.model.sharedModel.setSource(code)
-            await jupyterapp.commands.execute("notebook:run-cell")
-        }""",
-        [index, code],
-    )
-    return page.locator(".jp-CodeCell").nth(index).locator(".jp-OutputArea")
+        return self.root.locator(".diagram img").get_attribute("src")
 
 
 def test_stepping_and_going_back(open_notebook, page):
@@ -120,9 +105,7 @@ def test_stepping_and_going_back(open_notebook, page):
     expect(panel.clock).to_have_text("2")
     expect(panel.map.locator("rect[fill='#FFE9A8'] title")).to_have_text("source")
     expect(panel.map.locator("text[fill='#0072B2']")).to_have_text("0")
-    page.wait_for_function(
-        "before => document.querySelector('.csimnb canvas').toDataURL() != before", arg=before
-    )
+    expect(panel.root.locator(".diagram img")).not_to_have_attribute("src", before)
 
     panel.pick("Device", "server")
     panel.press("Device", "time 3, after 5 events")
@@ -211,40 +194,40 @@ def test_breakpoints_and_every_tab(open_notebook):
 
 
 @pytest.mark.parametrize("subshells", [False, True])
-def test_play_leaves_the_notebook_usable(open_notebook, subshells):
+def test_play_leaves_the_notebook_usable(open_notebook, run_cell, subshells):
     page = open_notebook(*PIPELINE, "", "")
     if subshells:
         kernel = "jupyterapp.shell.currentWidget.sessionContext.session.kernel"
         if not page.evaluate(f"{kernel}.supportsSubshells"):
             pytest.skip("this ipykernel has no subshells")
         page.evaluate(f"{kernel}.commsOverSubshells = 'perCommTarget'")
-    run_cell(page, 4, ENDLESS)
+    run_cell(4, ENDLESS)
     spy = "panel.controls.step.on_click(lambda _: seen.append(threading.get_ident()))"
-    run_cell(page, 5, f"import threading, weakref, gc\nseen = []\n{spy}\nsim.step(3);")
+    run_cell(5, f"import threading, weakref, gc\nseen = []\n{spy}\nsim.step(3);")
     panel = Panel(page)
     expect(panel.status).to_contain_text("after 3 events")
     if subshells:
         page.evaluate(SPEAK_FROM_A_SUBSHELL)
     panel.press("Step", "after 4 events")
-    expect(run_cell(page, 5, "print(seen != [threading.get_ident()])")).to_have_text(str(subshells))
+    expect(run_cell(5, "print(seen != [threading.get_ident()])")).to_have_text(str(subshells))
     panel.press("Back", "after 3 events")
 
     panel.pick("Events a second", "full speed")
     panel.press("Play", "Playing")
     expect(panel.clock).to_have_text(re.compile(r"\d{4}"))
-    expect(run_cell(page, 5, "print(panel.player.playing)")).to_have_text("True")
+    expect(run_cell(5, "print(panel.player.playing)")).to_have_text("True")
     panel.press("Pause", "Paused at")
     clock = panel.clock.inner_text()
-    expect(run_cell(page, 5, "print(int(sim.now))")).to_have_text(clock)
+    expect(run_cell(5, "print(int(sim.now))")).to_have_text(clock)
 
     panel.press("Play", "Playing")
-    run_cell(page, 5, "old = weakref.ref(sim)")
-    run_cell(page, 4)
+    run_cell(5, "old = weakref.ref(sim)")
+    run_cell(4)
     expect(panel.status).to_contain_text("Ready.")
-    expect(run_cell(page, 5, "gc.collect()\nprint(old())")).to_have_text("None")
+    expect(run_cell(5, "gc.collect()\nprint(old())")).to_have_text("None")
 
 
-def test_an_error_a_new_definition_and_users_text(open_notebook):
+def test_an_error_a_new_definition_and_users_text(open_notebook, run_cell):
     broken = """%%thread Server.serve(job)
 self.done = "<img src=x> $a^2$ </td>"
 print(self.done)
@@ -261,7 +244,7 @@ DELAY(1 / job)"""
     expect(panel.root.locator("img[src=x], mjx-container")).to_have_count(0)
     panel.press("Back", "after 4 events")
 
-    run_cell(page, 4, "%%thread Server.serve(job)\nself.done += 10")
+    run_cell(4, "%%thread Server.serve(job)\nself.done += 10")
     expect(panel.status).to_contain_text("The definition of Server has changed.")
     panel.press("Reset", "Ready.")
     expect(panel.status).not_to_contain_text("definition")
@@ -279,7 +262,7 @@ def test_the_stop_button_ends_a_routine_that_never_blocks(open_notebook):
     expect(panel.root.locator(".line.paused")).to_have_count(1)
 
 
-def test_no_record_and_the_saved_still(open_notebook, saved_notebook):
+def test_no_record_and_the_saved_still(open_notebook, run_cell, saved_notebook):
     page = open_notebook(*PIPELINE, "debug(Simulation(model, record=False))")
     panel = Panel(page)
     expect(panel.root.locator(".diagram")).to_contain_text("keeps no history")
@@ -289,7 +272,7 @@ def test_no_record_and_the_saved_still(open_notebook, saved_notebook):
     panel.pick("Variable", "server.done")
     panel.shows("server", "done = 3")
 
-    run_cell(page, 4, DEBUG)
+    run_cell(4, DEBUG)
     panel.press("Run until", "Finished at time 15")
     page.wait_for_function(
         "jupyterapp.shell.currentWidget.model.toString().includes('Debugger: Finished at time 15')"

@@ -33,7 +33,7 @@ explore_threads({"procedural": style(Spinner), "call": style(Caller)}, {"spinner
 def test_sliders_and_styles_redraw_the_threads(open_notebook, saved_notebook):
     page = open_notebook(PROGRAM)
     output = page.locator(".jp-OutputArea")
-    canvas = output.locator(".jupyter-matplotlib-canvas-div canvas").last
+    canvas = output.locator(".widget-image")
     procedural, call = (output.locator("table").first.locator("tbody tr").nth(n) for n in (0, 1))
     expect(procedural.locator("td").nth(2)).to_have_text("11")
     expect(call.locator("td").nth(2)).to_have_text("1")
@@ -58,4 +58,4 @@ def test_sliders_and_styles_redraw_the_threads(open_notebook, saved_notebook):
     output.get_by_role("button", name="call").click()
     expect(output).to_contain_text("call: by device type")
     expect(output).not_to_contain_text("where threads stand")
-    assert "image/png" in saved_notebook().cells[0].outputs[0].data
+    assert "image/png" in saved_notebook().cells[0].outputs[-1].data

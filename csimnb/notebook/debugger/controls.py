@@ -6,8 +6,8 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from csimnb.notebook.debugger.markup import bar, button, entry, escaped, styled, typed_time
 from csimnb.notebook.debugger.player import Player
+from csimnb.notebook.markup import bar, button, entry, escaped, styled, typed_time
 
 _SPEEDS = {f"{speed:,}/s": speed for speed in (1, 2, 5, 10, 100, 1000)} | {"full speed": inf}
 _EVENTS = {"arrival": "a message reaches {}", "timeout": "{}.{} times out"}

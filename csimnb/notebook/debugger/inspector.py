@@ -4,10 +4,10 @@ from typing import Protocol
 
 import ipywidgets as widgets
 
-from csimnb.notebook.debugger.markup import show, styled
 from csimnb.notebook.debugger.player import Player
 from csimnb.notebook.debugger.questions import BreakpointsPage, StackPage, WhyPage
 from csimnb.notebook.debugger.tables import Sight, TablePage, VariablesPage
+from csimnb.notebook.markup import show, styled
 
 # How many columns tell a row from the others, and what to say when there are no rows.
 _TABLES = {

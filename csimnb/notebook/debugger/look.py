@@ -3,7 +3,7 @@
 DIAGRAM_SIZE = 620, 256  # pixels
 SOURCE_LINES = 13
 
-STYLE = """<style>
+STYLE = """
 .csimnb {
   --ink: var(--jp-ui-font-color1, #222); --dim: var(--jp-ui-font-color2, #666);
   --paper: var(--jp-layout-color1, #fff); --shade: var(--jp-layout-color2, #eee);
@@ -45,7 +45,6 @@ STYLE = """<style>
 .csimnb .scroll.scroll { flex: 1 1 0; min-height: 0; overflow: auto; }
 .csimnb .note { padding: 6px 8px; margin: 0; color: var(--dim); }
 .csimnb .diagram { flex: none; width: 622px; height: 258px; }
-.csimnb .diagram * { margin: 0; pointer-events: none; }
 .csimnb .side { flex: 0 0 34%; min-width: 0; gap: 4px; }
 .csimnb .map { flex: 1 1 0; min-height: 0; background: #fff; color: #666; }
 .csimnb .map .widget-html-content
@@ -53,7 +52,7 @@ STYLE = """<style>
     box-sizing: border-box; }
 .csimnb .map svg { flex: 1 1 0; min-height: 0; }
 .csimnb .map small { color: #666; line-height: 13px; }
-[data-jp-theme-light=false] .csimnb :is(.map, .diagram canvas)
+[data-jp-theme-light=false] .csimnb :is(.map, .diagram img)
   { filter: invert(0.88) hue-rotate(180deg); }
 [data-jp-theme-light=false] .csimnb .map { border-color: #ccc; }
 .csimnb .output .widget-html-content
@@ -102,4 +101,4 @@ STYLE = """<style>
 .csimnb .beside { display: flex; gap: 12px; align-items: start; }
 .csimnb .beside > * { flex: 1 1 auto; }
 .csimnb .entry { padding: 1px 4px; }
-</style>"""
+"""

@@ -3,20 +3,19 @@
 import textwrap
 
 import ipywidgets as widgets
-from IPython.display import display
 from matplotlib.figure import Figure
 
 from csimnb.kernel import ModelError
 from csimnb.model.model import Model
+from csimnb.notebook.browser import page_code
 from csimnb.notebook.debugger.controls import Controls
 from csimnb.notebook.debugger.inspector import Inspector
-from csimnb.notebook.debugger.lifetime import CellWatch, Still
 from csimnb.notebook.debugger.look import STYLE
-from csimnb.notebook.debugger.markup import preformatted, show, styled
 from csimnb.notebook.debugger.pictures import DiagramPane, TopologyPane, draw_recent
 from csimnb.notebook.debugger.player import Player
 from csimnb.notebook.debugger.source import SourcePane
-from csimnb.notebook.still import close_all
+from csimnb.notebook.live import LiveBox
+from csimnb.notebook.markup import preformatted, show, styled
 from csimnb.plots.style import literal, new_figure
 from csimnb.plots.topology.figure import draw
 from csimnb.simulation.simulation import Simulation
@@ -39,8 +38,8 @@ def debug(simulation: Simulation | Model) -> "Debugger":
     return Debugger(simulation)
 
 
-class Debugger:
-    """The panel that `debug` returns. `simulation` is what it runs; `widget` can go in a layout."""
+class Debugger(LiveBox):
+    """The panel that `debug` returns. `simulation` is what it runs."""
 
     def __init__(self, simulation: Simulation) -> None:
         self.simulation = simulation
@@ -50,19 +49,23 @@ class Debugger:
         self.diagram = DiagramPane(player)
         self.topology = TopologyPane(simulation)
         self.inspector = Inspector(player)
-        self._still = Still()
+        self._pictured = ""  # the caption of the latest still
         self.output = styled(widgets.HTML(tooltip="What the model has printed"), "pane output")
         side = styled(widgets.VBox([self.topology.widget, self.output]), "side")
         rows = [
             *self.controls.rows,
             styled(widgets.HBox([self.diagram.widget, source.widget]), "row"),
             styled(widgets.HBox([side, self.inspector.widget]), "row lower"),
-            widgets.HTML(STYLE + self._still.style, layout={"display": "none"}),
+            page_code(STYLE),
         ]
-        # JupyterLab would take `$…$` in the user's text for a formula.
-        self.widget = styled(widgets.VBox(rows), "csimnb mathjax_ignore tex2jax_ignore")
-        self._watch = CellWatch(ran=player.changed, gone=self.close)
+        super().__init__(rows, "<Debugger: live while its kernel runs>")
+        styled(self, "csimnb")
         self.refresh()
+
+    @property
+    def widget(self) -> widgets.Widget:
+        """The panel, to put in a layout."""
+        return self
 
     def refresh(self) -> None:
         """Show the simulation as it stands. The panel does this by itself in a notebook."""
@@ -76,44 +79,33 @@ class Debugger:
         self.diagram.refresh(
             self.source.chosen
         )  # the slowest last, while the browser does the rest
-        self.player.later("still", _SETTLED, self._update_still)
+        self.player.later("still", _SETTLED, self._settled)
 
     def still(self) -> Figure:
         """Return a picture of the panel: the diagram, the topology and the last stop."""
+        self._pictured = self._caption()
         recorded = self.simulation.kernel.recorder is not None
         figure = new_figure(9.6 if recorded else 6, 3.2, layout="none")
         if recorded:
             draw_recent(self.simulation, figure.add_axes((0, 0, 0.66, 0.87)), self.source.chosen)
         left = 0.67 * recorded
         draw(self.topology.scene.picture().shapes, figure.add_axes((left, 0, 1 - left, 0.87)))
-        words = textwrap.wrap(self._words(), round(figure.get_figwidth() * 14), max_lines=2)
+        words = textwrap.wrap(self._caption(), round(figure.get_figwidth() * 14), max_lines=2)
         figure.text(0.01, 0.98, "\n".join(map(literal, words)), va="top", size=8.5)
         return figure
 
     def close(self) -> None:
         """Stop playing and free the widgets. The simulation stays as it is."""
-        if vars(self):
-            self.player.close()
-            self._watch.close()
-            close_all(self.widget)
-            close_all(self.diagram.canvas and self.diagram.canvas.toolbar)
-            vars(self).clear()  # IPython's Out keeps the panel, which must not keep the run
+        if player := vars(self).get("player"):
+            player.close()
+        super().close()
 
-    def _words(self) -> str:
+    def _after_cell(self) -> None:
+        self.player.changed()
+
+    def _caption(self) -> str:
         return f"Debugger: {self.controls.sentence()[1]}"
 
-    def _update_still(self) -> None:
-        if self._still.words not in (None, self._words()) and not self.player.playing:
-            self._still.show(self.still(), self._words(), update=True)
-
-    def _ipython_display_(self) -> None:
-        bundle = {}
-        if vars(self):
-            self.diagram.embed()
-            bundle = self.widget._repr_mimebundle_()
-        display(bundle | {"text/plain": repr(self)}, raw=True)  # type: ignore[no-untyped-call]
-        if vars(self):
-            self._still.show(self.still(), self._words(), update=False)
-
-    def __repr__(self) -> str:
-        return "<Debugger: live while its kernel runs>" if vars(self) else "<Debugger: closed>"
+    def _settled(self) -> None:
+        if self._pictured != self._caption() and not self.player.playing:
+            self._update_still()

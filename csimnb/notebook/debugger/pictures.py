@@ -5,10 +5,10 @@ from dataclasses import replace
 import ipywidgets as widgets
 from matplotlib.axes import Axes
 
+from csimnb.notebook.canvas import Picture
 from csimnb.notebook.debugger.look import DIAGRAM_SIZE
-from csimnb.notebook.debugger.markup import escaped, note, styled
 from csimnb.notebook.debugger.player import Player
-from csimnb.notebook.still import live_canvas
+from csimnb.notebook.markup import escaped, note, styled
 from csimnb.plots.diagram import Diagram, select
 from csimnb.plots.style import new_figure
 from csimnb.plots.topology.scene import Detail, Scene
@@ -49,38 +49,27 @@ class DiagramPane:
     def __init__(self, player: Player) -> None:
         self._sim = player.simulation
         self._drawn_for: object = None
-        self.canvas = None
+        self.picture = None
         if self._sim.kernel.recorder is None:
             content = widgets.HTML(note(_NO_HISTORY))
         else:
             width, height = DIAGRAM_SIZE
             figure = new_figure(width / _DPI, height / _DPI, dpi=_DPI, layout="none")
             self._ax = figure.add_axes((0, 0, 1, 1))
-            content = self.canvas = live_canvas(figure)
-            content.resizable = content.syncing_data_url = False
-            # The browser's requests must not draw on one thread while a step draws on another.
-            handle = content._handle_message
-            content.on_msg(handle, remove=True)
-            content.on_msg(lambda *message: player.call(handle, *message))
+            self.picture = Picture(figure, lambda *size: None, width="100%")
+            content = self.picture.widget
         self.widget = styled(widgets.Box([content]), "pane diagram")
-
-    def embed(self) -> None:
-        """Put one picture in the widget's state, for a page that is exported with its widgets."""
-        if self.canvas is not None:
-            self.canvas.syncing_data_url = True
-            self.canvas._repr_mimebundle_()
-            self.canvas.syncing_data_url = False
 
     def refresh(self, chosen: str | None) -> None:
         """Show the simulation as it stands."""
         recorder = self._sim.kernel.recorder
-        if self.canvas is None or recorder is None:
+        if self.picture is None or recorder is None:
             return
         state = id(recorder), recorder.total, self._sim.event_count, self._sim.now, chosen
         if state != self._drawn_for:
             self._drawn_for = state
             draw_recent(self._sim, self._ax, chosen)
-            self.canvas.draw()  # draw_idle would first wait for the browser to ask
+            self.picture.draw()
 
 
 class TopologyPane:

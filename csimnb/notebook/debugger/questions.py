@@ -11,7 +11,9 @@ from IPython.core.getipython import get_ipython
 
 from csimnb.debugging.breakpoints import Breakpoint
 from csimnb.kernel import ModelError, variables_of
-from csimnb.notebook.debugger.markup import (
+from csimnb.notebook.debugger.player import Player
+from csimnb.notebook.debugger.tables import ROWS, Sight, plain_table
+from csimnb.notebook.markup import (
     Picker,
     bar,
     button,
@@ -23,8 +25,6 @@ from csimnb.notebook.debugger.markup import (
     styled,
     typed_time,
 )
-from csimnb.notebook.debugger.player import Player
-from csimnb.notebook.debugger.tables import ROWS, Sight, plain_table
 from csimnb.simulation.simulation import Simulation
 from csimnb.source.files import is_machinery
 

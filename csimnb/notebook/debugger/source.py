@@ -15,8 +15,8 @@ from csimnb.debugging.breakpoints import Breakpoint
 from csimnb.debugging.frames import Position
 from csimnb.model.device import Device
 from csimnb.notebook.debugger.look import SOURCE_LINES
-from csimnb.notebook.debugger.markup import Picker, bar, button, note, styled
 from csimnb.notebook.debugger.player import Player
+from csimnb.notebook.markup import Picker, bar, button, note, styled
 
 _LISTED = 200  # with more devices than this, a name is typed
 _FOLLOW = "follow the run"

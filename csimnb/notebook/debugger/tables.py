@@ -9,7 +9,7 @@ import ipywidgets as widgets
 import pandas as pd
 
 from csimnb.kernel import text, variables_of
-from csimnb.notebook.debugger.markup import cell, escaped, note, styled, table
+from csimnb.notebook.markup import cell, escaped, note, styled, table
 from csimnb.simulation.simulation import Simulation
 
 ROWS = 30

@@ -1,4 +1,4 @@
-"""The pieces that the panes are made of. Users' text reaches the page only through `escaped`."""
+"""The pieces that widgets are made of. Users' text reaches the page only through `escaped`."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from html import escape
@@ -6,7 +6,7 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from csimnb.kernel import ModelError
+from csimnb import ModelError
 from csimnb.plots.style import one_line
 
 
@@ -39,7 +39,8 @@ def cell(words: str, changed: bool = False) -> str:
 
 def styled(widget: Any, classes: str) -> Any:
     """Return the widget, with those classes of the style sheet."""
-    widget._dom_classes = (*widget._dom_classes, *classes.split())
+    for name in classes.split():
+        widget.add_class(name)
     return widget
 
 

@@ -1,0 +1,39 @@
+"""Knowing when the cell that made a widget has been run again or deleted."""
+
+from collections.abc import Callable
+from typing import Any
+
+from IPython.core.getipython import get_ipython
+
+
+class CellWatch:
+    """Calls `ran` after every cell, and `gone` when the present cell is rerun or deleted."""
+
+    def __init__(self, ran: Callable[[], None], gone: Callable[[], None]) -> None:
+        self._shell: Any = get_ipython()
+        self._ran, self._gone = ran, gone
+        self._cell = self._request()[0]
+        self._hooks = {"pre_run_cell": self._before, "post_run_cell": self._after}
+        if self._shell is not None:
+            for event, hook in self._hooks.items():
+                self._shell.events.register(event, hook)
+
+    def close(self) -> None:
+        """Stop watching."""
+        while self._shell is not None and self._hooks:
+            self._shell.events.unregister(*self._hooks.popitem())
+
+    def _request(self) -> tuple[str | None, list[str]]:
+        """The running cell, known by its text where it has no id, and those deleted before it."""
+        request = self._shell.get_parent() if hasattr(self._shell, "kernel") else {}
+        metadata = request.get("metadata", {})
+        cell = metadata.get("cellId") or request.get("content", {}).get("code")
+        return cell, metadata.get("deletedCells", [])
+
+    def _before(self, _info: object) -> None:
+        cell, deleted = self._request()
+        if self._cell is not None and self._cell in (cell, *deleted):
+            self._gone()
+
+    def _after(self, _result: object) -> None:
+        self._ran()

@@ -6,7 +6,7 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from csimnb import ModelError
+from csimnb.kernel import ModelError
 from csimnb.plots.style import one_line
 
 

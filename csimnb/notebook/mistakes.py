@@ -7,7 +7,7 @@ import linecache
 import re
 from collections.abc import Iterator, Sequence
 
-from csimnb.kernel import ModelError, not_a_plain_function
+from csimnb.kernel import ModelError
 from csimnb.model.checks import BLOCKING
 
 _C = re.compile(
@@ -19,6 +19,7 @@ _C = re.compile(
     )""",
     re.MULTILINE | re.VERBOSE,
 )
+_NOT_PLAIN = "routines are plain functions: write DELAY(1), with no yield, async or await."
 _SCOPES = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.ClassDef
 
 
@@ -32,7 +33,7 @@ def explained(error: SyntaxError, heading: str, source: str) -> Exception:
             "write shared variables as self.name."
         )
     if "outside async" in error.msg or "outside of an asynchronous" in error.msg:
-        return ModelError(f"{heading}, line {error.lineno}: {not_a_plain_function('the routine')}")
+        return ModelError(f"{heading}, line {error.lineno}: {_NOT_PLAIN}")
     error.text = linecache.getline(error.filename or "", error.lineno or 0) or error.text
     return error
 
@@ -71,7 +72,7 @@ def check_routine_body(owner: str, name: str, statements: Sequence[ast.stmt]) ->
                 )
     for part in _own_nodes(statements):
         if isinstance(part, ast.Yield | ast.YieldFrom | ast.Await | ast.AsyncFor | ast.AsyncWith):
-            raise ModelError(f"{owner}.{name}, line {part.lineno}: {not_a_plain_function(name)}")
+            raise ModelError(f"{owner}.{name}, line {part.lineno}: {_NOT_PLAIN}")
 
 
 def _own_nodes(statements: Sequence[ast.AST]) -> Iterator[ast.AST]:

@@ -64,10 +64,8 @@ def type_html(kind: type[Device]) -> str:
 
 
 def simulation_html(simulation: Simulation) -> str:
-    from csimnb.simulation import tables
-
     summary = repr(simulation).removeprefix("<Simulation ").removesuffix(">")
-    threads = tables.threads(simulation.kernel, ROWS + 1)
+    threads = simulation.table("threads", ROWS + 1)
     rows = threads[["device", "routine", "kind", "waiting_for", "line", "source"]]
     columns = [column.replace("_", " ") for column in rows.columns]
     cells = rows.astype(object).where(rows.notna(), "").itertuples(index=False)

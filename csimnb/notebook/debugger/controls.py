@@ -108,7 +108,8 @@ class Controls:
     def _coming(self) -> str:
         """The next event, and those that tie with it, as a race is often hidden there."""
         sim = self._player.simulation
-        events = [] if sim.kernel.paused else sim.table("events", most=4).to_numpy(object).tolist()
+        is_midway = sim.position is not None and sim.position.state == "paused"
+        events = [] if is_midway else sim.table("events", most=4).to_numpy(object).tolist()
         tied = [
             _EVENTS.get(kind, "{}.{}").format(device, routine)
             for time, device, routine, kind in events

@@ -57,7 +57,7 @@ class Inspector:
         if sim.error is not self._error and sim.error is not None:
             self.tabs.value = "Stack"
         self._error = sim.error
-        if (moment := (id(sim.kernel), sim.event_count, sim.now, sim.position)) != self._moment:
+        if (moment := (sim.event_count, sim.now, sim.position)) != self._moment:
             self._moment, self._state = moment, self._state + 1
         in_sight = self.pages[self.tabs.value]
         if device:

@@ -84,7 +84,7 @@ class Debugger(LiveBox):
     def still(self) -> Figure:
         """Return a picture of the panel: the diagram, the topology and the last stop."""
         self._pictured = self._caption()
-        recorded = self.simulation.kernel.recorder is not None
+        recorded = self.simulation.is_recorded
         figure = new_figure(9.6 if recorded else 6, 3.2, layout="none")
         if recorded:
             draw_recent(self.simulation, figure.add_axes((0, 0, 0.66, 0.87)), self.source.chosen)

@@ -44,13 +44,13 @@ def draw_recent(sim: Simulation, ax: Axes, chosen: str | None = None) -> None:
 
 
 class DiagramPane:
-    """Draws again only when there are new records."""
+    """Draws again only when the simulation has moved."""
 
     def __init__(self, player: Player) -> None:
         self._sim = player.simulation
         self._drawn_for: object = None
         self.picture = None
-        if self._sim.kernel.recorder is None:
+        if not self._sim.is_recorded:
             content = widgets.HTML(note(_NO_HISTORY))
         else:
             width, height = DIAGRAM_SIZE
@@ -62,11 +62,9 @@ class DiagramPane:
 
     def refresh(self, chosen: str | None) -> None:
         """Show the simulation as it stands."""
-        recorder = self._sim.kernel.recorder
-        if self.picture is None or recorder is None:
-            return
-        state = id(recorder), recorder.total, self._sim.event_count, self._sim.now, chosen
-        if state != self._drawn_for:
+        stop = self._sim.last_stop  # held, so that no later one has its id
+        state = id(stop), stop, self._sim.event_count, chosen
+        if self.picture is not None and state != self._drawn_for:
             self._drawn_for = state
             draw_recent(self._sim, self._ax, chosen)
             self.picture.draw()

@@ -10,7 +10,7 @@ import ipywidgets as widgets
 from IPython.core.getipython import get_ipython
 
 from csimnb.debugging.breakpoints import Breakpoint
-from csimnb.kernel import ModelError, variables_of
+from csimnb.kernel import ModelError
 from csimnb.notebook.debugger.player import Player
 from csimnb.notebook.debugger.tables import ROWS, Sight, plain_table
 from csimnb.notebook.markup import (
@@ -108,7 +108,7 @@ class WhyPage:
         asked, self._asked = self._asked, False
         if variable is None:
             self.body.value = note("Choose a variable to see the events behind its last change.")
-        elif sim.kernel.recorder is None and not asked:
+        elif not sim.is_recorded and not asked:
             # With no record, each answer takes a replay of the whole run.
             if sight.state != self._answered:
                 self.variable.offer(dict(self.variable.options), None)
@@ -134,9 +134,8 @@ class WhyPage:
 
 
 def _variables(sim: Simulation, device: str) -> list[str]:
-    roster, devices = sim.blueprint.model.roster, sim.kernel.devices
-    numbers = range(roster.size) if roster.size <= ROWS else [roster.number(device)]
-    names = (f"{roster.name(at)}.{name}" for at in numbers for name in variables_of(devices[at]))
+    devices = list(sim) if sim.blueprint.model.roster.size <= ROWS else [device]
+    names = (f"{one}.{name}" for one in devices for name in sim.variable_texts(one))
     return list(islice(names, 10 * ROWS))
 
 

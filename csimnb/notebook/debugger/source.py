@@ -57,7 +57,7 @@ class SourcePane:
         self.device = self.chosen or (position.device if position else roster.name(0))
         if position is None or position.device != self.device:
             position = self._standing()
-        self._routines = _routines(type(sim.kernel.devices[roster.number(self.device)]))
+        self._routines = _routines(sim.type_of(self.device))
         if (place := (self.device, position, id(sim.blueprint))) != self._place:
             self._place = place
             wanted = (position and position.routine, "start_up", *self._routines)
@@ -148,7 +148,7 @@ class SourcePane:
 def _routines(kind: type) -> dict[str, CodeType]:
     found: dict[str, CodeType] = {}
     for base in kind.__mro__:
-        if base not in Device.__mro__ and "__roster__" not in vars(base):
+        if base not in Device.__mro__:
             for name, value in vars(base).items():
                 if inspect.isfunction(value):
                     found.setdefault(name, inspect.unwrap(value).__code__)

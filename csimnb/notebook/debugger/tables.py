@@ -6,9 +6,10 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 import ipywidgets as widgets
+import numpy as np
 import pandas as pd
 
-from csimnb.kernel import text, variables_of
+from csimnb.kernel import text
 from csimnb.notebook.markup import cell, escaped, note, styled, table
 from csimnb.simulation.simulation import Simulation
 
@@ -116,10 +117,7 @@ class VariablesPage:
         names = list(islice(roster.names(), ROWS))
         if roster.size > ROWS:
             names = list(dict.fromkeys([sight.device, *names]))[:ROWS]
-        live = {name: variables_of(sim.kernel.devices[roster.number(name)]) for name in names}
-        values = {
-            name: {key: _quoted(value) for key, value in live[name].items()} for name in names
-        }
+        values = {name: sim.variable_texts(name) for name in names}
         before, recorded = self._changes.before(sight.state, values), self._just_recorded()
         rows = []
         for name, own in values.items():
@@ -137,13 +135,13 @@ class VariablesPage:
 
     def _just_recorded(self) -> set[tuple[str, str]]:
         """What the last event set, which comparing misses in a row that has just come into view."""
-        kernel = self._sim.kernel
-        records = kernel.recorder.latest(ROWS) if kernel.recorder and kernel.count else []
-        return {
-            (kernel.devices[record.device].name, record.name)
-            for record in records
-            if record.kind == "variable" and record.event == kernel.count and record.routine
-        }
+        sim = self._sim
+        if not sim.is_recorded or not sim.event_count:
+            return set()
+        trace = sim.recent_trace(ROWS)
+        rows = np.flatnonzero(trace.is_variable & (trace.realtime == sim.event_count)).tolist()
+        assert trace.run is not None
+        return {(trace.processor[row], trace.name[row]) for row in rows if trace.run.routine[row]}
 
 
 def _chip(name: str, value: str, changed: bool) -> str:

@@ -1,0 +1,27 @@
+"""The methods of `Simulation` that a live view asks after every step, so each costs little."""
+
+from __future__ import annotations
+
+from csimnb.kernel import text, variables_of
+from csimnb.simulation.base import SimulationBase
+
+
+class Status(SimulationBase):
+    @property
+    def is_recorded(self) -> bool:
+        """Whether it keeps the history for `trace`, diagrams and `why`."""
+        return self.blueprint.records > 0
+
+    def type_of(self, device: str) -> type:
+        """The type of a device, as it was defined when this run began."""
+        roster = self.blueprint.model.roster
+        place, _ = roster.locate(self._number(device))
+        return self.blueprint.types[roster.groups[place].kind]
+
+    def variable_texts(self, device: str) -> dict[str, str]:
+        """A device's shared variables, each as a short text. Strings are in quotes."""
+        values = variables_of(self.kernel.devices[self._number(device)])
+        return {
+            name: repr(text(value)) if isinstance(value, str) else text(value)
+            for name, value in values.items()
+        }

@@ -3,6 +3,7 @@
 import io
 from typing import Any
 
+from matplotlib import rcParams, rcParamsDefault
 from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
@@ -42,6 +43,11 @@ def new_figure(width: float = 7.0, height: float = 4.0, **options: Any) -> Figur
     """
     defaults: dict[str, Any] = {"layout": "constrained", "facecolor": "white"}
     return InlineFigure(figsize=(width, height), **(defaults | options))
+
+
+def text_scale() -> float:
+    """Return how many times its default the user has made matplotlib's `font.size`."""
+    return float(rcParams["font.size"] / rcParamsDefault["font.size"])
 
 
 def one_line(text: object, limit: int | None = None) -> str:

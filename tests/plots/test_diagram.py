@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib import rc_context
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_hex
 from matplotlib.text import Text
@@ -80,10 +81,19 @@ def drawn(figure, title):
     return [artist for artist in (*ax.lines, *ax.collections) if artist.get_label() == f"_{title}"]
 
 
+def unfanned(figure, x):
+    """The place on the axis that a place on the page stands for."""
+    for left, own, right in figure.axes[0].get_axes_locator().painter.scene.fans:
+        if left - 1e-9 <= x <= right + 1e-9:
+            return round(own, 6)
+    return round(x, 6)
+
+
 def arrows(figure, title="message"):
     """Each as (x0, lane0, x1, lane1)."""
     segments = [segment for lines in drawn(figure, title) for segment in lines.get_segments()]
-    return sorted((round(a[0], 6), round(a[1]), round(b[0], 6), round(b[1])) for a, b in segments)
+    ends = ([(unfanned(figure, x), round(y)) for x, y in segment] for segment in segments)
+    return sorted((*start, *end) for start, end in ends)
 
 
 def assert_legible(figure):
@@ -166,8 +176,9 @@ def test_mistakes_are_named():
         diagram(TRACE, axis="virtual")
     with pytest.raises(ValueError, match="never sets LVT"):
         diagram(parse_sr("0 S P Processor A\n1 P E a b"), axis="time")
-    with pytest.raises(ValueError, match="the smaller first"):
-        diagram(TRACE, window=(5, 1))
+    for window in [(5, 1), 5, (1, 2, 3), ("a", "b"), (np.nan, 1), (np.inf, None)]:
+        with pytest.raises(ValueError, match="the smaller first"):
+            diagram(TRACE, window=window)
     with pytest.raises(TypeError, match=r"not str: .* read_sr\(path\)"):
         diagram("run.sr")
 
@@ -215,7 +226,7 @@ def test_zooming_in_brings_the_labels_back():
     st.sampled_from([0, 1, 10, 60, 250, 5000]),
     st.sampled_from([1, 2, 3, 8, 20, 50, 1000]),
     st.sampled_from(["causal", "time", "realtime"]),
-    st.none() | st.tuples(st.floats(4, 14), st.floats(2.5, 9)),
+    st.none() | st.tuples(st.floats(2, 14), st.floats(1.2, 9)),
     st.sampled_from([72, 100, 200]),
     st.lists(st.text("iWm_1.@=$ Жé", min_size=1, max_size=40), min_size=1, max_size=4),
 )
@@ -359,7 +370,8 @@ def simulated(until=12, customers=None):
 
 def spans(figure, title):
     paths = [path for areas in drawn(figure, title) for path in areas.get_paths()]
-    return sorted(tuple(path.get_extents().intervalx.round(2)) for path in paths)
+    ends = (path.get_extents().intervalx for path in paths)
+    return sorted(tuple(round(unfanned(figure, x), 2) for x in pair) for pair in ends)
 
 
 def test_a_simulation_shows_when_each_thread_stood_blocked_and_on_what():
@@ -403,7 +415,7 @@ def test_the_latest_records_of_a_run_say_what_came_before():
     st.sampled_from([None, 3, 40]),
     st.none() | st.integers(1, 60),
     st.sampled_from(["causal", "time", "realtime"]),
-    st.none() | st.tuples(st.floats(5, 12), st.floats(2.5, 7)),
+    st.none() | st.tuples(st.floats(2, 12), st.floats(1.2, 7)),
 )
 @settings(max_examples=30)
 def test_simulations_are_legible_at_any_moment(until, customers, latest, axis, size):
@@ -424,3 +436,102 @@ def test_the_window_fits_what_the_filters_leave():
     low, high = diagram(TRACE, [], [], "pong").axes[0].get_xlim()
     first, last = sorted(TRACE.records.query("name == 'pong'").position)
     assert first - 1 < low < first and last < high < last + 1
+
+
+AT_ONCE = """\
+0 S P Processor A
+1 P P LVT 1
+1 P S B first 1
+1 P S B second 2
+1 P R B reply 3
+2 P P LVT 2
+0 S P Processor B
+1 P P LVT 1
+1 P R A first 1
+1 P R A second 2
+1 P S A reply 3
+"""
+
+
+@pytest.mark.parametrize("axis", ["time", "realtime"])
+def test_the_messages_of_one_instant_have_an_arrow_and_a_label_each(axis):
+    figure = diagram(parse_sr(AT_ONCE), axis=axis)
+    (lines,) = drawn(figure, "message")
+    ends = sorted((start[0], end[0]) for start, end in lines.get_segments())
+    assert len(set(ends)) == 3 and all(sent < received for sent, received in ends)
+    assert {arrow[::2] for arrow in arrows(figure)} == {(1, 1)}
+    assert {"first 1", "second 2", "reply 3", "1", "2"} <= set(texts(figure))
+    assert "1.1" not in texts(figure)  # it would stand under the instant 1
+    assert_legible(figure)
+
+
+@given(st.integers(0, 99), st.sampled_from(["time", "realtime"]), st.booleans())
+@settings(max_examples=20)
+def test_fanning_out_keeps_the_order_of_clocks_and_of_causes(seed, axis, run):
+    trace = simulated(1 + seed / 9, 3).trace if run else random_trace(60, 3, seed)
+    scene = diagram(trace, axis=axis).axes[0].get_axes_locator().painter.scene
+    clock, x = trace.coordinates(axis), scene.selection.x
+    for one, other in itertools.permutations(scene.rows, 2):
+        if (clock[one], trace.position[one]) < (clock[other], trace.position[other]):
+            assert x[one] < x[other]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "lanes"),
+    [
+        ("client", ["client[0]", "client[1]"]),
+        ("rack", ["rack[0]/host[0]", "rack[0]/switch", "rack[1]/host[0]"]),
+        ("rack/host", ["rack[0]/host[0]", "rack[1]/host[0]"]),
+        (["rack[1]", "clients"], ["rack[1]/host[0]", "clients"]),
+    ],
+)
+def test_a_group_or_a_module_stands_for_its_devices(wanted, lanes):
+    names = ["client[0]", "client[1]", "clients", "rack[0]/host[0]", "rack[0]/switch"]
+    names.append("rack[1]/host[0]")
+    trace = parse_sr("".join(f"0 S P Processor {name}\n1 P E a b\n" for name in names))
+    assert [text for text in texts(diagram(trace, processors=wanted)) if text in names] == lanes
+
+
+def test_events_and_threads_have_a_filter_each():
+    sim = simulated()
+    whole, quiet = diagram(sim, axis="time"), diagram(sim, axis="time", events=[])
+    assert spans(quiet, "delay") == spans(whole, "delay") != []
+    assert drawn(whole, "event") and not drawn(quiet, "event")
+    watching = diagram(sim, axis="time", threads="watch")
+    assert spans(watching, "blocked: synchron") == [(0, 2), (2, 7)]
+    assert drawn(watching, "event") and not drawn(watching, "delay")
+    assert not drawn(diagram(sim, threads=[]), "thread")
+
+
+def test_a_window_may_be_open_at_an_end_and_says_when_it_misses_the_records():
+    def limits(*window):
+        return diagram(TRACE, window=window).axes[0].get_xlim()
+
+    low, high = limits(None, None)
+    assert (low, high) == diagram(TRACE).axes[0].get_xlim()
+    assert (limits(5, None), limits(-np.inf, np.int64(5))) == ((5, high), (low, 5))
+    for window in [(50, 60), (50, None), (None, -5)]:
+        note = "nothing here: the records run from 1 to 5"
+        assert note in " ".join(texts(diagram(TRACE, axis="time", window=window)))
+
+
+@pytest.mark.parametrize("size", [(9, 4), (4, 3)])
+def test_titles_and_axis_labels_have_room(size):
+    figure = diagram(simulated())
+    figure.set_size_inches(size)
+    figure.suptitle("Lecture 3")
+    figure.supxlabel("Below")
+    for title in ("First", "Other"):
+        figure.axes[0].set(title=title, xlabel="minutes", ylabel="devices")
+        assert_legible(figure)
+    picture = io.StringIO()
+    figure.savefig(picture, format="svg")
+    assert "minutes" in picture.getvalue() and "Simulated time" not in picture.getvalue()
+
+
+def test_text_follows_the_font_size_that_the_figure_was_made_with():
+    with rc_context({"font.size": 15}):
+        figure = diagram(TRACE)
+    assert_legible(figure)
+    sizes = {text.get_text(): text.get_size() for text in figure.findobj(Text)}
+    assert (sizes["load=3"], sizes["send"]) == (8 * 1.5, 7.5 * 1.5)

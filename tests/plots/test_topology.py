@@ -6,7 +6,9 @@ import networkx as nx
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib import rc_context
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.text import Text
 
 from csimnb import *
 from csimnb.plots.style import BLUE, GREEN, ORANGE, VERMILION, new_figure
@@ -106,7 +108,8 @@ def arrows(picture, colour):
 def assert_legible(figure):
     renderer = FigureCanvasAgg(figure).get_renderer()
     figure.draw(renderer)
-    extents = [(t.get_text(), t.get_window_extent(renderer)) for t in figure.axes[0].texts]
+    shown = [text for text in figure.findobj(Text) if text.get_text()]
+    extents = [(text.get_text(), text.get_window_extent(renderer)) for text in shown]
     for text, extent in extents:
         assert figure.bbox.contains(*extent.min) and figure.bbox.contains(*extent.max), text
     for (one, here), (other, there) in combinations(extents, 2):
@@ -125,7 +128,7 @@ def test_a_pipeline_runs_left_to_right_in_whatever_order_it_was_added():
     assert {"jobs", "in", "done", "drain", "Node"} <= set(words(picture))
 
 
-@pytest.mark.parametrize("count", [3, 4, 7, 30])
+@pytest.mark.parametrize("count", [3, 4, 7, 16])
 def test_a_ring_is_a_convex_round(count):
     places = [boxes(model_picture(ring(count)))[f"n[{i}]"].centre for i in range(count)]
     sides = [b - a for a, b in pairwise([*places, *places[:2]])]
@@ -140,6 +143,68 @@ def test_a_mesh_is_a_grid(rows, columns, wrap):
     xs, ys = sorted({p.real for p in places}), sorted({p.imag for p in places})
     assert places == [complex(x, y) for y in ys for x in xs]
     assert len(xs) == columns
+
+
+def centres(model, count):
+    found = boxes(model_picture(model))
+    return [found[f"n[{i}]"].centre for i in range(count)], found
+
+
+@pytest.mark.parametrize("watched", [1, 2, 6])
+@pytest.mark.parametrize("direction", ["smplx", "fdplx"])
+def test_a_ring_stays_a_ring_with_a_monitor(watched, direction):
+    model = ring(6)
+    model.add("monitor", Node)
+    for index in range(watched):
+        model.connect(f"n[{index}].log", f"monitor.in{index}", direction)
+    places, found = centres(model, 6)
+    sides = [b - a for a, b in pairwise([*places, *places[:2]])]
+    assert all((b / a).imag > 0 for a, b in pairwise(sides))
+    assert (abs(found["monitor"].centre - sum(places) / 6) < 1) == (watched == 6)
+    assert_legible(topology(model))
+
+
+@pytest.mark.parametrize("fed", [0, 4, 5])
+def test_a_mesh_stays_a_grid_with_a_source(fed):
+    model = mesh(3, 4)
+    model.add("source", Node)
+    model.connect("source.out", f"n[{fed}].inject")
+    places, found = centres(model, 12)
+    xs, ys = sorted({p.real for p in places}), sorted({p.imag for p in places})
+    assert places == [complex(x, y) for y in ys for x in xs]
+    assert not any(overlap(*pair) for pair in combinations(found.values(), 2))
+
+
+@pytest.mark.parametrize("count", [17, 30, 31, 61, 97, 100])
+def test_a_long_ring_has_straight_links_that_never_cross(count):
+    places, found = centres(ring(count), count)
+    assert not any(overlap(*pair) for pair in combinations(found.values(), 2))
+    assert all(len(line.points) == 2 for line in lines(model_picture(ring(count))))
+    for (a, b), (c, d) in combinations(pairwise([*places, places[0]]), 2):
+        parts_first = ((a - c) / (d - c)).imag * ((b - c) / (d - c)).imag < -1e-9
+        assert not (parts_first and ((c - a) / (b - a)).imag * ((d - a) / (b - a)).imag < -1e-9)
+
+
+@pytest.mark.parametrize(
+    "graph", [nx.cycle_graph(100), nx.balanced_tree(2, 5), nx.ladder_graph(50)]
+)
+def test_a_hundred_devices_keep_their_text_at_full_size(graph):
+    model = nodes(len(graph))
+    model.connect_graph("n", graph)
+    figure = topology(model)
+    assert figure.get_figwidth() < 14
+    assert min(text.get_size() for text in figure.axes[0].texts) == pytest.approx(7.5)
+
+
+def test_it_follows_the_figures_size_and_font_and_makes_room_for_headings():
+    with rc_context({"font.size": 20}):
+        assert topology(ring(3)).axes[0].texts[0].get_size() == pytest.approx(15)
+    figure = topology(mesh(3, 4))
+    figure.set_size_inches(3, 2)
+    figure.suptitle("Lecture 3")
+    figure.axes[0].set(title="A mesh", xlabel="columns", ylabel="rows")
+    assert_legible(figure)
+    assert figure.axes[0].axison
 
 
 def test_a_module_is_framed_with_its_own_devices_only():

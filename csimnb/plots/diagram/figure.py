@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -23,12 +24,15 @@ from csimnb.plots.diagram.scene import MAX_MARKS, Focus, find_scene
 from csimnb.plots.diagram.selection import Filter, HasTrace, Selection, select, trace_of
 from csimnb.plots.diagram.sheet import Sheet, View
 from csimnb.plots.diagram.threads import threads_in_view
-from csimnb.plots.style import new_figure
+from csimnb.plots.headings import Headings, clear_of_figure_headings, headings_of, place_headings
+from csimnb.plots.style import new_figure, text_scale
 from csimnb.trace import Trace
 
 _EDGE = 8.0  # points around the whole diagram
 _FRAME = 70.0  # about what the legend, the ruler and the notes take of the height
 _SMALLEST = 20.0  # points of width or height for the lanes, however little room there is
+_LEAST_ROOM = 260.0, 110.0  # points of width and height, below which everything shrinks
+_LEAST_MAGNIFIED = 0.7
 _LONGEST_NOTES = ["9,999 labels left out", "9,999 threads not drawn"]
 
 
@@ -41,38 +45,63 @@ def diagram(
     axis: str = "causal",
     ax: Axes | None = None,
     *,
-    window: tuple[float, float] | None = None,
+    window: tuple[float | None, float | None] | None = None,
     legend: bool = True,
+    threads: Filter = None,
 ) -> Figure:
     """Draw the cause-effect diagram of a simulation or a trace, and return the figure.
 
     `variables`, `events`, `messages` and `processors` each take the names to show: a name or a
     list, where `*` stands for any text. `None` shows all and `[]` none. Lanes come in the order
-    of `processors`.
+    of `processors`, where a group or a module stands for its devices. `threads` takes the
+    routines whose threads and calls get bars.
 
     `axis` is "causal" (a receive is always right of its send), "time" or "realtime", and `window`
-    is the part of it to show: positions (as in `trace.records`), times or milliseconds.
+    is the part of it to show: positions (as in `trace.records`), times or milliseconds. An end
+    that is `None` is the end of the records.
     Given `ax`, the diagram fills those axes, in the place of any earlier diagram there.
     Resize the figure or set the axes' limits, and the labels are laid out again.
     """
-    selection = select(trace_of(source), variables, events, messages, processors, axis).trimmed()
-    if window is not None and not -np.inf < window[0] < window[1] < np.inf:
-        raise ValueError(f"window must be two numbers, the smaller first, not {window!r}")
+    trace = trace_of(source)
+    selection = select(trace, variables, events, messages, processors, axis, threads).trimmed()
+    limits = _full_range(selection) if window is None else _limits(window, selection)
     if ax is None:
         ax = new_figure(*figure_size(selection), layout="none").add_axes((0, 0, 1, 1))
-    drawn = Diagram(ax, selection, legend=legend)
-    if window is not None:
-        ax.set_xlim(window)
+    drawn = Diagram(ax, selection, legend=legend, magnified=text_scale())
+    ax.set_xlim(limits)
     drawn.refresh()
     figure: Figure = ax.figure.figure
     return figure
+
+
+def _full_range(selection: Selection) -> tuple[float, float]:
+    low, high = selection.extent
+    margin = (high - low) * 0.025
+    return low - margin, high + margin
+
+
+def _limits(window: Any, selection: Selection) -> tuple[float, float]:
+    """Return the window with its open ends filled in."""
+    ends = list(window) if np.iterable(window) else []
+    if len(ends) == 2 and all(end is None or isinstance(end, Real) for end in ends):
+        start = -np.inf if ends[0] is None else float(ends[0])
+        end = np.inf if ends[1] is None else float(ends[1])
+        if start < end:
+            low, high = _full_range(selection)
+            if start == -np.inf:
+                start = low if low < end else end - (high - low)
+            if end == np.inf:
+                end = high if start < high else start + (high - low)
+            return start, end
+    raise ValueError(f"window must be two numbers or None, the smaller first, not {window!r}")
 
 
 def figure_size(selection: Selection) -> tuple[float, float]:
     """Return a size in inches that suits what is selected."""
     trace, lanes = selection.trace, max(1, len(selection.names))
     places = trace.position.max(initial=0) + 1
-    width = np.clip(90 + places * (13 if trace.run else 42), 6.5 * 72, 11 * 72)
+    scale = text_scale()
+    width = np.clip(90 + places * (13 if trace.run else 42), 6.5 * 72, 11 * 72 / scale)
     depth: Counter[int] = Counter()
     if trace.run and len(trace) <= MAX_MARKS:
         whole = View(*selection.extent, -0.5, lanes - 0.5, width, 1)
@@ -81,32 +110,34 @@ def figure_size(selection: Selection) -> tuple[float, float]:
     wanted = comfortable_height(lanes, depth)
     if not trace.run and is_crowd(len(trace) / lanes, width):
         wanted += lanes * 4 * ROW  # a third row of labels each side, and room for the arrows
-    height = min(wanted, tallest) + _FRAME
-    return float(width) / 72, float(height) / 72
+    height = min(wanted, tallest / scale) + _FRAME
+    return float(width) * scale / 72, float(height) * scale / 72
 
 
 class Diagram:
     """A selection drawn on an axes, whose x is the chosen axis and whose y counts the lanes.
 
     It is the axes' locator. matplotlib asks that where the axes go just before drawing them, which
-    is the one moment when both the limits and the size are known.
+    is the one moment when both the limits and the size are known. Text and marks are `magnified`
+    so many times, if there is room.
     """
 
-    def __init__(self, ax: Axes, selection: Selection, *, legend: bool = True) -> None:
-        self.ax, self.legend = ax, legend
+    def __init__(
+        self, ax: Axes, selection: Selection, *, legend: bool = True, magnified: float = 1.0
+    ) -> None:
+        self.ax, self.legend, self._magnified = ax, legend, magnified
         self.focus: Focus | None = None
         self.painter: Painter | None = None
         self._outer: Any = ax.get_axes_locator()
         self._artists: list[Artist] = []
-        self._explained: tuple[list[Look], int] = ([], 1)
+        self._explained: tuple[list[Look], int, float] = ([], 1, 1.0)
         if isinstance(earlier := self._outer, Diagram):
             self._outer = earlier._outer
             if not earlier._is_cleared():
                 self._artists, self._explained = earlier._artists, earlier._explained
         self._drawn_for: object = None
-        self._box = Bbox.unit()
+        self._box, self._distances = Bbox.unit(), Headings(0, 0, 0)
         self.selection = selection
-        ax.set_axis_off()
         ax.xaxis.set_major_locator(NullLocator())
         ax.yaxis.set_major_locator(NullLocator())
         ax.set_axes_locator(self)
@@ -123,9 +154,7 @@ class Diagram:
 
     def full_range(self) -> tuple[float, float]:
         """Return the x limits that take in everything."""
-        low, high = self.selection.extent
-        margin = (high - low) * 0.025
-        return low - margin, high + margin
+        return _full_range(self.selection)
 
     def choose(self, row: int | None) -> None:
         """Light up a record's causes and effects; `None` puts the light out."""
@@ -145,7 +174,8 @@ class Diagram:
         if self._is_cleared():
             ax.set_axes_locator(self._outer)
             return room
-        self._lay_out(room)
+        self._lay_out(clear_of_figure_headings(ax, room))
+        place_headings(ax, self._distances)
         return self._box
 
     def refresh(self) -> Bbox:
@@ -166,46 +196,55 @@ class Diagram:
         width, height = page * room.size
         xs, ys = ax.get_xlim(), ax.get_ylim()
         limits = min(xs), max(xs), min(ys), max(ys)
-        title = frame.title_height(ax)
-        state = (limits, room.bounds, round(width, 6), round(height, 6), title)
+        headings = headings_of(ax)
+        state = (limits, room.bounds, round(width, 6), round(height, 6), headings)
         if state == self._drawn_for:
             return
         self._drawn_for = state
 
+        free = width - headings.ylabel, height - headings.title - headings.xlabel
+        fitting = max(min(np.divide(free, _LEAST_ROOM)), _LEAST_MAGNIFIED)
+        magnified = min(self._magnified, float(fitting))
+        page, width, height = page / magnified, width / magnified, height / magnified
+        title, xlabel, ylabel = np.divide(headings, magnified)
+
         # The margins depend on what the legend and the notes must say, and so on the scene.
-        left = _EDGE / 2 + frame.names_width(selection.names, width)
+        names = frame.names_width(selection.names, width)
+        left = _EDGE / 2 + ylabel + names
         across = max(width - left - _EDGE, _SMALLEST)
         view = View(*limits, across, max(height - _FRAME, _SMALLEST))
         scene = find_scene(selection, view, self.focus)
         looks = scene.looks() if self.legend else []
-        columns, legend_height = frame.legend_shape(looks, width - 2 * _EDGE)
-        phrases = [ruler.caption(selection), *selection.notes, *scene.notes]
-        if not len(selection.trace):
-            phrases[0] = "No records"
+        columns, legend_height = frame.legend_shape(looks, width - ylabel - 2 * _EDGE)
+        quarter = (height - title - xlabel) / 4  # the most for the legend, and for the notes
+        if legend_height > quarter:
+            looks, legend_height = [], 0
+        caption = ruler.caption(selection) if len(selection.trace) else "No records"
+        phrases = [*([] if xlabel else [caption]), *selection.notes, *scene.notes]
         longest = _LONGEST_NOTES[: 1 + bool(scene.threads.track)]
-        footer = len(frame.wrapped(phrases + longest, width - _EDGE)) * ROW
+        most_lines = max(1, int(quarter / ROW))
+        footer = len(frame.wrapped(phrases + longest, width - _EDGE, most_lines))
         top = _EDGE / 2 + legend_height + title
-        bottom = ruler.HEIGHT + footer + _EDGE / 2
+        bottom = ruler.HEIGHT + xlabel + footer * ROW + _EDGE / 2
         view = replace(view, height=max(height - top - bottom, _SMALLEST))
         corner, size = np.array([[left, bottom], [view.width, view.height]]) / page
         self._box = Bbox.from_bounds(*(room.min + corner), *size)
+        self._distances = Headings(*np.multiply([legend_height, ruler.HEIGHT, names], magnified))
 
-        sheet = Sheet(ax, view)
+        sheet = Sheet(ax, view, magnified)
         painter = (FoldedPainter if scene.folded else DetailPainter)(sheet, scene)
         sheet.claim(-left, -top, width, height)
         painter.paint()
         ruler.paint_ruler(sheet, scene)
-        frame.paint_names(sheet, painter.lanes, selection.names, scene.levels, left - _EDGE / 2)
-        lines = frame.wrapped(phrases + painter.notes, width - _EDGE)
-        frame.paint_footer(sheet, lines, ruler.HEIGHT, width / 2 - left)
+        frame.paint_names(sheet, painter.lanes, selection.names, scene.levels, names)
+        lines = frame.wrapped(phrases + painter.notes, width - _EDGE, footer)
+        frame.paint_footer(sheet, lines, ruler.HEIGHT + xlabel, width / 2 - left)
         for artist in self._artists:
             artist.remove()
         self.painter, self._artists = painter, sheet.finish()
-        if (looks, columns) != self._explained:
-            self._explained = looks, columns
-            frame.replace_legend(ax, looks, columns)
-        if title:
-            frame.lift_titles(ax, legend_height)
+        if (looks, columns, magnified) != self._explained:
+            self._explained = looks, columns, magnified
+            frame.replace_legend(ax, *self._explained)
 
     def _is_cleared(self) -> bool:
         """`Axes.clear` removes the artists but leaves the locator."""

@@ -7,8 +7,6 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.text import Text
-from matplotlib.transforms import ScaledTranslation
 
 from csimnb.plots.diagram.lanes import ROW, Lanes
 from csimnb.plots.diagram.lettering import FONT, shortened, text_width
@@ -40,8 +38,8 @@ def paint_names(sheet: Sheet, lanes: Lanes, names: list[str], levels: range, roo
             sheet.text(name, -6 - text_width(name, size), y, INK, size)
 
 
-def wrapped(phrases: list[str], width: float) -> list[str]:
-    """Join phrases into lines no wider than that."""
+def wrapped(phrases: list[str], width: float, most: int) -> list[str]:
+    """Join phrases into at most so many lines, no wider than that."""
     lines: list[str] = []
     for phrase in phrases:
         joined = f"{lines[-1]}  ·  {phrase}" if lines else ""
@@ -49,6 +47,8 @@ def wrapped(phrases: list[str], width: float) -> list[str]:
             lines[-1] = joined
         else:
             lines.append(shortened(one_line(phrase, 200), width))
+    if len(lines) > most:
+        lines[most - 1 :] = [shortened("  ·  ".join(lines[most - 1 :]), width)]
     return lines
 
 
@@ -70,41 +70,20 @@ def legend_shape(looks: list[Look], width: float) -> tuple[int, float]:
     return 1, 0
 
 
-def title_height(ax: Axes) -> float:
-    """Return the room for any titles that the user has given the axes."""
-    heights = [
-        title.get_fontproperties().get_size_in_points() * 1.3 * (title.get_text().count("\n") + 1)
-        for title in _titles(ax)
-    ]
-    return max(heights) + 4 if heights else 0.0
-
-
-def lift_titles(ax: Axes, legend_height: float) -> None:
-    """Move the titles up, clear of the legend."""
-    lift = ScaledTranslation(0, (legend_height + 6) / 72, ax.figure.dpi_scale_trans)
-    for title in _titles(ax):
-        title.set_transform(ax.transAxes + lift)
-
-
-def _titles(ax: Axes) -> list[Text]:
-    texts = [child for child in ax.get_children() if type(child) is Text and child.get_text()]
-    return [text for text in texts if text not in ax.texts]
-
-
-def replace_legend(ax: Axes, looks: list[Look], columns: int) -> None:
+def replace_legend(ax: Axes, looks: list[Look], columns: int, magnified: float) -> None:
     """Stand a legend on the top right corner of the axes, in the place of any other."""
     if earlier := ax.get_legend():
         earlier.remove()
     if not looks:
         return
     legend = ax.legend(
-        [_handle(look) for look in looks],
+        [_handle(look, magnified) for look in looks],
         [look.title for look in looks],
         ncols=columns,
         loc="lower right",
         bbox_to_anchor=(1, 1),
         frameon=False,
-        fontsize=_LEGEND_FONT,
+        fontsize=_LEGEND_FONT * magnified,
         labelcolor=GREY,
         handlelength=_HANDLE,
         handletextpad=_HANDLE_PAD,
@@ -116,10 +95,10 @@ def replace_legend(ax: Axes, looks: list[Look], columns: int) -> None:
     legend.set_in_layout(False)
 
 
-def _handle(look: Look) -> Artist:
+def _handle(look: Look, magnified: float) -> Artist:
     if look.shape == "mark":
-        return marker(look, [], [], min(1, 7 / look.size))
+        return marker(look, [], [], min(1, 7 / look.size) * magnified)
     if look.shape == "line":
-        width = min(look.size, 5)
+        width = min(look.size, 5) * magnified
         return Line2D([], [], color=look.colour, lw=width, ls=look.dashes, solid_capstyle="butt")
     return Patch(**area_style(look))

@@ -1,6 +1,6 @@
 """How each thing in a diagram looks. The legend lists them in this order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -49,6 +49,8 @@ ON_UNKNOWN = Look("blocked earlier", "area", "#B5B5B5", 3.2, 0.5, fill="white")
 CUT_SHORT = Look("wait cut short", "mark", VERMILION, 6, 4.5, "v", ink=UNMATCHED.ink)
 ROLLED_BACK = Look("rolled back", "area", "#E9A878", 1.5, 0, fill="#FBE9DC", hatch="/////")
 INSTANT = Look("one instant", "area", "#EFF1F4", 1, 0, fill="#EFF1F4")
+ONE_EVENT = replace(INSTANT, title="one event")
+MILLISECOND = replace(INSTANT, title="one millisecond")
 FOLDED = Look("records (darker: more)", "area", "#9AA5B1", 2, 0, fill="#9AA5B1")
 CAUSES = Look("causes", "line", "#FFD27A", 1.8, 8)
 EFFECTS = Look("effects", "line", "#9BE3CB", 1.8, 8)

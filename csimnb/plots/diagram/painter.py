@@ -5,6 +5,7 @@ import numpy as np
 from csimnb.plots.diagram import looks
 from csimnb.plots.diagram.lanes import Lanes
 from csimnb.plots.diagram.scene import Scene
+from csimnb.plots.diagram.selection import THREAD_KINDS
 from csimnb.plots.diagram.sheet import Sheet
 from csimnb.trace.columns import NONE, Floats, Ints, Mask
 
@@ -32,7 +33,7 @@ class Painter:
         if (run := self.trace.run) and self.scene.threads.track:
             tracks = self.scene.threads.track
             track = np.array([tracks.get(task, NONE) for task in run.task[rows].tolist()])
-            on_track = run.kind.take(rows).among(["start", "block", "wake", "end"])
+            on_track = run.kind.take(rows).among(THREAD_KINDS)
             on_track &= (track != NONE) & (track < self.lanes.tracks)
             y += on_track * self.lanes.middle_of_track(track)
         return self.view.across(self.selection.x[rows]), y

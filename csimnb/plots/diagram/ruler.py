@@ -12,10 +12,12 @@ from csimnb.plots.diagram.selection import Selection
 from csimnb.plots.diagram.sheet import Sheet, View
 from csimnb.plots.style import GREY
 from csimnb.trace import Trace
-from csimnb.trace.columns import NONE, Floats, Ints
+from csimnb.trace.columns import NONE, Floats, Ints, Mask
 
 HEIGHT = 17.0  # points
 _BETWEEN_TICKS = 6.0
+_FAN_PAD = 2.0
+_MISLEADING = 10.0  # points from a fan's own place
 
 
 class Tick(NamedTuple):
@@ -51,8 +53,11 @@ def paint_ruler(sheet: Sheet, scene: Scene) -> None:
         whole = selection.axis != "time"
         locator = MaxNLocator(max(1, int(view.width / 60)), steps=[1, 2, 5, 10], integer=whole)
         places = np.asarray(locator.tick_values(view.left, view.right))
+        places = places[~_inside_fans(scene, view, places)]
         ticks = list(map(Tick, places, _numbers(places, exact=True)))
 
+    starts, _, ends = view.across(scene.shaded_fans).T
+    sheet.areas(scene.fan_look, starts - _FAN_PAD, 0, ends + _FAN_PAD, view.height)
     sheet.lines(looks.RULE, 0, view.height, view.width, view.height, clip=False)
     edge, kept = -np.inf, []
     for place, text in ticks:
@@ -63,6 +68,12 @@ def paint_ruler(sheet: Sheet, scene: Scene) -> None:
             edge = left + width
             kept.append(x)
     sheet.lines(looks.RULE, kept, view.height, kept, view.height + 3.5, clip=False)
+
+
+def _inside_fans(scene: Scene, view: View, places: Floats) -> Mask:
+    """Return where a tick would mislead, because a fan there stands for another place."""
+    (start, own, end), x = view.across(scene.fans).T, view.across(places)[:, None]
+    return np.asarray(((start < x) & (x < end) & (abs(x - own) > _MISLEADING)).any(axis=1))
 
 
 def _paint_instants(sheet: Sheet, scene: Scene) -> list[Tick]:

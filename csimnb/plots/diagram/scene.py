@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from csimnb.plots.diagram import looks
+from csimnb.plots.diagram.fans import fan_out
 from csimnb.plots.diagram.looks import Look
 from csimnb.plots.diagram.selection import Selection
 from csimnb.plots.diagram.sheet import View
 from csimnb.plots.diagram.threads import Threads, threads_in_view
-from csimnb.trace.columns import NONE, Ints, Mask
+from csimnb.trace.columns import NONE, Floats, Ints, Mask
 from csimnb.trace.trace import count_of
 
 MAX_MARKS = 4000  # a view with more records than this folds them
@@ -19,6 +20,7 @@ MAX_FOLDED_ARROWS = 200
 _POINTS_PER_MARK = 2.0
 _POINTS_PER_LANE = 4.0
 _POINTS_PER_INSTANT = 9.0
+_POINTS_PER_FAN = 5.0
 
 
 class Focus(NamedTuple):
@@ -31,7 +33,10 @@ class Focus(NamedTuple):
 
 @dataclass(frozen=True)
 class Scene:
-    """The records in view, as marks and arrows. An arrow is the row that it points at."""
+    """The records in view, as marks and arrows. An arrow is the row that it points at.
+
+    `selection` has the records where they are drawn, which is fanned out on a clock's axis.
+    """
 
     selection: Selection
     focus: Focus | None
@@ -42,7 +47,16 @@ class Scene:
     arrows: dict[Look, Ints]
     threads: Threads
     instants: range  # those to shade: none, if they are too narrow
+    fans: Floats  # as `fan_out` gives them
+    shaded_fans: Floats
     notes: list[str]
+
+    @property
+    def fan_look(self) -> Look:
+        """What the records of one fan have in common."""
+        if self.selection.axis == "time":
+            return looks.INSTANT
+        return looks.ONE_EVENT if self.selection.trace.run else looks.MILLISECOND
 
     def sources(self, arrows: Ints) -> Ints:
         """Return the row that each arrow comes from."""
@@ -62,6 +76,8 @@ class Scene:
             used.add(looks.ROLLED_BACK)
         if self.instants:
             used.add(looks.INSTANT)
+        if len(self.shaded_fans):
+            used.add(self.fan_look)
         if self.focus:
             used |= {looks.CAUSES, looks.EFFECTS, looks.CHOSEN}
         return [look for look in looks.LEGEND if look in used]
@@ -83,6 +99,14 @@ def find_scene(selection: Selection, view: View, focus: Focus | None) -> Scene:
     )
 
     notes = [f"{count_of(len(rows), 'record')} folded"] if folded else []
+    if len(trace) and (view.right < selection.extent[0] or view.left > selection.extent[1]):
+        places = "positions" if selection.axis == "causal" else "records"
+        low, high = np.fmin.reduce(x), np.fmax.reduce(x)
+        notes.append(f"nothing here: the {places} run from {low:.10g} to {high:.10g}")
+    fans = np.empty((0, 3))
+    if selection.axis != "causal" and len(rows) and not folded:
+        selection, fans = fan_out(selection, view, rows)
+    shaded = fans[np.ptp(view.across(fans), axis=1) >= _POINTS_PER_FAN]
     limit = MAX_FOLDED_ARROWS if folded else MAX_ARROWS
 
     def some(chosen: Ints, what: str) -> Ints:
@@ -116,7 +140,20 @@ def find_scene(selection: Selection, view: View, focus: Focus | None) -> Scene:
     instants = instants_in_view(selection, view)
     if len(instants) > view.width / _POINTS_PER_INSTANT:
         instants = range(0)
-    return Scene(selection, focus, levels, rows, folded, marks, arrows, threads, instants, notes)
+    return Scene(
+        selection,
+        focus,
+        levels,
+        rows,
+        folded,
+        marks,
+        arrows,
+        threads,
+        instants,
+        fans,
+        shaded,
+        notes,
+    )
 
 
 def instants_in_view(selection: Selection, view: View) -> range:

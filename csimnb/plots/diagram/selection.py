@@ -3,16 +3,17 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from csimnb.plots.style import one_line
 from csimnb.trace import Trace
-from csimnb.trace.columns import NONE, Floats, Ints, Mask
+from csimnb.trace.columns import NONE, Floats, Ints, Mask, Words
 from csimnb.trace.trace import count_of
 
 Filter = str | Iterable[str] | bool | None
+THREAD_KINDS = ("start", "block", "wake", "end")  # the records at the ends of a simulation's bars
 
 
 class HasTrace(Protocol):
@@ -20,6 +21,14 @@ class HasTrace(Protocol):
 
     @property
     def trace(self) -> Trace: ...
+
+
+class Kind(NamedTuple):
+    """Records that one filter chooses among, and the names by which it does."""
+
+    noun: str
+    names: Words
+    rows: Mask
 
 
 @dataclass(frozen=True)
@@ -65,21 +74,19 @@ def select(
     messages: Filter = None,
     processors: Filter = None,
     axis: str = "causal",
+    threads: Filter = None,
 ) -> Selection:
     """Apply the filters of `diagram`."""
     x = trace.coordinates(axis)
     notes = list(trace.notes)
     shown = np.zeros(len(trace), dtype=bool)
-    for noun, wanted, of_kind in (
-        ("variable", variables, trace.is_variable),
-        ("event type", events, trace.is_event),
-        ("message type", messages, trace.is_send | trace.is_receive),
-    ):
-        if wanted is None or wanted is True:
+    filters = {"variables": variables, "events": events, "messages": messages, "threads": threads}
+    for key, (noun, words, of_kind) in kinds_of_record(trace).items():
+        if (wanted := filters[key]) is None or wanted is True:
             shown |= of_kind
         elif wanted is not False:
-            names, unknown = matching(wanted, trace.name.distinct(of_kind))
-            shown |= of_kind & trace.name.among(names)
+            names, unknown = matching(wanted, words.distinct(of_kind))
+            shown |= of_kind & words.among(names)
             notes += [f"no {noun} is named {one_line(name, 30)}" for name in unknown]
 
     names, unknown = matching(processors, trace.processors)
@@ -104,6 +111,20 @@ def select(
     return Selection(trace, axis, x, shown, names, level, _extent(trace, axis, x), notes, hidden)
 
 
+def kinds_of_record(trace: Trace) -> dict[str, Kind]:
+    """Return the records that each filter is about, by the filter's name."""
+    kinds = {
+        "variables": Kind("variable", trace.name, trace.is_variable),
+        "events": Kind("event type", trace.name, trace.is_event),
+        "messages": Kind("message type", trace.name, trace.is_send | trace.is_receive),
+    }
+    if run := trace.run:
+        in_bars = run.kind.among(THREAD_KINDS)
+        kinds["events"] = kinds["events"]._replace(rows=trace.is_event & ~in_bars)
+        kinds["threads"] = Kind("routine", run.routine, in_bars)
+    return kinds
+
+
 def matching(wanted: Filter, known: list[str]) -> tuple[list[str], list[str]]:
     """Return the known names that a filter asks for, and what it asks for in vain."""
     if wanted is None or isinstance(wanted, bool):
@@ -116,11 +137,16 @@ def matching(wanted: Filter, known: list[str]) -> tuple[list[str], list[str]]:
         if name in exact:
             found.append(name)
             continue
-        pattern = re.compile(".*".join(map(re.escape, name.split("*"))), re.DOTALL)
-        hits = list(filter(pattern.fullmatch, known))
+        hits = list(filter(_pattern(name).fullmatch, known))
         found += hits
         unknown += [] if hits else [name]
     return list(dict.fromkeys(found)), unknown
+
+
+def _pattern(name: str) -> re.Pattern[str]:
+    """`*` is any text, and the name of a group or a module stands for all that is in it."""
+    parts = (".*".join(map(re.escape, part.split("*"))) for part in name.split("/"))
+    return re.compile("/".join(rf"{part}(\[\d+\])?" for part in parts) + "(/.*)?", re.DOTALL)
 
 
 def _extent(trace: Trace, axis: str, x: Floats) -> tuple[float, float]:

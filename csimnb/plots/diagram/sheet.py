@@ -50,10 +50,13 @@ class View:
 
 
 class Sheet:
-    """Collects shapes, in points from the top left corner of a view, by their look."""
+    """Collects shapes, in points from the top left corner of a view, by their look.
 
-    def __init__(self, ax: Axes, view: View) -> None:
-        self.ax, self.view = ax, view
+    Everything on it is `magnified` so many times on the page, text and lines included.
+    """
+
+    def __init__(self, ax: Axes, view: View, magnified: float) -> None:
+        self.ax, self.view, self._magnified = ax, view, magnified
         self.scale = 1.0  # of marks and lines, which shrink in a crowd
         self._shapes: dict[tuple[Look, str, bool, bool], list[Floats]] = defaultdict(list)
         self._artists: list[Artist] = []
@@ -81,6 +84,7 @@ class Sheet:
     def text(self, text: str, x: float, y: float, colour: str = INK, size: float = FONT) -> None:
         """Write a line that starts at `x` and is centred on `y`."""
         x, y = self.view.to_data(np.array([x, y + 0.33 * size]))
+        size *= self._magnified
         label = Lettering(
             x, y, text, color=colour, size=size, parse_math=False, usetex=False, zorder=8
         )
@@ -116,9 +120,9 @@ class Sheet:
 
     def _artist(self, look: Look, shape: str, corners: Any) -> Artist:
         if shape == "mark":
-            return marker(look, corners[:, 0, 0], corners[:, 0, 1], self.scale)
+            return marker(look, corners[:, 0, 0], corners[:, 0, 1], self.scale * self._magnified)
         if shape == "line":
-            width = look.size * (max(self.scale, 0.6) if look.title else 1)
+            width = look.size * self._magnified * (max(self.scale, 0.6) if look.title else 1)
             return LineCollection(corners, colors=look.colour, lw=width, linestyles=[look.dashes])
         if shape == "head":
             return PolyCollection(corners, facecolors=look.colour, lw=0)

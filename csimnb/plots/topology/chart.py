@@ -1,5 +1,6 @@
 """The part of the picture that a run does not change: boxes, module frames, links and ports."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -98,7 +99,8 @@ class Chart:
             for source, target, one_way in self._ties
             if source in block and target in block
         ]
-        centres = arrange(sizes, ties, self._gap)
+        families = [_family(nodes[inside[0]], depth) for inside in grouped.values()]
+        centres = arrange(sizes, families, ties, self._gap)
         extent = bounds(map(Box, centres, sizes))
         for inside, own, centre in zip(grouped.values(), frames, centres, strict=True):
             self._move(inside, own, centre - extent.centre)
@@ -208,6 +210,11 @@ def ways(edge: Edge, route: Route) -> list[Route]:
 def badge_place(route: Route) -> complex:
     """Return where the length of the queue at a route's end goes."""
     return route.at(max(route.length - 14.5, route.length / 2))
+
+
+def _family(node: Node, depth: int) -> str:
+    """The name of a node, or of the module that it is in, without its numbers."""
+    return re.sub(r"\d+", "", [*node.modules, node.name][depth])
 
 
 def _own_resources(uses: Sequence[Tie]) -> dict[int, list[int]]:

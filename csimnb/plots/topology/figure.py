@@ -5,21 +5,35 @@ from collections.abc import Callable, Iterable
 from itertools import groupby
 from typing import Any
 
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PatchCollection
 from matplotlib.figure import Figure
+from matplotlib.gridspec import SubplotSpec
 from matplotlib.patches import FancyBboxPatch
 from matplotlib.text import Text
+from matplotlib.transforms import Bbox
 
 from csimnb.kernel import ModelError
 from csimnb.model.model import Model
-from csimnb.plots.style import BLUE, GREEN, GREY, ORANGE, VERMILION, new_figure, one_line
+from csimnb.plots.headings import Headings, clear_of_figure_headings, headings_of, place_headings
+from csimnb.plots.style import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    VERMILION,
+    new_figure,
+    one_line,
+    text_scale,
+)
 from csimnb.plots.topology.scene import ACTIVE, QUEUE, Picture, Scene, model_picture
 from csimnb.plots.topology.shapes import Box, Label, Line, Shape, arrow, bounds
 from csimnb.simulation.simulation import Simulation
 
 _WIDEST, _MARGIN = 18 * 72, 8  # points
+_HEADROOM = 22  # points, so that a title does not shrink a flat picture
 _LARGEST = 1.3  # times its own size
 _KEY = {
     "active": "ran last",
@@ -36,7 +50,7 @@ def topology(model_or_simulation: Model | Simulation, ax: Axes | None = None) ->
 
     For a simulation it also shows the device that ran last, the messages in flight and at each
     port, who holds and who queues for each resource, and the cycle of a deadlock. Past a hundred
-    devices, groups are folded into one box each. Given `ax`, the picture is scaled to fit it.
+    devices, groups are folded into one box each. The picture is scaled to fit the figure, or `ax`.
     """
     if isinstance(model_or_simulation, Simulation):
         picture = Scene(model_or_simulation).picture()
@@ -48,8 +62,8 @@ def topology(model_or_simulation: Model | Simulation, ax: Axes | None = None) ->
         raise ModelError(f"topology draws a Model or a Simulation, not {model_or_simulation!r}.")
     shapes = [*picture.shapes, *_footer(picture)]
     if ax is None:
-        size = bounds(shapes, _MARGIN).size
-        size *= min(1, _WIDEST / size.real) / 72
+        size = bounds(shapes, _MARGIN).size + 1j * _HEADROOM
+        size *= min(text_scale(), _WIDEST / size.real) / 72
         ax = new_figure(size.real, size.imag, layout="none").add_axes((0, 0, 1, 1))
     draw(shapes, ax)
     figure: Figure = ax.figure.figure
@@ -88,19 +102,57 @@ def _sample(mark: str, centre: complex) -> Iterable[Shape]:
 
 def draw(shapes: list[Shape], ax: Axes) -> None:
     """Draw shapes in the middle of those axes, smaller if they do not fit."""
-    extent = bounds(shapes, _MARGIN)
-    pixels = ax.get_position(original=True).transformed(ax.figure.transSubfigure)
-    room = complex(pixels.width, pixels.height) * 72 / ax.figure.dpi
-    scale = min(room.real / extent.size.real, room.imag / extent.size.imag, _LARGEST)
-    half = room / scale / 2
-    low, high = extent.centre - half, extent.centre + half
-    ax.set(xlim=(low.real, high.real), ylim=(high.imag, low.imag), aspect="equal")
-    ax.set_axis_off()
-    # Neighbours of one kind share an artist, and keep their place in the order of painting.
-    for layer, (kind, run) in enumerate(groupby(shapes, type)):
-        for artist in _ARTISTS[kind](list(run), scale):
-            artist.set(zorder=layer, in_layout=False, clip_on=False)
-            ax.add_artist(artist)
+    _Fitted(shapes, ax)
+
+
+class _Fitted:
+    """The axes' locator, which matplotlib calls before each drawing. It rescales the shapes."""
+
+    def __init__(self, shapes: list[Shape], ax: Axes) -> None:
+        self._shapes, self._ax, self._extent = shapes, ax, bounds(shapes, _MARGIN)
+        self._largest = _LARGEST * text_scale()
+        self._artists: list[Artist] = []
+        self._outer: Any = ax.get_axes_locator()
+        if isinstance(earlier := self._outer, _Fitted):
+            self._outer = earlier._outer
+            self._artists = [artist for artist in earlier._artists if artist.axes]
+        self._size = 0j
+        ax.set(xticks=[], yticks=[], axes_locator=self)
+        ax.apply_aspect(self(ax, None))
+
+    def __call__(self, ax: Any, renderer: Any) -> Bbox:
+        room: Bbox = self._outer(ax, renderer) if self._outer else ax.get_position(original=True)
+        if self._artists and self._artists[0].axes is None:  # `Axes.clear` leaves the locator
+            ax.set_axes_locator(self._outer)
+            return room
+        page = np.array(ax.figure.bbox.size) * 72 / ax.figure.dpi
+        title, xlabel, ylabel = headings_of(ax)
+        corners = clear_of_figure_headings(ax, room).get_points() * page
+        low, high = np.add(corners, [[ylabel, xlabel], [0, -title]])
+        high = np.maximum(high, low + 1)
+        place_headings(ax, Headings(0, 0, 0))
+        if (size := complex(*(high - low).round(6))) != self._size:
+            self._size = size
+            self._fit(size)
+        return Bbox([low / page, high / page])
+
+    def get_subplotspec(self) -> SubplotSpec | None:
+        """Return the axes' place in a grid, which `Figure.tight_layout` asks of a locator."""
+        return self._ax.get_subplotspec()
+
+    def _fit(self, room: complex) -> None:
+        ax, (centre, size, *_) = self._ax, self._extent
+        scale = min(room.real / size.real, room.imag / size.imag, self._largest)
+        low, high = centre - room / scale / 2, centre + room / scale / 2
+        ax.set(xlim=(low.real, high.real), ylim=(high.imag, low.imag))
+        for artist in self._artists:
+            artist.remove()
+        self._artists = []
+        # Neighbours of one kind share an artist, and keep their place in the order of painting.
+        for layer, (kind, run) in enumerate(groupby(self._shapes, type)):
+            for artist in _ARTISTS[kind](list(run), scale):
+                artist.set(zorder=layer, in_layout=False, clip_on=False)
+                self._artists.append(ax.add_artist(artist))
 
 
 def _boxes(boxes: list[Box], scale: float) -> list[Artist]:

@@ -2,21 +2,21 @@
 
 import cmath
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from itertools import combinations
-from math import ceil, inf, pi, sqrt
+from math import inf, sqrt
 from statistics import fmean
 from typing import NamedTuple
 
 import networkx as nx
 
+from csimnb.plots.topology import patterns
+from csimnb.plots.topology.attaching import attach
+from csimnb.plots.topology.patterns import ROW, Places, Sizes
 from csimnb.plots.topology.shapes import Box, bounds
 
-Places = dict[int, complex]
-Sizes = Sequence[complex]
-
 _CLEAR = 14 + 14j  # between boxes that are not linked
-_ROW = 7  # the most stages of a pipeline in one row
+_WIDEST = 900.0  # points, past which a page or a screen would make the text too small to read
 _COLUMN = 12  # the most boxes in one stage
 
 
@@ -28,8 +28,13 @@ class Tie(NamedTuple):
     one_way: bool
 
 
-def arrange(sizes: Sizes, ties: Sequence[Tie], gap: complex) -> list[complex]:
-    """Return a centre for each box, such that none overlap. Tied boxes are `gap` apart."""
+def arrange(
+    sizes: Sizes, families: Sequence[Hashable], ties: Sequence[Tie], gap: complex
+) -> list[complex]:
+    """Return a centre for each box, such that none overlap. Tied boxes are `gap` apart.
+
+    Boxes of one family that make a ring or a mesh are drawn so, whatever else is tied to them.
+    """
     flow = nx.DiGraph()
     flow.add_nodes_from(range(len(sizes)))
     flow.add_edges_from(
@@ -37,35 +42,79 @@ def arrange(sizes: Sizes, ties: Sequence[Tie], gap: complex) -> list[complex]:
         for source, target, one_way in ties
         if source != target
     )
-    parts = []
-    for members in sorted(map(sorted, nx.weakly_connected_components(flow))):
-        part = nx.DiGraph()  # a subgraph would list its nodes in the order of a set
-        part.add_nodes_from(members)
-        part.add_edges_from(flow.out_edges(members, data=True))
-        parts.append(_connected(part, sizes, gap))
+    components = sorted(map(sorted, nx.weakly_connected_components(flow)))
+    parts = [_connected(_part(flow, boxes), families, sizes, gap) for boxes in components]
     places = _shelved(parts, sizes)
     return [places[box] for box in range(len(sizes))]
 
 
-def _connected(flow: nx.DiGraph, sizes: Sizes, gap: complex) -> Places:
+def _connected(
+    flow: nx.DiGraph, families: Sequence[Hashable], sizes: Sizes, gap: complex
+) -> Places:
     graph, boxes = flow.to_undirected(), list(flow)
-    if columns := _mesh_columns(graph):
-        return _grid({box: divmod(at, columns) for at, box in enumerate(boxes)}, sizes, gap)
-    one_way = all(one_way for *_, one_way in flow.edges(data="one_way"))
-    cycles = nx.cycle_basis(graph)
-    round_trip = max(map(len, nx.strongly_connected_components(flow)))
-    if len(cycles) == 1 and len(cycles[0]) == len(boxes) and (round_trip > 2 or not one_way):
-        return _spread(_circle(list(nx.dfs_preorder_nodes(graph, boxes[0]))), graph, sizes, gap)
+    members = defaultdict(list)
+    for box in boxes:
+        members[families[box]].append(box)
+    largest = sorted(members.values(), key=len, reverse=True)
+    for core in [boxes, *(one for one in largest if len(boxes) / 4 <= len(one) < len(boxes))]:
+        if places := _regular(flow, core, sizes, gap):
+            return attach(places, flow, sizes, gap)
+    one_way, cycles, round_trip = _is_one_way(flow), nx.cycle_basis(graph), _round_trip(flow)
     mostly_ring = len(cycles) == 1 and round_trip >= len(cycles[0]) > max(4, len(boxes) / 2)
     if len(boxes) > 3 and nx.density(graph) > 0.7 and (round_trip == len(boxes) or not one_way):
-        return _spread(_circle(boxes), graph, sizes, gap)
+        return _spread(patterns.circle(boxes), graph, sizes, gap)
     if not cycles or (one_way and not mostly_ring):
         stages = _stages(flow)
-        if len(stages) == len(boxes) > _ROW and not cycles:
-            return _snake([box for (box,) in stages], sizes, gap)
-        if max(map(len, stages)) <= _COLUMN and len(stages) <= 2 * _ROW:
+        if len(stages) == len(boxes) > ROW and not cycles:
+            return patterns.snake([box for (box,) in stages], sizes, gap)
+        if max(map(len, stages)) <= _COLUMN and len(stages) <= 2 * ROW:
             return _staged(stages, graph, sizes, gap)
-    return _spread(_relaxed(graph), graph, sizes, gap)
+    places = _spread(_relaxed(graph), graph, sizes, gap)
+    return patterns.packed(places, sizes, gap) if _is_too_wide(places) else places
+
+
+def _regular(whole: nx.DiGraph, boxes: list[int], sizes: Sizes, gap: complex) -> Places:
+    """The places of boxes that make a mesh or a ring; none if they make neither."""
+    flow = _part(whole, boxes)
+    graph = flow.to_undirected()
+    if columns := _mesh_columns(graph):
+        cells = {box: divmod(at, columns) for at, box in enumerate(boxes)}
+        if columns**2 > len(boxes) and _is_too_wide(patterns.grid(cells, sizes, gap)):
+            cells = {box: (column, row) for box, (row, column) in cells.items()}
+        return patterns.grid(cells, sizes, gap)
+    is_cycle = nx.is_connected(graph) and all(degree == 2 for _, degree in graph.degree)
+    if not is_cycle or (_is_one_way(flow) and _round_trip(flow) <= 2):
+        return {}
+    ring, links = list(nx.dfs_preorder_nodes(graph, boxes[0])), whole.to_undirected()
+    hubs = [box for box in whole if len(set(links[box]) & set(ring)) > max(2, len(ring) / 2)]
+    for outline in [
+        patterns.circle(ring),
+        *([patterns.rectangle(ring, sizes, gap)] if len(ring) > 6 else []),
+    ]:
+        places = _spread(outline | dict.fromkeys(hubs[:1], 0j), links, sizes, gap)
+        if not _is_too_wide(places):
+            return places
+    return patterns.winding(ring, sizes, gap)
+
+
+def _part(flow: nx.DiGraph, boxes: list[int]) -> nx.DiGraph:
+    part = nx.DiGraph()  # a subgraph would list its nodes in the order of a set
+    part.add_nodes_from(boxes)
+    part.add_edges_from(edge for edge in flow.out_edges(boxes, data=True) if edge[1] in part)
+    return part
+
+
+def _is_one_way(flow: nx.DiGraph) -> bool:
+    return all(one_way for *_, one_way in flow.edges(data="one_way"))
+
+
+def _round_trip(flow: nx.DiGraph) -> int:
+    """The most boxes that can all reach each other."""
+    return max(map(len, nx.strongly_connected_components(flow)))
+
+
+def _is_too_wide(places: Places) -> bool:
+    return bounds(Box(place, 0j) for place in places.values()).size.real > _WIDEST
 
 
 def _mesh_columns(graph: nx.Graph) -> int:
@@ -82,33 +131,11 @@ def _mesh_columns(graph: nx.Graph) -> int:
     return 0
 
 
-def _grid(cells: dict[int, tuple[int, int]], sizes: Sizes, gap: complex) -> Places:
-    across = max(sizes[box].real for box in cells) + gap.real
-    down = max(sizes[box].imag for box in cells) + gap.imag
-    return {box: complex(column * across, row * down) for box, (row, column) in cells.items()}
-
-
-def _snake(boxes: list[int], sizes: Sizes, gap: complex) -> Places:
-    columns = ceil(len(boxes) / ceil(len(boxes) / _ROW))
-    cells = {}
-    for at, box in enumerate(boxes):
-        row, column = divmod(at, columns)
-        cells[box] = row, columns - 1 - column if row % 2 else column
-    return _grid(cells, sizes, gap)
-
-
-def _circle(boxes: list[int]) -> Places:
-    """Clockwise from the top, and wider than tall, as the boxes are."""
-    start = -pi / 2 - (pi / len(boxes) if len(boxes) % 2 == 0 else 0)
-    turns = (cmath.rect(1, start + 2 * pi * at / len(boxes)) for at in range(len(boxes)))
-    return {box: complex(1.7 * z.real, z.imag) for box, z in zip(boxes, turns, strict=True)}
-
-
 def _relaxed(graph: nx.Graph) -> Places:
     found = nx.kamada_kawai_layout(graph)
     points = [complex(*point) for point in found.values()]
     if min(abs(one - other) for one, other in combinations(points, 2)) < 0.3 / sqrt(len(points)):
-        return _circle(list(graph))  # some have landed on each other
+        return patterns.circle(list(graph))  # some have landed on each other
     lie_flat = cmath.rect(1, -cmath.phase(sum(point**2 for point in points)) / 2)
     lie_flat *= -1 if (points[0] * lie_flat).real > 0 else 1
     turned = (point * lie_flat for point in points)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from itertools import product
 from math import nan
 from typing import Any
@@ -11,12 +11,12 @@ import pandas as pd
 
 from csimnb.experiments.behaviour import Verdict, verdicts
 from csimnb.experiments.capacity import Growth, free_memory_mb
-from csimnb.experiments.notices import checked_time, warn
+from csimnb.experiments.notices import checked_time, checked_whole, warn
 from csimnb.experiments.parcel import Parcel
 from csimnb.experiments.progress import run_counter
-from csimnb.experiments.runs import SOUND, Build
+from csimnb.experiments.runs import SOUND, Build, check_options
 from csimnb.experiments.trials import TOO_LARGE, Job, Trial, in_fresh_process
-from csimnb.kernel import ModelError, whole
+from csimnb.kernel import ModelError
 from csimnb.model.model import Model
 
 _COLUMNS: dict[str, Any] = {
@@ -37,7 +37,7 @@ _COLUMNS: dict[str, Any] = {
 
 
 def compare(
-    versions: Mapping[str, Model | Callable[..., Model]],
+    versions: Mapping[str, Build | tuple[Build, Mapping[str, Any]]],
     until: float | None = None,
     *,
     sizes: Iterable[int] | None = None,
@@ -45,6 +45,7 @@ def compare(
     ignore: Collection[str] = (),
     memory_limit_mb: float | None = None,
     progress: bool | None = None,
+    **options: Any,
 ) -> pd.DataFrame:
     """Run versions of a model, each in a fresh process. Return their threads, speed and memory.
 
@@ -58,17 +59,25 @@ def compare(
     With `sizes`, each version is a function from a size to a Model, and the rows are by size and
     version. A size that would need more than `memory_limit_mb` (by default, most of what is free)
     is not attempted: its `reason` is "too large". `plot_comparison` draws the result.
+
+    Further keywords go to each `Simulation`. A version with its own is a pair: (model, {…}).
     """
-    check_versions(versions)
+    builds, own_options = _split_options(versions)
+    check_versions(builds)
+    for own in own_options.values():
+        check_options(options | own, "compare")
     if until is not None:
         until = checked_time(until, "until")
-    seed = whole(seed, "seed")
+    seed = checked_whole(seed, "seed")
     ignore = [ignore] if isinstance(ignore, str) else ignore
-    steps = [None] if sizes is None else _sizes(sizes, versions)
+    steps = [None] if sizes is None else _sizes(sizes, builds)
     limit = free_memory_mb() if memory_limit_mb is None else memory_limit_mb
     if not hasattr(limit, "__float__") or not limit > 0:
         raise ModelError(f"memory_limit_mb must be a number above 0, not {limit!r}.")
-    jobs = {name: Job(Parcel(one), None, until, seed, True) for name, one in versions.items()}
+    jobs = {
+        name: Job(Parcel(one), None, until, seed, True, options | own_options[name])
+        for name, one in builds.items()
+    }
     growths = {name: Growth(limit) for name in versions}
     trials: dict[int | None, dict[str, Trial]] = {}
     try:
@@ -89,6 +98,20 @@ def compare(
     return table_of(rows.values(), index.droplevel("size") if sizes is None else index)
 
 
+def _split_options(versions: Any) -> tuple[Any, dict[str, dict[str, Any]]]:
+    """The versions without their own options, and those options."""
+    if not isinstance(versions, Mapping):
+        return versions, {}
+    builds, options = {}, {}
+    for name, version in versions.items():
+        match version:
+            case (build, Mapping() as own):
+                builds[name], options[name] = build, dict(own)
+            case _:
+                builds[name], options[name] = version, {}
+    return builds, options
+
+
 def check_versions(versions: Mapping[str, Build]) -> None:
     if not isinstance(versions, Mapping) or not versions:
         raise ModelError(
@@ -107,8 +130,7 @@ def _sizes(sizes: Any, versions: Mapping[str, Build]) -> list[int | None]:
     listed = list(sizes) if isinstance(sizes, Iterable) else [sizes]
     if not listed:
         raise ModelError("sizes lists no size.")
-    exact = (int(size) if isinstance(size, float) and size % 1 == 0 else size for size in listed)
-    return [*sorted({whole(size, "A size", 1) for size in exact})]
+    return [*sorted({checked_whole(size, "A size", 1) for size in listed})]
 
 
 def _attempt(job: Job, growth: Growth) -> Trial:

@@ -61,11 +61,13 @@ def plot_warmup(
     n_jobs: int = -1,
     progress: bool | None = None,
     ax: Axes | None = None,
+    **options: Any,
 ) -> Figure:
     """Plot how a measure settles from the start, to choose a sweep's `warmup` (Welch's method).
 
     `measure` is one of a sweep's default measures, such as "bank.tellers.wait". It is taken in each
-    of `windows` stretches of time, averaged over the replications, and smoothed.
+    of `windows` stretches of time, averaged over the replications, and smoothed. Further keywords
+    go to each `Simulation`.
     """
     if not isinstance(model, Model):
         raise ModelError(f"plot_warmup takes a Model, not {model!r}.")
@@ -73,7 +75,9 @@ def plot_warmup(
         raise ModelError(f"until must be a finite time after 0, not {until!r}.")
     edges = np.linspace(0, until, whole(windows, "windows", 2) + 1)
     by_window = partial(_by_window, measure, edges[1:].tolist())
-    runs = sweep(model, None, replications, 0, 0, seed, by_window, n_jobs, progress=progress)
+    runs = sweep(
+        model, None, replications, 0, 0, seed, by_window, n_jobs, progress=progress, **options
+    )
     sound = runs[runs["reason"].isin(SOUND)]
     if sound.empty:
         raise ModelError(f"No replication ran to the end. {' '.join(runs['detail'][:1])}")

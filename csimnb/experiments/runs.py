@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import inspect
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,10 +12,10 @@ from typing import Any, NamedTuple
 
 from csimnb.experiments.notices import failure
 from csimnb.experiments.parcel import Parcel
-from csimnb.experiments.seeding import Generators, keep_dask_off_the_global_generator, seed_globals
-from csimnb.kernel import ModelError
-from csimnb.model.device import latest
+from csimnb.experiments.seeding import Generators, keep_dask_off_the_global_generator
+from csimnb.kernel import ModelError, suggest
 from csimnb.model.model import Model
+from csimnb.running.copying import copy_for_one_run
 from csimnb.running.lifetime import TURN
 from csimnb.simulation.measures import measures
 from csimnb.simulation.simulation import Simulation
@@ -42,7 +43,9 @@ def failed(error: BaseException) -> Outcome:
 
 
 def model_at(build: Build, point: Point) -> Model:
-    return build.with_values(point) if isinstance(build, Model) else checked_model(build(**point))
+    if isinstance(build, Model):
+        return build.with_values(point)
+    return checked_model(build(**copy_for_one_run(point)))
 
 
 def checked_model(built: object) -> Model:
@@ -53,17 +56,29 @@ def checked_model(built: object) -> Model:
 
 @contextmanager
 def seeded(
-    build: Any, make: Callable[[], Model], seed: int, record: bool | int, generators: Generators
+    build: Any,
+    make: Callable[[], Model],
+    seed: int,
+    record: bool | int,
+    generators: Generators,
+    point: int = 0,
+    **options: Any,
 ) -> Iterator[Simulation]:
     """A simulation of `make()` whose every draw, from any generator, follows from `seed`."""
-    seed_globals(seed)
-    with generators.seeded([build] if callable(build) else [], [], ("build", seed)):
-        model = make()
-        groups = model.roster.groups
-        kinds = dict.fromkeys(latest(group.kind) for group in groups)
-        given = [one for group in groups for one in (group.values, *group.exceptions.values())]
-        with generators.seeded(kinds, given, seed), Simulation(model, seed, record) as sim:
-            yield sim
+    with (
+        generators.seeded(build, make, seed, point) as model,
+        Simulation(model, seed, record, **options) as sim,
+    ):
+        yield sim
+
+
+def check_options(options: Mapping[str, Any], caller: str) -> None:
+    """Refuse at once what `Simulation` would refuse in every run."""
+    known = inspect.signature(Simulation).parameters.keys() - {"model", "seed"}
+    for name in options.keys() - known:
+        hint = suggest(name, sorted(known), "options of Simulation")
+        raise ModelError(f"{caller} has no option {name!r}. {hint}")
+    Simulation(Model(), **options).close()
 
 
 @dataclass
@@ -75,7 +90,7 @@ class Plan:
     until: float | None
     warmup: float
     measure: Callable[[Simulation], Any] | None
-    record: bool | int
+    options: dict[str, Any]  # of Simulation, with `record`
     generators: Generators = field(default_factory=Generators)
 
     def perform(self, run: Run, seconds: float = inf) -> Outcome:
@@ -83,7 +98,14 @@ class Plan:
         make = partial(model_at, self.build, self.points[run.point])
         with TURN:  # the global generators are one run's at a time, on a backend of threads too
             try:
-                with seeded(self.build, make, run.seed, self.record, self.generators) as sim:
+                with seeded(
+                    self.build,
+                    make,
+                    run.seed,
+                    generators=self.generators,
+                    point=run.point,
+                    **self.options,
+                ) as sim:
                     return self._outcome(sim, seconds)
             except (Exception, SystemExit) as error:
                 return failed(error)

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import random
 import sys
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from itertools import count
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
 
 import numpy.random as np_random
 
-from csimnb.state.kinds import GENERATORS, Fields
-from csimnb.state.scopes import global_generators
-from csimnb.state.snapshot import Saved, Snapshot, Swaps
+from csimnb.experiments.finding import Finder, Found
+from csimnb.model.model import Model
+from csimnb.running.generators import get_state, global_generators, reseed, set_state, state_key
 
 GLOBAL_GENERATORS = global_generators()
+_GLOBALS = [Found(one, ("global", 0), True) for one in GLOBAL_GENERATORS]
 _DASKS_OWN = random.Random()
+_UNUSUAL_SEED = 0x9E37_79B9  # unlike any that a build function would pass to random.seed
 
 
 def seeds(first: int, many: int) -> list[int]:
@@ -34,7 +34,10 @@ def seed_globals(seed: int) -> None:
 
 
 def keep_dask_off_the_global_generator() -> None:
-    """A Dask worker's other threads sample each result with `random`, taking a run's draws."""
+    """A Dask worker's other threads sample each result with `random`, taking a run's draws.
+
+    Dask has no setting or hook for the generator that it samples with.
+    """
     for module, name, own in (
         ("dask.sizeof", "random", _DASKS_OWN),
         ("distributed.protocol.compression", "randint", _DASKS_OWN.randint),
@@ -54,52 +57,59 @@ def globals_kept() -> Iterator[None]:
         np_random.set_state(numpy)
 
 
+class _Built(NamedTuple):
+    model: Model
+    generators: list[Found]  # all but those that are still as they were seeded before the build
+
+
 class Generators:
-    """Seeds the generators that a model brings along, such as a global `rng` or a given one."""
+    """Seeds the generators that a model brings along, such as a global `rng` or a given one.
+
+    One that the user seeded gets a stream keyed by the run's seed and its own state, so that
+    different seeds stay different. Any other is keyed by the run's seed and its name.
+    """
 
     def __init__(self) -> None:
-        self._without: dict[int, object] = {}  # code that has been found to lead to none
+        self._finder = Finder()
+        self._users_states: dict[int, set[object]] = {}  # by point
+        self._spares_globals: set[int] = set()  # points whose build leaves the global ones alone
 
     @contextmanager
-    def seeded(self, code: Iterable[Any], values: list[Any], seed: object) -> Iterator[None]:
-        """Seed all that these functions, classes and values lead to; then put them back."""
-        code = [one for one in code if id(one) not in self._without]
-        found = _named_generators(Snapshot([*code, *values]))
-        if not found:
-            self._without |= {id(one): one for one in code}
-        try:
-            for name, one in found.items():
-                _seed(one.owner, repr((seed, name)))
-            yield
-        finally:
-            for generator, kind, state in found.values():
-                kind.restore(generator, state, Swaps())
+    def seeded(
+        self, build: object, make: Callable[[], Model], seed: int, point: int
+    ) -> Iterator[Model]:
+        """The model that `make` returns, with its generators seeded; they are then put back."""
+        with ExitStack() as undo:
+            model, generators = self._build(build, make, seed, point, undo)
+            if generators and point not in self._users_states:
+                # The user seeded those that come out the same under another seed.
+                states = {state_key(one.generator) for one in generators}
+                others = self._build(build, make, seed ^ _UNUSUAL_SEED, point, undo).generators
+                self._users_states[point] = states & {state_key(one.generator) for one in others}
+                model, generators = self._build(build, make, seed, point, undo)
+            if not any(one in _GLOBALS for one in generators):
+                self._spares_globals.add(point)  # since looking at their states is slow
+            for generator, name, _ in generators:
+                undo.callback(set_state, generator, get_state(generator))
+                state = state_key(generator)
+                if state not in self._users_states[point]:
+                    reseed(generator, seed, name)
+                elif seed != 0:  # the default seed leaves the user's streams as they are
+                    reseed(generator, seed, state)
+            yield model
 
-
-def _named_generators(snapshot: Snapshot) -> dict[tuple[str, int], Saved]:
-    """By the name of what holds each, so that it draws alike at every point of a sweep."""
-    saved = [
-        one
-        for one in snapshot.saved
-        if one.kind in GENERATORS and one.owner not in GLOBAL_GENERATORS
-    ]
-    names: dict[int, str] = {}
-    for _, kind, state in snapshot.saved if saved else ():
-        for name, value in state.items() if isinstance(kind, Fields) else ():
-            if isinstance(name, str):
-                held = value.bit_generator if isinstance(value, np_random.Generator) else value
-                names.setdefault(id(held), name)
-    counts: defaultdict[str, Iterator[int]] = defaultdict(count)
-    return {(name := names.get(id(one.owner), ""), next(counts[name])): one for one in saved}
-
-
-def _seed(generator: Any, key: str) -> None:
-    if isinstance(generator, random.Random):
-        generator.seed(key)
-        return
-    entropy = list(key.encode())
-    if isinstance(generator, np_random.RandomState):
-        name = generator.get_state(legacy=False)["bit_generator"]
-        generator.set_state(getattr(np_random, name)(entropy).state)
-    else:
-        generator.state = type(generator)(entropy).state
+    def _build(
+        self, build: object, make: Callable[[], Model], seed: int, point: int, undo: ExitStack
+    ) -> _Built:
+        seed_globals(seed)
+        earlier = [one for one in self._finder.find(build) if one.in_code]
+        for generator, name, _ in earlier:
+            undo.callback(set_state, generator, get_state(generator))
+            reseed(generator, "build", seed, name)
+        if not isinstance(build, Model) and point not in self._spares_globals:
+            earlier += _GLOBALS  # the function may call random.seed
+        states = {id(one.generator): state_key(one.generator) for one in earlier}
+        model = make()
+        found = {id(one.generator): one for one in (*self._finder.find(model), *earlier)}
+        changed = [one for key, one in found.items() if state_key(one.generator) != states.get(key)]
+        return _Built(model, changed)

@@ -11,9 +11,9 @@ from typing import Any
 
 import pandas as pd
 
-from csimnb.experiments.notices import checked_time, spelled, warn
+from csimnb.experiments.notices import checked_time, checked_whole, spelled, warn
 from csimnb.experiments.progress import run_counter
-from csimnb.experiments.runs import SOUND, Build, Outcome, Plan, Point, Run
+from csimnb.experiments.runs import SOUND, Build, Outcome, Plan, Point, Run, check_options
 from csimnb.experiments.seeding import globals_kept, seeds
 from csimnb.experiments.workers import Dispatcher
 from csimnb.kernel import ModelError, whole
@@ -37,6 +37,7 @@ def sweep(
     *,
     record: bool | int = False,
     progress: bool | None = None,
+    **options: Any,
 ) -> pd.DataFrame:
     """Run a model at each point of `grid`, `replications` times. Return a row for each run.
 
@@ -47,6 +48,7 @@ def sweep(
     `with_values`. `grid` is a dict of lists, for every combination, or a list of points.
     Statistics are reset at time `warmup`, and the run ends at time `until`. `measure(sim)` returns
     a dict; by default it is the mean of every statistic. Pass `record=True` if it reads the trace.
+    Further keywords, such as `livelock_limit`, go to each `Simulation`.
 
     A row has the point, the `replication`, the `seed` that reproduces the run, the measures, and
     the `reason` it stopped. A run that fails ("error"), deadlocks or livelocks has the cause in
@@ -67,14 +69,18 @@ def sweep(
         raise ModelError(f"measure is a function from a Simulation to a dict, not {measure!r}.")
     if whole(n_jobs, "n_jobs") == 0:
         raise ModelError("n_jobs is a number of workers, or -1 for all cores; it cannot be 0.")
+    options["record"] = record
+    check_options(options, "sweep")
     # Replication by replication, so that an interrupted sweep has covered the points evenly.
     runs = [
         Run(point, replication, one)
-        for replication, one in enumerate(seeds(whole(seed, "seed"), replications))
+        for replication, one in enumerate(seeds(checked_whole(seed, "seed"), replications))
         for point in range(len(points))
     ]
     bar = run_counter(len(runs), progress)
-    dispatcher = Dispatcher(Plan(build, points, until, warmup, measure, record), n_jobs, bar.update)
+    dispatcher = Dispatcher(
+        Plan(build, points, until, warmup, measure, options), n_jobs, bar.update
+    )
     try:
         with bar, globals_kept():
             dispatcher.perform(runs)

@@ -34,6 +34,7 @@ class Job(NamedTuple):
     until: float | None
     seed: int
     checked: bool
+    options: dict[str, Any]  # of Simulation
 
 
 class Trial(NamedTuple):
@@ -86,25 +87,28 @@ def _trial(job: Job) -> Trial:
     try:
         version: Build = job.version.open()
         sizes = [] if job.size is None else [job.size]
+        generators = Generators()
 
         def make() -> Model:
             return version if isinstance(version, Model) else checked_model(version(*sizes))
 
+        def start(**overrides: Any) -> AbstractContextManager[Simulation]:
+            options = {"record": False, **job.options, **overrides}
+            return seeded(version, make, job.seed, generators=generators, **options)
+
         with open(os.devnull, "w", encoding="utf-8") as nowhere, redirect_stdout(nowhere):
-            return _measure(
-                lambda record: seeded(version, make, job.seed, record, Generators()), job
-            )
+            return _measure(start, job)
     except MemoryError:
         return Trial(TOO_LARGE, "It ran out of memory.")
     except (Exception, SystemExit) as error:
         return Trial("error", failure(error))
 
 
-def _measure(start: Callable[[int], AbstractContextManager[Simulation]], job: Job) -> Trial:
+def _measure(start: Callable[..., AbstractContextManager[Simulation]], job: Job) -> Trial:
     process = psutil.Process()
     gc.collect()
     before, begun, mappings = process.memory_info().rss, monotonic(), _mappings()
-    with start(0) as sim:
+    with start() as sim:
         initial = behaviour.variables(sim)
         seconds, stop = _timed(sim, job.until)
         grown, ended = process.memory_info().rss - before, monotonic()
@@ -112,10 +116,10 @@ def _measure(start: Callable[[int], AbstractContextManager[Simulation]], job: Jo
         costs = thread_totals(sim)
         conduct = behaviour.results_of(sim, initial, stop.reason) if job.checked else None
     for _ in range(4 if job.checked and ended - begun < _STEADY else 0):
-        with start(0) as again:
+        with start() as again:
             seconds = min(seconds, _timed(again, job.until)[0])
     if conduct is not None and costs["devices"] <= _FOLLOWED_DEVICES:
-        with start(2 * behaviour.RECORDS) as recorded:
+        with start(record=2 * behaviour.RECORDS) as recorded:
             conduct = behaviour.followed(conduct, recorded, stop.event_count)
     costs |= {"seconds": seconds, "memory_mb": max(0, grown) / MEGABYTE}
     detail = "" if stop.reason in SOUND else str(stop)

@@ -2,78 +2,222 @@
 
 from __future__ import annotations
 
+import sys
+from collections import deque
+from contextlib import suppress
 from copy import copy, deepcopy
-from random import Random
-from types import BuiltinMethodType, ModuleType
+from itertools import islice
+from random import SystemRandom
+from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from csimnb.kernel import (
-    Facility,
-    ModelError,
-    is_atom,
-)
+from csimnb.kernel import Facility, ModelError, is_atom
 from csimnb.model.device import REQUIRED, Device
 from csimnb.model.roster import ByIndex
+from csimnb.running.generators import (
+    generator_types,
+    global_generators,
+    reseed,
+    stand_in_for,
+    state_key,
+)
+from csimnb.running.reachable import Search, parts_of
+from csimnb.source.files import is_library_module
 
-Memo = dict[int, Any]
+Memo = dict[int, Any]  # deepcopy's: the copy of each object, by the original's id
+
+_NEVER_COPIED = (ModuleType, SystemRandom)
 
 
 def fill(device: Device, defaults: dict[str, Any], given: dict[str, Any], shared: Memo) -> None:
     """Set a new device's variables. `shared` has the copies that its simulation has made."""
-    own: Memo = {}
-    for name, default in defaults.items():
-        value = given.get(name, default)
-        if value is REQUIRED:
-            raise ModelError(
-                f"{device.name}: {type(device).__name__}.{name} has no value. Give it one in the "
-                f"type, or where the device is added: {name}=…."
-            )
-        try:
-            if isinstance(value, ByIndex):
-                value = _copy_given(value.values[device.index], shared, own)
-            elif name not in given:
-                value = _copy_object(value, own)
-            else:
-                if isinstance(value, Facility) and id(value) in shared:
-                    _name_as_shared(shared[id(value)], name, shared)
-                value = _copy_given(value, shared, own)
-        except (TypeError, RecursionError) as error:
-            raise ModelError(
-                f"{device.name}.{name} cannot be copied ({error}), and each simulation needs its "
-                "own copy. Make the value in start_up, or give its class a __deepcopy__."
-            ) from None
-        setattr(device, name, value)
+    copier = shared.get(id(_Copier))
+    if copier is None:
+        copier = shared[id(_Copier)] = _Copier()
+    copier.fill(device, defaults, given)
 
 
-def _name_as_shared(facility: Facility, variable: str, shared: Memo) -> None:
-    """Call it "repairman" rather than "machine[0].repairman", unless another has that name."""
-    taken = shared.setdefault(id(Facility), {})
-    if not facility._name and taken.setdefault(variable, facility) is facility:
-        facility._name = variable
+def copy_for_one_run(values: dict[str, Any]) -> dict[str, Any]:
+    """Copies that still draw from the global generators. What cannot be copied is passed on."""
+    copies = dict(values)
+    memo: Memo = {id(generator): generator for generator in global_generators()}
+    for name, value in values.items():
+        if not is_atom(value) and type(value) is not object:
+            with suppress(TypeError, RecursionError):
+                attempt = dict(memo)  # a failure would leave half-made copies in it
+                copies[name] = _deep_copy(value, _special_parts(value), attempt)
+                memo = attempt
+    return copies
 
 
-def _copy_object(value: Any, memo: Memo) -> Any:
-    if is_atom(value) or isinstance(value, ModuleType):
-        return value
-    if isinstance(value, BuiltinMethodType) and isinstance(value.__self__, Random):
-        return getattr(deepcopy(value.__self__, memo), value.__name__)  # deepcopy would share it
-    return deepcopy(value, memo)
+class _Copier:
+    """Makes the copies of one simulation."""
+
+    def __init__(self) -> None:
+        self.shared: Memo = {}
+        self.facility_names: dict[str, Facility] = {}
+        self.special_parts: dict[int, tuple[Any, list[Any]]] = {}  # by id, with the value
+        self.copied_generators: set[int] = set()
+
+    def fill(self, device: Device, defaults: dict[str, Any], given: dict[str, Any]) -> None:
+        self.device, self.given = device, given
+        self.own: Memo = {}
+        self.own_containers: Memo = {}
+        for name, default in defaults.items():
+            self.variable = name
+            value = given.get(name, default)
+            if value is REQUIRED:
+                raise ModelError(
+                    f"{device.name}: {type(device).__name__}.{name} has no value. Give it one in "
+                    f"the type, or where the device is added: {name}=…."
+                )
+            try:
+                if isinstance(value, ByIndex):
+                    value = self._copy_given(value.values[device.index])
+                elif name not in given:
+                    value = self._copy(value, self.own)
+                else:
+                    if isinstance(value, Facility) and id(value) in self.shared:
+                        self._name_as_shared(self.shared[id(value)])
+                    value = self._copy_given(value)
+            except (TypeError, RecursionError) as error:
+                raise ModelError(
+                    f"{device.name}.{name} cannot be copied ({error}), and each simulation needs "
+                    "its own copy. Make the value in start_up, or give its class a __deepcopy__."
+                ) from None
+            setattr(device, name, value)
+
+    def _name_as_shared(self, facility: Facility) -> None:
+        """Call it "repairman" rather than "machine[0].repairman", unless another has that name."""
+        name = self.variable
+        if not facility._name and self.facility_names.setdefault(name, facility) is facility:
+            facility._name = name
+
+    def _copy_given(self, value: Any) -> Any:
+        """Lists, dicts and sets are copied for each device; anything else, once for all."""
+        if is_atom(value):
+            return value
+        if _is_bound(value) and any(value.__self__ is other for other in self.given.values()):
+            return getattr(self._copy_given(value.__self__), value.__name__)
+        if not isinstance(value, list | dict | set):
+            return self._copy(value, self.shared)
+        if id(value) not in self.own_containers:
+            result = self.own_containers[id(value)] = copy(value)
+            if isinstance(result, list):
+                result[:] = [self._copy_given(item) for item in value]
+            elif isinstance(result, dict) and isinstance(value, dict):
+                result.clear()
+                for key, item in value.items():
+                    result[self._copy(key, self.shared)] = self._copy_given(item)
+            elif isinstance(result, set):
+                result.clear()
+                result.update(self._copy(item, self.shared) for item in value)
+            for name, item in getattr(value, "__dict__", {}).items():  # of a subclass
+                vars(result)[name] = self._copy_given(item)
+        return self.own_containers[id(value)]
+
+    def _copy(self, value: Any, memo: Memo) -> Any:
+        if is_atom(value):
+            return value
+        if id(value) in memo:
+            return memo[id(value)]
+        if _is_flat(value):
+            return memo.setdefault(id(value), copy(value))
+        if id(value) not in self.special_parts:
+            self.special_parts[id(value)] = value, _special_parts(value)
+        before = len(memo)
+        result = _deep_copy(value, self.special_parts[id(value)][1], memo)
+        self._separate_generators(memo, len(memo) - before)
+        return result
+
+    def _separate_generators(self, memo: Memo, count: int) -> None:
+        """Reseed each of the last `count` copies that would repeat another generator's draws."""
+        kinds = generator_types()
+        newest = list(islice(reversed(memo.items()), count))
+        copies = [
+            (original, one)
+            for original, one in newest
+            if isinstance(one, kinds) and id(one) != original
+        ]
+        if not copies:
+            return
+        place = self.device.__seed__, self.device.name, self.variable
+        global_ids, inner_id = set(map(id, global_generators())), _inner_global_id()
+        for original, generator in reversed(copies):
+            if original == inner_id and id(global_generators()[-1]) in memo:
+                del memo[original]  # it is reseeded through the RandomState around it
+            elif original in global_ids or original == inner_id:
+                reseed(generator, *place)
+                for key, one in newest:  # so that the next variable gets a stream of its own
+                    if (one.__self__ if type(one) is MethodType else one) is generator:
+                        del memo[key]
+            elif original in self.copied_generators:
+                reseed(generator, *place, state_key(generator))
+            self.copied_generators.add(original)
 
 
-def _copy_given(value: Any, shared: Memo, own: Memo) -> Any:
-    """Lists, dicts and sets are copied for each device; anything else, once for the simulation."""
-    if not isinstance(value, list | dict | set):
-        return _copy_object(value, shared)
-    key = -id(value)  # apart from the keys that deepcopy puts in `own`
-    if key not in own:
-        result = own[key] = copy(value)
-        if isinstance(result, list):
-            result[:] = [_copy_given(item, shared, own) for item in value]
-        elif isinstance(result, dict) and isinstance(value, dict):
-            result.clear()
-            for name, item in value.items():
-                result[_copy_object(name, shared)] = _copy_given(item, shared, own)
-        elif isinstance(result, set):
-            result.clear()
-            result.update(_copy_object(item, shared) for item in value)
-    return own[key]
+def _inner_global_id() -> int | None:
+    """That of the BitGenerator inside NumPy's global generator."""
+    numpy = sys.modules.get("numpy.random")
+    return None if numpy is None else id(numpy.get_bit_generator())
+
+
+def _is_flat(value: Any) -> bool:
+    """Whether a shallow copy is a whole one. Most defaults are such, and it is much quicker."""
+    if isinstance(value, Facility):
+        value = value._arguments()
+    elif type(value) is dict:
+        value = [*value, *value.values()]
+    elif type(value) not in (list, set, tuple, deque):
+        return False
+    return all(map(is_atom, value))
+
+
+def _is_bound(value: object) -> bool:
+    """Whether it is a built-in method of an object, such as `log.append`."""
+    return type(value) is BuiltinMethodType and not isinstance(
+        value.__self__, type | ModuleType | None
+    )
+
+
+def _special_parts(value: object) -> list[Any]:
+    """The parts that deepcopy gets wrong: built-in methods, modules and the global generators."""
+    search, generators = Search(), generator_types()
+    special: list[Any] = []
+    search.look_in(value)
+    for part in search:
+        if isinstance(part, type | FunctionType):
+            continue
+        if isinstance(part, _NEVER_COPIED):
+            special.append(part)
+        elif isinstance(part, generators):
+            special += [one for one in global_generators() if one is part]
+        elif _is_bound(part):
+            special.append(part)
+            search.look_in(part.__self__)
+        elif not _library_copies(part):
+            search.look_in(parts_of(part))
+    return special
+
+
+def _library_copies(value: object) -> bool:
+    """Whether a library has its own way to copy it, as for an array or a DataFrame."""
+    return hasattr(type(value), "__deepcopy__") and is_library_module(type(value).__module__)
+
+
+def _deep_copy(value: Any, special_parts: list[Any], memo: Memo) -> Any:
+    if not special_parts:
+        return deepcopy(value, memo)
+    methods = [part for part in reversed(special_parts) if _is_bound(part)]  # inner ones first
+    for part in special_parts:
+        if isinstance(part, _NEVER_COPIED):
+            memo[id(part)] = part
+        elif id(part) not in memo and not _is_bound(part):
+            memo[id(part)] = stand_in_for(part)
+    for method in methods:
+        with suppress(TypeError):  # that of an open file, say, stays bound to it
+            memo[id(method)] = getattr(deepcopy(method.__self__, memo), method.__name__)
+    result = memo[id(value)] if id(value) in memo else deepcopy(value, memo)
+    for method in methods:  # the next variable's may be bound to another stream
+        memo.pop(id(method), None)
+    return result

@@ -384,7 +384,7 @@ def test_values_given_to_devices_can_lead_outside(record):
 
     log = []
     model = Model()
-    model.add("a", Walker, gaps=Gaps(), note=log.append, numpy=np.random)
+    model.add("a", Walker, gaps=Gaps(), note=lambda x: log.append(x), numpy=np.random)
     sim = Simulation(model, record=record)
     sim.step(6)
     times = list(log)

@@ -1,5 +1,7 @@
 """Generators that a model brings along must not give every replication the same numbers."""
 
+import random
+import threading
 from functools import partial
 from random import Random
 from types import SimpleNamespace
@@ -79,3 +81,86 @@ def test_the_model_is_left_as_it_was():
     rng = Random(1)
     sweep(given(rng), {}, 3, n_jobs=1)
     assert rng.random() == Random(1).random()
+
+
+def by_argument(number):
+    return given(np.random.default_rng(number))
+
+
+def by_closure(number):
+    rng = Random(number)
+    return given(SimpleNamespace(random=lambda: rng.random()))
+
+
+def by_global_seed(number):
+    random.seed(number)
+    return given(random)
+
+
+def by_numpys_global_seed(number):
+    np.random.seed(number)
+    return given(np.random)
+
+
+def by_rebinding(number):
+    global rebound
+    rebound = np.random.RandomState(number)
+    return given(SimpleNamespace(random=lambda: rebound.random()))
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+@pytest.mark.parametrize(
+    "build", [by_argument, by_closure, by_global_seed, by_numpys_global_seed, by_rebinding]
+)
+def test_seeds_from_the_grid_stay_different_and_equal_ones_stay_paired(build, n_jobs):
+    grid = {"unused": [0, 1], "number": [1, 2, 3]}
+    runs = sweep(lambda number, unused: build(number), grid, 3, n_jobs=n_jobs)
+    first, second = runs["a.x"].to_numpy().reshape(2, -1)
+    assert len(set(first)) == 9 and list(first) == list(second)
+    alone = Simulation(build(2))
+    alone.run()
+    assert first[3] == alone.stats["mean"][0]
+
+
+def test_generators_as_grid_values():
+    runs = sweep(given(None), {"a.rng": [Random(1), Random(2), Random(1)]}, 2, n_jobs=1)
+    one, two, one_again = runs["a.x"].to_numpy().reshape(3, 2).tolist()
+    assert one == one_again and len({*one, *two}) == 4
+
+
+def test_unseeded_generators_and_draws_while_building_keep_points_paired():
+    shared = Random(1)
+
+    def build(size):
+        for _ in range(size):
+            shared.random(), random.random()
+        fresh = np.random.default_rng()
+        total = lambda: shared.random() + fresh.random() + random.random()  # noqa: E731
+        return given(SimpleNamespace(random=total))
+
+    first, second = sweep(build, {"size": [1, 5]}, 3, n_jobs=1)["a.x"].to_numpy().reshape(2, -1)
+    assert len(set(first)) == 3 and list(first) == list(second)
+
+
+def test_a_sweep_does_not_depend_on_earlier_draws_from_a_notebooks_generator():
+    model = given(closure())
+    before = sweep(model, {}, 2, n_jobs=1)
+    Simulation(model).run()
+    assert_frame_equal(sweep(model, {}, 2, n_jobs=1), before, check_exact=True)
+
+
+def test_a_generator_is_found_at_any_depth_and_behind_what_cannot_be_pickled(lone):
+    rng = Random(1)
+    chain = SimpleNamespace(lock=threading.Lock(), draws=(rng.random() for _ in range(99)))
+    for _ in range(5000):
+        chain = SimpleNamespace(inner=chain)
+    held = [chain]
+
+    def start_up(self):
+        link = held[0]
+        while hasattr(link, "inner"):
+            link = link.inner
+        TALLY("x", next(link.draws))
+
+    runs = sweep(lone(start_up), {}, 3, n_jobs=1)
+    assert sweep(lone(start_up), seed=runs.seed[2], n_jobs=1)["a.x"][0] == runs["a.x"][2]

@@ -93,11 +93,9 @@ def test_a_bad_run_is_reported_and_never_averaged(lone, trouble, words, warmup):
     assert summary["mean"].isna().tolist() == [False, True]
 
 
-def test_a_livelock_is_a_bad_run(lone, monkeypatch):
-    hasty = lambda *arguments: Simulation(*arguments, livelock_limit=2000)  # noqa: E731
-    monkeypatch.setattr("csimnb.experiments.runs.Simulation", hasty)
+def test_a_livelock_is_a_bad_run(lone):
     with pytest.warns(UserWarning, match="1 livelock"):
-        runs = sweep(lone(troubled, trouble="livelock"), {}, until=5)
+        runs = sweep(lone(troubled, trouble="livelock"), {}, until=5, livelock_limit=2000)
     with pytest.warns(UserWarning, match="Livelock at time 0"):
         assert summarize(runs, "a.x").runs.tolist() == [0]
 
@@ -144,6 +142,9 @@ def test_progress(bank, capsys):
         ({"until": "10"}, "until must be a time"),
         ({"measure": "wait"}, "measure is a function"),
         ({"n_jobs": 0}, "cannot be 0"),
+        ({"livelock_limt": 5}, "no option 'livelock_limt'. Did you mean 'livelock_limit'"),
+        ({"livelock_limit": 0}, "livelock_limit must be"),
+        ({"seed": 1.5}, "seed must be a whole number"),
         ({"build": 3}, "takes a Model"),
     ],
 )
@@ -155,3 +156,31 @@ def test_bad_arguments_are_refused_before_any_run(bank, arguments, words):
 def test_a_mistyped_variable_is_refused(bank):
     with pytest.raises(ModelError, match="Did you mean 'rate'"):
         sweep(bank(), {"bank.rat": [1]}, until=1)
+
+
+def test_options_reach_each_simulation(lone):
+    model = lone(lambda self: [DELAY(0) for _ in range(5000)])
+    assert sweep(model).reason[0] == "finished"
+    with pytest.warns(UserWarning, match="livelock"):
+        assert sweep(model, livelock_limit=100, n_jobs=2).reason[0] == "livelock"
+    with pytest.warns(UserWarning, match="'strict': livelock"):
+        table = compare(
+            {"lax": (model, {"livelock_limit": 10**5}), "strict": model}, livelock_limit=100
+        )
+    assert table.reason.tolist() == ["finished", "livelock"]
+
+
+def test_a_seed_from_a_row_of_floats_is_taken(bank):
+    runs = sweep(bank, {}, 2, until=20)
+    row = runs[["seed", "bank.service"]].iloc[1]
+    assert sweep(bank, until=20, seed=row.seed)["bank.service"][0] == row["bank.service"]
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_each_run_has_its_own_copy_of_a_grid_value(lone, n_jobs):
+    def build(orders):
+        return lone(lambda self: [DELAY(orders["open"].pop()) for _ in list(orders["open"])])
+
+    mine = {"open": [1, 2, 4]}
+    assert sweep(build, {"orders": [mine]}, 3, n_jobs=n_jobs).end_time.tolist() == [7] * 3
+    assert mine == {"open": [1, 2, 4]}

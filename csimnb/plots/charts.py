@@ -11,6 +11,7 @@ from csimnb.plots.style import FAINT, GREY, PALETTE, literal, new_figure
 
 _DASHES = ("-", "--", ":", "-.")
 _LEGEND_ROWS = 14
+_NOTE = "_note"
 
 
 def chart(ax: Axes | None, x: str, y: str, note: str = "") -> tuple[Figure, Axes]:
@@ -19,13 +20,24 @@ def chart(ax: Axes | None, x: str, y: str, note: str = "") -> tuple[Figure, Axes
         ax = new_figure(7.5, 3.6).add_subplot()
     ax.set_xlabel(literal(x, 80))
     ax.set_ylabel(literal(y, 60), wrap=True)
-    ax.set_title(literal(note), loc="left", fontsize="small", color=GREY, wrap=True)
+    if note:
+        _write_above(ax, note)
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(axis="y", color=FAINT, linewidth=0.6)
     ax.set_axisbelow(True)
     figure = ax.figure.figure
     assert isinstance(figure, Figure)
     return figure, ax
+
+
+def _write_above(ax: Axes, note: str) -> None:
+    """As the label of a bare axis on top, since matplotlib lifts a user's title clear of that."""
+    for earlier in [child for child in ax.child_axes if child.get_label() == _NOTE]:
+        earlier.remove()
+    top = ax.secondary_xaxis("top", label=_NOTE)
+    top.set_frame_on(False)
+    top.set_xticks([])
+    top.set_xlabel(literal(note), loc="left", fontsize="small", color=GREY, wrap=True)
 
 
 def pen(number: int) -> dict[str, Any]:

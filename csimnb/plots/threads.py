@@ -84,7 +84,7 @@ def plot_comparison(table: pd.DataFrame) -> Figure:
         elif row["alike"] is not pd.NA and not row["alike"]:
             notes.append(f"{name}: behaved differently")
     if notes:
-        figure.suptitle(literal("; ".join(notes), 150), fontsize="small", color=GREY)
+        figure.supxlabel(literal("; ".join(notes), 150), fontsize="small", color=GREY)
     return figure
 
 

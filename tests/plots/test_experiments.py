@@ -46,7 +46,7 @@ def test_differences_on_an_axis_of_names(runs):
 def test_left_out_runs_are_on_the_plot(runs):
     runs.loc[0, "reason"] = "deadlock"
     with pytest.warns(UserWarning, match="1 deadlock"):
-        title = plot_sweep(runs, "g.y").axes[0].get_title("left")
+        title = plot_sweep(runs, "g.y").axes[0].child_axes[0].get_xlabel()
     assert title == "Means and 95% intervals, of 3 to 4 runs each; 1 left out"
 
 
@@ -79,5 +79,5 @@ def test_a_parameter_may_have_the_name_of_a_summarys_column(model, name):
 
 def test_single_runs_claim_no_intervals(model):
     figure = plot_sweep(sweep(model, {"g.size": [1, 2]}), "g.y")
-    assert figure.axes[0].get_title("left") == "One run each, so there are no intervals"
+    assert figure.axes[0].child_axes[0].get_xlabel() == "One run each, so there are no intervals"
     assert repr(figure) == "<Figure>"

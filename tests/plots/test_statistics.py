@@ -129,7 +129,7 @@ def test_a_sample_says_so(pair):
     assert found.name == "a.out.wait (from a sample)"
     assert found.tolist() == pytest.approx([0.1, 0.5, 0.9], abs=0.05)
     for plot in (plot_history, plot_histogram):
-        assert "sample of 1,000" in plot(sim, "a.out.wait").axes[0].get_title("left")
+        assert "sample of 1,000" in plot(sim, "a.out.wait").axes[0].child_axes[0].get_xlabel()
 
 
 def test_a_levels_histogram_is_weighted_by_time():

@@ -52,8 +52,17 @@ def test_the_plot_has_a_line_for_each_type(sim):
     labels = [text.get_text() for text in ax.get_legend().get_texts()]
     assert labels == ["_Steady: peak 2, mean 2", "Burst: peak 3, mean 0.6"]
     assert ax.lines[0].get_xydata().tolist() == [[0, 2], [10, 2]]
-    assert ax.get_title("left") == "At most 5 at once."
+    assert ax.child_axes[0].get_xlabel() == "At most 5 at once."
     assert total_line(sim) == [(0, 2), (1, 5), (2, 4), (3, 3), (4, 2), (10, 2)]
+
+
+def test_a_title_stands_clear_of_the_note(sim):
+    figure = plot_threads(sim)
+    figure.set_size_inches(4, 2.5)
+    title, note = figure.axes[0].set_title("A long title"), figure.axes[0].child_axes[0].xaxis.label
+    figure.draw_without_rendering()
+    assert note.get_window_extent().y1 <= title.get_window_extent().y0
+    assert title.get_window_extent().y1 <= figure.bbox.y1
 
 
 def test_a_simulation_that_has_not_run():
@@ -69,7 +78,7 @@ def test_comparisons_as_curves_and_as_bars():
     table = pd.DataFrame({**costs, "reason": reasons, "alike": alike}, index)
     curves, bars = plot_comparison(table), plot_comparison(table.loc[10])
     assert curves.axes[0].lines[1].get_xydata().tolist() == [[10, 1], [1000, 2]]
-    assert curves.get_suptitle() == r"b at 10: behaved differently; \$a\$ at 1,000: too large"
+    assert curves.get_supxlabel() == r"b at 10: behaved differently; \$a\$ at 1,000: too large"
     assert [bar.get_width() for bar in bars.axes[2].patches] == [10, 1]
     assert curves._repr_png_() and bars._repr_png_()
 

@@ -78,10 +78,10 @@ class Bars:
                 continue
             width = text_width(name, _FONT) + 1
             if not is_call and width < left - edge and self._fits(left - edge, y):
-                self._sheet.text(name, left - width, y, bar.look.ink, _FONT)
+                self._sheet.text(name, left - width, y, bar.look.ink, _FONT, bar.row)
             else:
                 x = (left + min(right, self._view.width)) / 2 if is_call else left
-                label = Label(name, bar.look.ink, bar.level, x, y, -1 if is_call else 1)
+                label = Label(bar.row, name, bar.look.ink, bar.level, x, y, -1 if is_call else 1)
                 (self.repeats if name == last_name else self.labels).append(label)
 
     def _label_wait(self, bar: Bar, left: float, right: float, y: float) -> bool:

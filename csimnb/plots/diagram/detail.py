@@ -92,7 +92,7 @@ class DetailPainter(Painter):
         Equals go right to left, so that one can reach over its neighbour, in an outer row.
         """
         scene, trace = self.scene, self.trace
-        records: list[tuple[int, bool, Label]] = []
+        records: list[tuple[bool, Label]] = []
         for look, rows in scene.marks.items():
             if look is looks.ARM:
                 continue
@@ -104,11 +104,12 @@ class DetailPainter(Painter):
             columns = rows, self.lit(rows), self.selection.levels(rows), *self.places(rows), sides
             for row, lit, *place in zip(*(column.tolist() for column in columns), strict=True):
                 ink = look.ink if lit else looks.RULE.colour
-                records.append((row, lit, Label(label_of(self.selection, row), ink, *place)))
+                records.append((lit, Label(row, label_of(self.selection, row), ink, *place)))
 
-        uses = Counter(trace.name[row] for row, *_ in records)
+        uses = Counter(trace.name[label.record] for _, label in records)
         ranked = [(1.0, label) for label in bars.labels] + [(1e6, label) for label in bars.repeats]
-        for row, lit, label in records:
+        for lit, label in records:
+            row = label.record
             rank = (uses[trace.name[row]] if crowd else 1) / (3 if trace.is_clock[row] else 1)
             ranked.append((rank if lit else np.inf, label))
         return [label for _, label in sorted(ranked, key=lambda each: (each[0], -each[1].x))]

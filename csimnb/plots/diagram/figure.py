@@ -20,6 +20,7 @@ from csimnb.plots.diagram.labels import is_crowd
 from csimnb.plots.diagram.lanes import ROW, comfortable_height
 from csimnb.plots.diagram.looks import Look
 from csimnb.plots.diagram.painter import Painter
+from csimnb.plots.diagram.pointing import record_at
 from csimnb.plots.diagram.scene import MAX_MARKS, Focus, find_scene
 from csimnb.plots.diagram.selection import Filter, HasTrace, Selection, select, trace_of
 from csimnb.plots.diagram.sheet import Sheet, View
@@ -163,11 +164,11 @@ class Diagram:
         self._drawn_for = None
 
     def record_at(self, x: float, y: float) -> int | None:
-        """Return the row of the record drawn nearest to that point in data coordinates, if any."""
+        """Return the row of the record that is drawn at that point in data coordinates, if any."""
         self.refresh()
         assert self.painter is not None
         view = self.painter.view
-        return self.painter.nearest(float(view.across(x)), float(view.down(y)))
+        return record_at(self.painter, float(view.across(x)), float(view.down(y)))
 
     def __call__(self, ax: Any, renderer: Any) -> Bbox:
         room = self._room(renderer)

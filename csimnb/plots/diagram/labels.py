@@ -25,8 +25,9 @@ def is_crowd(records_on_a_lane: float, width: float) -> bool:
 
 
 class Label(NamedTuple):
-    """Text for the mark at (x, y) on a lane. `side` is -1 for above, 1 below, 0 on the axis."""
+    """Text for a record at (x, y) on a lane. `side` is -1 for above, 1 below, 0 on the axis."""
 
+    record: int
     text: str
     ink: str
     level: int
@@ -136,7 +137,7 @@ class Labeller:
     def _put(self, label: Label, row: _Row, left: float, width: float) -> bool:
         row.take(left - 1, left + width + 1)
         self._backings.append((left - 1, row.y - 4.5, left + width * 0.96, row.y + 4.5))
-        self._sheet.text(label.text, left, row.y, label.ink)
+        self._sheet.text(label.text, left, row.y, label.ink, row=label.record)
         return True
 
 

@@ -13,6 +13,7 @@ MAX_TRACKS = 24  # threads drawn side by side on one lane
 _CORE = 8.0  # either side of the axis, for marks
 _MAX_ROWS = 3  # of labels on one side
 _THINNEST_TRACK = 2.5
+_THINNEST_CORE = 1.5
 _ROUNDING = 1e-6
 
 
@@ -32,8 +33,11 @@ class Lanes:
     def __init__(self, view: View, levels: range, depth: Counter[int]) -> None:
         self.view, self._levels = view, levels
         self.core = min(_CORE, view.pitch / (5 if depth else 2))
+        spare = view.pitch - ROW - _THINNEST_TRACK * bool(depth)
+        has_row = spare >= 2 * _THINNEST_CORE  # a row of labels comes before room for marks
+        self.core = min(self.core, spare / 2) if has_row else self.core
         room = view.pitch - 2 * self.core
-        for_threads = room - ROW if room >= 2 * ROW else room * 0.65  # leave a row, or else a gap
+        for_threads = room - ROW if has_row else room * 0.65  # or else a gap
         wanted = np.array([depth[level] for level in levels] or [0])
         self.tracks = min(MAX_TRACKS, int(wanted.max()))
         while wanted.clip(0, self.tracks).mean() * _THINNEST_TRACK > for_threads + _ROUNDING:

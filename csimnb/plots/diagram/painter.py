@@ -19,6 +19,7 @@ class Painter:
         self.lanes = Lanes(self.view, scene.levels, scene.threads.depth)
         self.offset = 0.0  # of a send or receive from the axis
         self.notes: list[str] = []
+        self.arrows: list[tuple[Floats, Ints]] = []  # lines x0, y0, x1, y1, and their targets
 
     def sides(self, rows: Ints) -> Ints:
         """Return -1 for a message whose peer is above, 1 if below, and 0 for other records."""
@@ -37,25 +38,6 @@ class Painter:
             on_track &= (track != NONE) & (track < self.lanes.tracks)
             y += on_track * self.lanes.middle_of_track(track)
         return self.view.across(self.selection.x[rows]), y
-
-    def nearest(self, x: float, y: float, reach: float = 9.0) -> int | None:
-        """Return the record within reach of a point of the sheet, or the block of a bar there."""
-        rows = self.scene.rows
-        rows = rows[np.abs(self.view.across(self.selection.x[rows]) - x) <= reach]
-        across, down = self.places(rows)
-        distance = np.hypot(across - x, down - y)
-        if len(distance) and distance.min() <= reach:
-            return int(rows[distance.argmin()])
-        threads = self.scene.threads
-        for bar in reversed(threads.bars):  # waits lie on top of their threads
-            track = threads.track.get(bar.task, self.lanes.tracks)
-            if track < self.lanes.tracks and self.view.across(bar.left) <= x <= self.view.across(
-                bar.right
-            ):
-                middle = self.lanes.axis(bar.level) + self.lanes.middle_of_track(track)
-                if abs(y - middle) <= self.lanes.track / 2:
-                    return bar.row
-        return None
 
     def lit(self, rows: Ints) -> Mask:
         """Return which rows keep their colour: all, or the chosen one with its two cones."""
@@ -100,6 +82,8 @@ class Painter:
                 if self.sheet.scale > 0.5:
                     self.sheet.heads(look, *ends[part].T, gap=(gap * ~waited)[part], faded=faded)
             drawn.append(ends)
+            waits = np.column_stack([ends[:, 2:], received, ends[:, 3]])
+            self.arrows += (ends, targets), (waits[waited], targets[waited])
         return np.concatenate(drawn)
 
     def _arrivals(self, receives: Ints) -> Floats:

@@ -11,7 +11,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
-from csimnb.plots.diagram.lettering import FONT, Lettering
+from csimnb.plots.diagram.lettering import FONT, Lettering, text_width
 from csimnb.plots.diagram.looks import Look
 from csimnb.plots.style import INK
 from csimnb.trace.columns import Floats
@@ -60,6 +60,7 @@ class Sheet:
         self.scale = 1.0  # of marks and lines, which shrink in a crowd
         self._shapes: dict[tuple[Look, str, bool, bool], list[Floats]] = defaultdict(list)
         self._artists: list[Artist] = []
+        self.labels: list[tuple[float, float, float, int]] = []  # left, right, y and the record
 
     def marks(self, look: Look, x: ArrayLike, y: ArrayLike, faded: bool = False) -> None:
         """Put a mark at each point."""
@@ -81,8 +82,18 @@ class Sheet:
         corners = [tip - along * (gap + self.scale * wing) for wing in (0, 6 + 2j, 6 - 2j)]
         self._add(look, "head", faded, True, [part for c in corners for part in (c.real, c.imag)])
 
-    def text(self, text: str, x: float, y: float, colour: str = INK, size: float = FONT) -> None:
-        """Write a line that starts at `x` and is centred on `y`."""
+    def text(
+        self,
+        text: str,
+        x: float,
+        y: float,
+        colour: str = INK,
+        size: float = FONT,
+        row: int | None = None,
+    ) -> None:
+        """Write a line that starts at `x` and is centred on `y`. `row` is the record it names."""
+        if row is not None:
+            self.labels.append((x, x + text_width(text, size), y, row))
         x, y = self.view.to_data(np.array([x, y + 0.33 * size]))
         size *= self._magnified
         label = Lettering(

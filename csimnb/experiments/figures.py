@@ -19,7 +19,6 @@ from csimnb.experiments.sweeps import sweep
 from csimnb.kernel import ModelError, suggest, whole
 from csimnb.model.model import Model
 from csimnb.plots.experiments import draw_intervals, draw_warmup
-from csimnb.simulation.measures import Reading, readings
 from csimnb.simulation.simulation import Simulation
 
 
@@ -81,22 +80,29 @@ def plot_warmup(
     sound = runs[runs["reason"].isin(SOUND)]
     if sound.empty:
         raise ModelError(f"No replication ran to the end. {' '.join(runs['detail'][:1])}")
+    known = dict.fromkeys(name for names in sound["known"] for name in names)
+    if measure not in known:
+        raise ModelError(f"There is no measure {measure!r}. {suggest(measure, known, 'measures')}")
     means, weights = pd.DataFrame(list(sound["means"])), pd.DataFrame(list(sound["weights"]))
+    if sound["zero_by_default"].any():
+        means, weights = means.fillna(0), weights.replace(0, weights.max(axis=None))
     return draw_warmup(edges, means, weights, measure, len(runs) - len(sound), ax)
 
 
-def _by_window(measure: str, ends: list[float], sim: Simulation) -> dict[str, list[float]]:
+def _by_window(measure: str, ends: list[float], sim: Simulation) -> dict[str, Any]:
     means, weights = [], []
-    known: dict[str, Reading] = {}
     for end in ends:
         stop = sim.run(end, progress=False)
         if stop.reason not in ("until", "finished"):
             raise ModelError(str(stop))
-        known = readings(sim.kernel)
+        known = sim.weighted_measures()
         mean, weight = known.get(measure, (nan, 0))
         means.append(mean)
         weights.append(1 if weight is None else weight)
         sim.reset_stats()
-    if measure not in known:
-        raise ModelError(f"There is no measure {measure!r}. {suggest(measure, known, 'measures')}")
-    return {"means": means, "weights": weights}
+    return {
+        "means": means,
+        "weights": weights,
+        "known": [measure] if measure in known else list(known),
+        "zero_by_default": measure in sim.zero_defaults().owner_of,
+    }

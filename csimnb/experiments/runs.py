@@ -17,7 +17,7 @@ from csimnb.kernel import ModelError, suggest
 from csimnb.model.model import Model
 from csimnb.running.copying import copy_for_one_run
 from csimnb.running.lifetime import TURN
-from csimnb.simulation.measures import measures
+from csimnb.simulation.measures import ZeroDefaults
 from csimnb.simulation.simulation import Simulation
 
 SOUND = ("finished", "until", "halt")  # the reasons of runs whose measures mean what they say
@@ -36,6 +36,12 @@ class Outcome(NamedTuple):
     measures: dict[str, Any]
     reason: str
     detail: str = ""
+    zeros: ZeroDefaults | None = None
+
+    def is_zero(self, name: str, owner: str | None) -> bool:
+        """Whether this is a count or level of that device or group which the run never touched."""
+        zeros = self.zeros
+        return zeros is not None and owner in zeros.owners and name not in zeros.owner_of
 
 
 def failed(error: BaseException) -> Outcome:
@@ -120,16 +126,16 @@ class Plan:
             sim.reset_stats()
         stop = sim.run_for(seconds, self.until)
         if stop.reason in SOUND:
-            return Outcome(self._measures(sim), stop.reason)
+            return Outcome(self._measures(sim), stop.reason, "", sim.zero_defaults())
         try:
             found = {} if stop.reason == "paused" else self._measures(sim)
         except Exception:  # most likely for want of what the run never reached
             found = {}
-        return Outcome(found, stop.reason, str(stop))
+        return Outcome(found, stop.reason, str(stop), sim.zero_defaults() if found else None)
 
     def _measures(self, sim: Simulation) -> dict[str, Any]:
         if self.measure is None:
-            return {**measures(sim.kernel), "peak_threads": sim.peak_threads, "end_time": sim.now}
+            return {**sim.measures(), "peak_threads": sim.peak_threads, "end_time": sim.now}
         found = self.measure(sim)
         if not hasattr(found, "keys"):
             raise ModelError(f'measure must return a dict, such as {{"wait": 2.1}}, not {found!r}.')

@@ -6,7 +6,7 @@ import inspect
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from itertools import product
-from math import inf
+from math import inf, nan
 from typing import Any
 
 import pandas as pd
@@ -151,9 +151,15 @@ def _table(points: list[Point], outcomes: dict[Run, Outcome]) -> pd.DataFrame:
     }
     columns["replication"] = pd.Series([run.replication for run in runs], dtype="int64")
     columns["seed"] = [run.seed for run in runs]
+    owner_of = {
+        name: owner for one in ended if one.zeros for name, owner in one.zeros.owner_of.items()
+    }
     for name in dict.fromkeys(name for outcome in ended for name in outcome.measures):
         label = f"{name} (measured)" if name in names or name in OWN_COLUMNS else name
-        columns[label] = [outcome.measures.get(name, float("nan")) for outcome in ended]
+        columns[label] = [
+            one.measures.get(name, 0 if one.is_zero(name, owner_of.get(name)) else nan)
+            for one in ended
+        ]
     columns["reason"] = pd.Series([outcome.reason for outcome in ended], dtype=str)
     columns["detail"] = pd.Series([outcome.detail for outcome in ended], dtype=str)
     table = pd.DataFrame(columns)

@@ -20,7 +20,7 @@ from csimnb.experiments.parcel import Parcel
 from csimnb.experiments.runs import SOUND, Build, checked_model, seeded
 from csimnb.experiments.seeding import Generators
 from csimnb.model.model import Model
-from csimnb.simulation.measures import MEGABYTE, thread_costs
+from csimnb.simulation.measures import MEGABYTE
 from csimnb.simulation.simulation import Simulation
 
 TOO_LARGE = "too large"
@@ -70,19 +70,6 @@ def in_fresh_process(job: Job, limit_mb: float) -> Trial:
     return trial
 
 
-def thread_totals(sim: Simulation) -> dict[str, float]:
-    costs = thread_costs(sim.kernel)
-    return {
-        "devices": len(sim.kernel.devices),
-        "peak_threads": sim.peak_threads,
-        "mean_threads": sum(cost.mean for cost in costs),
-        "threads_started": sum(cost.started for cost in costs),
-        "switches": sum(cost.switches for cost in costs),
-        "calls": sum(cost.calls for cost in costs),
-        "events": sim.event_count,
-    }
-
-
 def _trial(job: Job) -> Trial:
     try:
         version: Build = job.version.open()
@@ -113,7 +100,7 @@ def _measure(start: Callable[..., AbstractContextManager[Simulation]], job: Job)
         seconds, stop = _timed(sim, job.until)
         grown, ended = process.memory_info().rss - before, monotonic()
         mappings = _mappings() - mappings
-        costs = thread_totals(sim)
+        costs = sim.thread_totals()
         conduct = behaviour.results_of(sim, initial, stop.reason) if job.checked else None
     for _ in range(4 if job.checked and ended - begun < _STEADY else 0):
         with start() as again:

@@ -20,7 +20,6 @@ from csimnb.experiments.comparison import check_versions, compare
 from csimnb.experiments.notices import checked_time, failure
 from csimnb.experiments.runs import SOUND, Build, Point, model_at, seeded
 from csimnb.experiments.seeding import Generators, globals_kept
-from csimnb.experiments.trials import thread_totals
 from csimnb.kernel import ModelError
 from csimnb.model.model import Model
 from csimnb.notebook import markup
@@ -141,7 +140,7 @@ class ThreadExplorer(LiveBox):
                     remark = f"Cut short at time {sim.now:g}, after {PATIENCE:g} seconds."
                 lines = total_line(sim), lines_by_type(sim)
                 tables = sim.thread_summary, thread_advice(sim)
-                return _Result(remark, thread_totals(sim), *lines, *tables)
+                return _Result(remark, sim.thread_totals(), *lines, *tables)
         except Exception as error:  # a callback's exception would reach only the server's log
             return _Result(failure(error))
 

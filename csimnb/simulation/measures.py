@@ -6,10 +6,12 @@ import mmap
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from math import fsum, inf, nan
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from csimnb.kernel import Buffer, Kernel, Level, ModelError, Resource, Statistic, suggest
+from csimnb.model.roster import Group
 from csimnb.simulation.usage import link_utilizations, usage
 
 MEGABYTE = 1e6
@@ -40,9 +42,56 @@ def declared(kernel: Kernel) -> Iterator[tuple[str, str, Statistic]]:
             yield kernel.devices[device].name, name, statistic
 
 
+def _with_untouched(kernel: Kernel) -> Iterator[tuple[str, str, Statistic]]:
+    """Like `declared`, with an empty one for each member of a group that has not touched it."""
+    touched: dict[str, dict[str, Statistic]] = {}
+    of_groups: dict[str, dict[str, Statistic]] = {}
+    for device, name, statistic in declared(kernel):
+        touched.setdefault(device, {})[name] = statistic
+        empties = of_groups.setdefault(pooled_name(device), {})
+        if name not in empties:
+            since = kernel.registry.statistics_since
+            empties[name] = Level(since, 1) if isinstance(statistic, Level) else type(statistic)(1)
+    for group in _groups(kernel) if touched else ():
+        empties = of_groups.get(pooled_name(group.name), {})
+        for device in map(group.member, range(group.size if empties else 0)):
+            own = touched.get(device, {})
+            yield from ((device, name, own.get(name, empty)) for name, empty in empties.items())
+
+
+def _groups(kernel: Kernel) -> list[Group]:
+    first: Any = kernel.devices[0] if kernel.devices else None
+    return [] if first is None else list(first.__roster__.groups)
+
+
+class ZeroDefaults(NamedTuple):
+    """A tally's count and a level are 0 in a run that has their owner but never touches them."""
+
+    owner_of: dict[str, str]  # the device or group of each such measure that this run has
+    owners: frozenset[str]  # all the devices and groups whose measures this run would list
+
+
+def zero_defaults(kernel: Kernel) -> ZeroDefaults:
+    groups: dict[str, list[Group]] = {}
+    for group in _groups(kernel):
+        groups.setdefault(pooled_name(group.name), []).append(group)
+    listed: dict[str, list[str]] = {}
+    for pooled, parts in groups.items():
+        if size := sum(part.size for part in parts):
+            few = parts if size <= _FEW_MEMBERS else ()
+            listed[pooled] = [pooled, *(part.member(i) for part in few for i in range(part.size))]
+    owner_of = {}
+    for device, name, statistic in declared(kernel):
+        suffix = name if isinstance(statistic, Level) else f"{name}.count"
+        pooled, *members = listed[pooled_name(device)]
+        owner_of[f"{pooled}.{pooled_name(suffix)}"] = pooled
+        owner_of |= {f"{member}.{suffix}": member for member in members}
+    return ZeroDefaults(owner_of, frozenset(chain.from_iterable(listed.values())))
+
+
 def _everything(kernel: Kernel) -> Iterator[tuple[str, Measure]]:
     now, registry = kernel.now, kernel.registry
-    for device, name, statistic in declared(kernel):
+    for device, name, statistic in _with_untouched(kernel):
         yield f"{device}.{name}", statistic
         if not isinstance(statistic, Level):
             yield f"{device}.{name}.count", Reading(int(statistic.count))
@@ -70,7 +119,7 @@ def _of_facility(facility: Resource | Buffer, now: float) -> Iterator[tuple[str,
         yield "in_use", used.level
         if used.capacity < inf:
             yield "utilization", Reading(used.utilization(now), used.capacity)
-        yield "served", Reading(used.served)
+        yield "served", Reading(int(used.queues[0].wait.count))
     else:
         yield "level", used.level
         for queue in used.queues:
@@ -99,8 +148,10 @@ def find(kernel: Kernel, name: str) -> dict[str, Statistic]:
     if name in known:
         return {name: known[name]}
     members = {key: one for key, one in known.items() if pooled_name(key) == name}
-    if members:
-        return members
+    if members:  # a member with no observations adds nothing, whereas a level of 0 does
+        return {
+            key: one for key, one in members.items() if one.count or isinstance(one, Level)
+        } or members
     ends = [key for key in dict.fromkeys(map(pooled_name, known)) if key.endswith(f".{name}")]
     hint = suggest(ends[0] if len(ends) == 1 else name, [*ends, *known], "statistics")
     raise ModelError(f"There is no statistic {name!r} at time {kernel.now:g}. {hint}")
@@ -173,6 +224,19 @@ def thread_costs(kernel: Kernel) -> list[ThreadCost]:
         size = devices.get(live, 0)  # type: ignore[call-overload]
         costs.append(ThreadCost(census.name, size, now, peak, mean, *counts, peak * each))
     return costs
+
+
+def thread_totals(kernel: Kernel) -> dict[str, float]:
+    costs = thread_costs(kernel)
+    return {
+        "devices": len(kernel.devices),
+        "peak_threads": int(kernel.peak_threads),
+        "mean_threads": sum(cost.mean for cost in costs),
+        "threads_started": sum(cost.started for cost in costs),
+        "switches": sum(cost.switches for cost in costs),
+        "calls": sum(cost.calls for cost in costs),
+        "events": int(kernel.count),
+    }
 
 
 def _bytes_per_thread(kernel: Kernel) -> float:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
-from math import inf, nan
+from math import inf
 from typing import Any
 
 import pandas as pd
@@ -206,7 +206,7 @@ def synchrons(kernel: Kernel, most: int | None = None, device: int | None = None
 
 def _resource(facility: Resource | Buffer, now: float) -> tuple[Any, ...]:
     used = usage(facility)
-    waited = sum(queue.wait.average * queue.wait.weight for queue in used.queues)
+    queue = used.queues[0]  # a store's customers are those who get
     holders = ", ".join(facility.holders[:8]) if isinstance(facility, Resource) else ""
     return (
         facility.name,
@@ -215,10 +215,10 @@ def _resource(facility: Resource | Buffer, now: float) -> tuple[Any, ...]:
         used.level.value,
         facility.waiting,
         used.utilization(now),
-        sum(queue.length.mean(now) for queue in used.queues),
-        waited / used.served if used.served else nan,
-        used.served,
-        used.gave_up,
+        queue.length.mean(now),
+        queue.wait.mean(now),
+        int(queue.wait.count),
+        int(queue.abandoned),
         used.preempted or 0,
         holders + (", …" if holders and used.level.value > 8 else ""),
     )

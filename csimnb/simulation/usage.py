@@ -11,12 +11,8 @@ from csimnb.kernel import Buffer, Channel, Kernel, Level, Resource, ServiceQueue
 class Usage(NamedTuple):
     capacity: float
     level: Level  # of the units in use, or of the stock
-    queues: list[ServiceQueue]
+    queues: list[ServiceQueue]  # of those who acquire or get, and then of any who put
     preempted: int | None = None  # None if it is not preemptive
-
-    @property
-    def served(self) -> int:
-        return sum(int(queue.wait.count) for queue in self.queues)
 
     @property
     def gave_up(self) -> int:

@@ -1,6 +1,8 @@
 """The `csimnb` command."""
 
 import argparse
+import glob
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -39,7 +41,12 @@ def _add_diagram(parser: argparse.ArgumentParser) -> None:
         "A filter takes names separated by commas or spaces, where * stands for any text. "
         "With no names it shows none."
     )
-    parser.add_argument("files", nargs="+", metavar="FILE", help=".sr files, which are merged")
+    parser.add_argument(
+        "files",
+        nargs="+",
+        metavar="FILE",
+        help=".sr files, or patterns such as *.sr; they are merged",
+    )
     parser.add_argument(
         "-o",
         "--output",
@@ -67,7 +74,8 @@ def _diagram(arguments: argparse.Namespace) -> int:
     output, suffix = arguments.output, arguments.output.suffix.lower()
     if suffix not in (*PICTURES, ".json", ".sr"):
         raise ValueError(f"{output} must end in .svg, .png, .pdf, .json or .sr")
-    if output.exists() and any(map(output.samefile, arguments.files)):
+    files = _expanded(arguments.files)
+    if output.exists() and any(map(output.samefile, files)):
         raise ValueError(f"{output} is one of the files to read; write to another")
     given = [o for o in (*FILTERS, "window", "size") if getattr(arguments, o) is not None]
     if given and suffix not in PICTURES:
@@ -75,7 +83,7 @@ def _diagram(arguments: argparse.Namespace) -> int:
     if arguments.size and not all(2 <= inches <= 100 for inches in arguments.size):
         raise ValueError("--size takes a width and a height from 2 to 100 inches")
 
-    trace = read_sr(*arguments.files, encoding=arguments.encoding, partial=arguments.partial)
+    trace = read_sr(*files, encoding=arguments.encoding, partial=arguments.partial)
     for note in trace.notes:
         print(f"csimnb diagram: {note}", file=sys.stderr)
     if suffix == ".json":
@@ -93,6 +101,17 @@ def _diagram(arguments: argparse.Namespace) -> int:
         with replacing(output) as scratch:
             figure.savefig(scratch, format=suffix[1:], dpi=200)
     return 0
+
+
+def _expanded(patterns: list[str]) -> list[str]:
+    """The files, each once. Windows leaves wildcards to the program."""
+    files: list[str] = []
+    for pattern in map(os.path.expanduser, patterns):
+        found = [pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern))
+        if not found:
+            raise FileNotFoundError(f"no file matches {pattern}")
+        files += map(os.path.normpath, found)
+    return list(dict.fromkeys(files))
 
 
 def _names(words: list[str] | None, known: set[str]) -> list[str] | None:

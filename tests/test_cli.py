@@ -46,6 +46,14 @@ def test_options(folder, options, kept, gone):
     assert kept in picture and gone not in picture
 
 
+def test_wildcards_are_expanded_unless_a_file_has_that_name(folder):
+    assert run("a.sr ?.sr -o all.sr") == 0
+    assert (folder / "all.sr").read_text() == A + B
+    (folder / "[a].sr").write_text(B)
+    assert run("[a].sr -o all.sr") == 0
+    assert (folder / "all.sr").read_text() == B
+
+
 def test_merging_and_perfetto(folder):
     assert run("a.sr b.sr -o all.sr") == run("all.sr -o all.json") == 0
     assert (folder / "all.sr").read_text() == A + B
@@ -57,6 +65,8 @@ def test_merging_and_perfetto(folder):
     ("arguments", "cause"),
     [
         ("missing.sr -o o.svg", "missing.sr"),
+        ("z*.sr -o o.svg", "no file matches z*.sr"),
+        ("*.sr -o b.sr", "one of the files to read"),
         ("a.sr -o o.doc", "must end in .svg"),
         ("a.sr -o a.sr", "one of the files to read"),
         ("a.sr -o o.json --events work", "--events is for pictures"),

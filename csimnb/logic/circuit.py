@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 from csimnb.kernel import suggest
 from csimnb.trace.trace import count_of
 
-# A gate's output depends only on how many of its inputs are 1, and how many it has.
+# These gates' outputs depend only on how many of their inputs are 1, and how many they have.
 FUNCTIONS: dict[str, Callable[[int, int], bool]] = {
     "AND": lambda ones, inputs: ones == inputs,
     "NAND": lambda ones, inputs: ones != inputs,
@@ -19,7 +19,11 @@ FUNCTIONS: dict[str, Callable[[int, int], bool]] = {
     "NOT": lambda ones, inputs: ones == 0,
     "BUF": lambda ones, inputs: ones == 1,
     "DFF": lambda ones, inputs: ones == 1,
+    "VDD": lambda ones, inputs: True,
+    "GND": lambda ones, inputs: False,
 }
+KINDS = (*FUNCTIONS, "MUX", "LUT")  # the last two tell their inputs apart, by a truth table
+MUX_TABLE = 0b1110_0100  # MUX(s, a, b) is b if s else a
 _LOOP_NETS_SHOWN = 10
 
 
@@ -44,11 +48,11 @@ class Gate(NamedTuple):
 
 
 def gate_kind(written: str) -> str:
-    """The name in `FUNCTIONS` of a gate type, written in any case."""
+    """The name in `KINDS` of a gate type, written in any case."""
     kind = str(written).upper()
     kind = "BUF" if kind == "BUFF" else kind
-    if kind not in FUNCTIONS:
-        raise CircuitError(f"{written!r} is not a gate type. The types are {', '.join(FUNCTIONS)}.")
+    if kind not in KINDS:
+        raise CircuitError(f"{written!r} is not a gate type. The types are {', '.join(KINDS)}.")
     return kind
 
 
@@ -56,7 +60,8 @@ class Circuit(Constant):
     """A netlist with one clock. Get one from `read_bench` or `parse_bench`.
 
     `inputs`, `outputs`, `flip_flops` and `nets` are lists of net names. `gates` maps each net
-    that is not an input to the `Gate` that drives it.
+    that is not an input to the `Gate` that drives it. `tables` has the truth table of each LUT and
+    MUX: bit `n` is the output when the inputs spell `n`, with the first as the lowest bit.
     """
 
     def __init__(
@@ -65,7 +70,9 @@ class Circuit(Constant):
         outputs: Sequence[str],
         gates: Mapping[str, Gate],
         place: Callable[[str], str],
+        tables: Mapping[str, int] | None = None,
     ) -> None:
+        self.tables = dict(tables or {})
         self._inputs, self._outputs, self._gates = tuple(inputs), tuple(outputs), dict(gates)
         self.in_signal_order = _in_signal_order(self._gates, place)
 

@@ -30,9 +30,9 @@ class Evaluator:
         self.plan = plan
         self.block = block
         self.values = list(plan.initial)
-        self.ones = [0] * len(self.values)  # how many of each gate's inputs are 1
+        self.indices = [0] * len(self.values)  # each gate's place in its truth table
         for gate in block.gates:
-            self.ones[gate] = sum(self.values[read] for read in plan.reads[gate])
+            self.indices[gate] = plan.table_index(gate, self.values)
 
     def stimuli(self, time: int) -> list[Event]:
         """The changes of the primary inputs at the clock edge at that time."""
@@ -46,7 +46,7 @@ class Evaluator:
     def evaluate(self, time: int, events: Collection[Event]) -> Step:
         """Apply all the events of one time, and evaluate each gate that they reach, once."""
         plan, block, values = self.plan, self.block, self.values
-        tables, delay, ones = plan.table, plan.delay, self.ones
+        tables, delay, indices = plan.table, plan.delay, self.indices
         produced: list[Event] = []
         outputs, clocked = b"", 0
         if time and time % plan.period == 0:
@@ -57,23 +57,23 @@ class Evaluator:
                     if (value := values[plan.reads[gate][0]]) != values[gate]:
                         produced.append((time + delay[gate], gate, value))
         reached = self.apply(events)
-        for gate, ones_before in reached.items():
+        for gate, before in reached.items():
             table = tables[gate]
-            if (value := table[ones[gate]]) != table[ones_before]:
+            if (value := table[indices[gate]]) != table[before]:
                 produced.append((time + delay[gate], gate, value))
         return Step(time, events, produced, clocked + len(reached), outputs)
 
     def apply(self, events: Iterable[Event]) -> dict[int, int]:
-        """Set the nets. Return the gates that read a changed one, with their former `ones`."""
-        values, ones, readers = self.values, self.ones, self.block.readers
+        """Set the nets. Return the gates that read a changed one, with their former index."""
+        values, indices, readers = self.values, self.indices, self.block.readers
         reached: dict[int, int] = {}
         for _, net, value in events:
             if change := value - values[net]:
                 values[net] = value
-                for gate in readers[net]:
+                for gate, weight in readers[net]:
                     if gate not in reached:
-                        reached[gate] = ones[gate]
-                    ones[gate] += change
+                        reached[gate] = indices[gate]
+                    indices[gate] += change * weight
         return reached
 
     def save(self, events: Iterable[Event]) -> list[Event]:

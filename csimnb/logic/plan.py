@@ -1,12 +1,13 @@
 """What every processor knows before a run: the numbered circuit, its timing, and who has what."""
 
 from collections.abc import Mapping
-from functools import cache
+from functools import lru_cache
 from numbers import Integral
+from operator import mul
 
 import pandas as pd
 
-from csimnb.logic.circuit import FUNCTIONS, Circuit, CircuitError, Constant, gate_kind
+from csimnb.logic.circuit import FUNCTIONS, KINDS, Circuit, CircuitError, Constant, gate_kind
 
 MAX_DELAY = 10_000
 
@@ -36,20 +37,27 @@ class Plan(Constant):
 
         size, delay_of = len(self.number), _checked_delays(delays)
         self.reads: list[tuple[int, ...]] = [()] * size
-        self.table: list[tuple[int, ...]] = [()] * size  # a gate's output, by how many inputs are 1
+        self.weights: list[tuple[int, ...]] = [()] * size  # of each input, in the table's index
+        self.table = [b""] * size  # a gate's output, by that index
         self.delay = [0] * size
         self.initial = [0] * size  # as settled with every input and flip-flop at 0
         settled = [0] * size
         for net in circuit.in_signal_order:
             gate, (kind, inputs) = self.number[net], circuit.gates[net]
             reads = self.reads[gate] = tuple(self.number[read] for read in inputs)
-            table = self.table[gate] = _truth_table(kind, len(reads))
+            self.weights[gate], self.table[gate] = _truth_table(
+                kind, len(reads), circuit.tables.get(net)
+            )
             settled[gate] = self.delay[gate] = delay_of[kind]
             if kind != "DFF":
-                self.initial[gate] = table[sum(self.initial[read] for read in reads)]
-                settled[gate] += max(settled[read] for read in reads)
+                self.initial[gate] = self.table[gate][self.table_index(gate, self.initial)]
+                settled[gate] += max((settled[read] for read in reads), default=0)
         self.period = max(settled) + 1
         self.end = self.period * len(vectors)
+
+    def table_index(self, gate: int, values: list[int]) -> int:
+        """The sum of the weights of the gate's inputs that are 1."""
+        return sum(map(mul, map(values.__getitem__, self.reads[gate]), self.weights[gate]))
 
     def __repr__(self) -> str:
         return f"<{len(self.vectors):,} cycles of {self.period:,} ticks>"
@@ -65,21 +73,26 @@ class Block(Constant):
         self.outputs = [net for net in map(plan.number.get, plan.circuit.outputs) if net in own]
         self.nets_read = {read for gate in own for read in plan.reads[gate]}
         self.inputs = [net for net in range(plan.width) if net in self.nets_read]
-        self.readers: dict[int, list[int]] = {net: [] for net in sorted(own | self.nets_read)}
+        nets = sorted(own | self.nets_read)
+        self.readers: dict[int, list[tuple[int, int]]] = {net: [] for net in nets}  # gate, weight
         for gate in sorted(own.difference(self.flip_flops)):
-            for read in plan.reads[gate]:
-                self.readers[read].append(gate)
+            for read, weight in zip(plan.reads[gate], plan.weights[gate], strict=True):
+                self.readers[read].append((gate, weight))
 
 
-@cache
-def _truth_table(kind: str, inputs: int) -> tuple[int, ...]:
-    return tuple(int(FUNCTIONS[kind](ones, inputs)) for ones in range(inputs + 1))
+@lru_cache(maxsize=1024)
+def _truth_table(kind: str, inputs: int, bits: int | None) -> tuple[tuple[int, ...], bytes]:
+    """The weights and the table. A gate that treats its inputs alike need only count them."""
+    if bits is None:
+        return (1,) * inputs, bytes(FUNCTIONS[kind](ones, inputs) for ones in range(inputs + 1))
+    weights = tuple(2**place for place in range(inputs))
+    return weights, bytes(map(int, reversed(f"{bits:0{2**inputs}b}")))
 
 
 def _checked_delays(delays: Mapping[str, int]) -> dict[str, int]:
     if not isinstance(delays, Mapping):
         raise CircuitError(f'delays gives ticks by gate type, as {{"XOR": 2}}, not {delays!r}.')
-    by_kind = dict.fromkeys(FUNCTIONS, 1)
+    by_kind = dict.fromkeys(KINDS, 1)
     for kind, delay in delays.items():
         if not (isinstance(delay, Integral) and 1 <= delay <= MAX_DELAY):
             raise CircuitError(

@@ -7,14 +7,16 @@ from math import isfinite
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
-from csimnb.trace.columns import NONE, Floats, latest, starts_of_runs
+from csimnb.trace.columns import NONE, Floats, Ints, starts_of_runs
 from csimnb.trace.text import StrPath, replacing
 
 if TYPE_CHECKING:
     from csimnb.trace.trace import Trace
 
-_MICROSECONDS = 1000  # in one unit of any axis, so that realtime reads true
+_MICROSECONDS = 1000  # in one unit of an axis, so that realtime reads true
+_LATEST = 1e12  # microseconds, past which a float no longer tells nanoseconds apart
 _BATCH = 100  # events that are encoded at once
 _CATEGORIES = {"P": "variable", "E": "event", "S": "send", "R": "receive"}
 _THREADS = {"P": "computation", "S": "service"}
@@ -23,9 +25,12 @@ _THREADS_OF_A_RUN = {"P": "threads", "S": "calls"}
 
 def write_perfetto(trace: "Trace", path: StrPath, axis: str) -> None:
     """Write a process for each processor, a slice for each record and a flow for each arrow."""
-    start, length = _slices(trace, trace.coordinates(axis))
+    start, length = _slices(trace, trace.coordinates(axis), axis == "causal")
+    scale = _scale(start, length)
+    start, length = start * scale, length * scale
+    about = {"axis": axis, "microseconds_per_unit": scale, "notes": trace.notes}
     with replacing(path) as scratch, scratch.open("w", encoding="ascii") as file:
-        file.write(f'{{"otherData": {json.dumps({"axis": axis, "notes": trace.notes})},\n')
+        file.write(f'{{"otherData": {json.dumps(about)},\n')
         file.write('"traceEvents": [')
         events, comma = _events(trace, start.tolist(), length.tolist()), ""
         while batch := list(islice(events, _BATCH)):
@@ -34,22 +39,54 @@ def write_perfetto(trace: "Trace", path: StrPath, axis: str) -> None:
         file.write("\n]}\n")
 
 
-def _slices(trace: "Trace", places: Floats) -> tuple[Floats, Floats]:
-    """Share out the room among records at one place: a flow binds to the slice at its time."""
+def _slices(trace: "Trace", places: Floats, is_causal: bool) -> tuple[Floats, Floats]:
+    """Each record's start and length. None overlap on a track, since a flow binds by its time."""
+    if not len(places):
+        return places, places
     known = ~np.isnan(places)
     places = np.where(known, places, places[known].min() if known.any() else 0)
-    room = np.diff(np.unique(places)).min(initial=1) * _MICROSECONDS
-    order = np.lexsort((trace.position, places))
-    new = starts_of_runs(places[order])
-    group = np.cumsum(new) - 1
-    step = np.cumsum(starts_of_runs(places[order], trace.position[order]), dtype=np.int64)
-    step -= step[latest(new)]
-    steps = np.zeros(len(places), dtype=np.int64)
-    np.maximum.at(steps, group, step + 1)
-    start, length = np.empty(len(places)), np.empty(len(places))
-    length[order] = room / steps[group]
-    start[order] = places[order] * _MICROSECONDS + step * length[order]
-    return start, 0.8 * length
+    room = _gaps(places, trace.lane)
+    finite = room[np.isfinite(room)]
+    usual = np.median(finite) if len(finite) else 0
+    widest = 1 if is_causal else max(usual, np.ptp(places) / 100) or 1
+    effects = np.flatnonzero(trace.parent != NONE)
+    causes = trace.parent[effects]
+    lags = places[effects] - places[causes]
+    np.minimum.at(room, causes[lags > 0], lags[lags > 0])  # so that no flow runs backwards
+    start = _spread(places, trace.position, room.clip(max=widest))
+    tracks = trace.lane * len(trace.thread.words) + trace.thread.codes
+    return start, 0.8 * _gaps(start, tracks).clip(max=widest)
+
+
+def _gaps(places: Floats, groups: Ints) -> Floats:
+    """How far it is from each place to the next greater one in its group."""
+    order = np.lexsort((places, groups))
+    new = starts_of_runs(groups[order], places[order])
+    firsts = order[new]
+    gaps = np.append(np.diff(places[firsts]), np.inf)
+    gaps[:-1][np.diff(groups[firsts]) != 0] = np.inf
+    result = np.empty(len(places))
+    result[order] = gaps[np.cumsum(new) - 1]
+    return result
+
+
+def _spread(places: Floats, positions: Ints, room: Floats) -> Floats:
+    """Set out the records at each place in causal order, within the least room that any has."""
+    at_place = pd.DataFrame({"position": positions, "room": room}).groupby(places)
+    step = at_place["position"].rank("dense")
+    share = (step - 1) / step.groupby(places).transform("max")
+    shifts: Floats = (share * at_place["room"].transform("min")).to_numpy(float)
+    return places + shifts
+
+
+def _scale(start: Floats, length: Floats) -> int:
+    """Microseconds in one unit: more than usual if slices would be lost in Perfetto's rounding."""
+    if not len(start):
+        return _MICROSECONDS
+    scale, usual, latest = _MICROSECONDS, np.median(length), np.abs(start + length).max()
+    while usual * scale < 1 and latest * scale * 1000 < _LATEST:
+        scale *= 1000
+    return scale
 
 
 def _events(trace: "Trace", start: list[float], length: list[float]) -> Iterator[dict[str, Any]]:

@@ -9,7 +9,7 @@ import numpy as np
 from csimnb.trace import order
 from csimnb.trace.columns import NONE, Ints, Mask, Words, latest
 from csimnb.trace.errors import TraceError
-from csimnb.trace.escapes import MARK, unescape
+from csimnb.trace.escapes import MARK, NOTHING, unescape
 from csimnb.trace.lines import MAX_DIGITS, Lines
 from csimnb.trace.text import StrPath, read_text
 from csimnb.trace.trace import Trace
@@ -90,8 +90,8 @@ def _parse(text: str, source: str, first_line: int, partial: bool | None) -> _Pr
     is_message, is_variable = command.among("SR"), command.among("P")
     looks_right = (realtime != NONE) & (thread.codes != NONE) & (command.codes != NONE)
     value_word = 4 + is_message
-    whole = looks_right & (lines.count >= value_word + ~command.among("E"))
-    if partial and text.endswith("\N{REPLACEMENT CHARACTER}"):  # it was cut within a letter
+    whole = looks_right & (lines.count >= value_word)
+    if partial and _is_cut_short(text, lines.count <= value_word):
         whole[-1] = False
     name = lines.words(*lines.span(value_word - 1))
 
@@ -106,7 +106,9 @@ def _parse(text: str, source: str, first_line: int, partial: bool | None) -> _Pr
     spelling = name[first] if len(number) else ""
     if spelling.lower() == "processor" and spelling != "Processor":
         name = name.map(lambda word: {spelling: "Processor", "lvt": "LVT"}.get(word, word))
-    opens = whole & is_variable & name.among(["Processor"])
+    names_processor = is_variable & name.among(["Processor"])
+    whole &= ~names_processor | (lines.count > value_word)
+    opens = whole & names_processor
     in_program = np.arange(len(number)) >= first
 
     broken = in_program & ~whole
@@ -142,6 +144,14 @@ def _parse(text: str, source: str, first_line: int, partial: bool | None) -> _Pr
     return _Program(
         source, sections.words, columns, realtime[kept], number[kept], MARK in text, notes
     )
+
+
+def _is_cut_short(text: str, without_value: Mask) -> bool:
+    """Whether the last line stops within a letter, or has neither a value nor a line end."""
+    last = text.rpartition("\n")[2].strip()
+    if not len(without_value) or not last or last.startswith("#"):
+        return False
+    return last.endswith("\N{REPLACEMENT CHARACTER}") or bool(without_value[-1])
 
 
 def _codes(letters: Ints, allowed: str) -> Words:
@@ -184,9 +194,8 @@ def _merge(programs: Sequence[_Program]) -> Trace:
     match = None
     if any(program.escaped for program in programs):  # tags in values take part in the pairing
         lanes = text["processor"].index_in(processors), text["peer"].index_in(processors)
-        match = order.pair(
-            *lanes, text["command"].among("S"), text["name"].codes, text["value"].codes
-        )
+        value = text["value"].map(lambda word: word or NOTHING)
+        match = order.pair(*lanes, text["command"].among("S"), text["name"].codes, value.codes)
         text = {key: column.map(unescape) for key, column in text.items()}
         processors = list(dict.fromkeys(map(unescape, processors)))
     origins = _Origins(

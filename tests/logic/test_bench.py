@@ -28,6 +28,7 @@ GATES = {
         TOGGLE.replace(" ", "").encode(),
         TOGGLE.replace(" ", "\t").replace("(", " ( ").replace("\n", " # (x\n\n").encode(),
         "\n".join(reversed(TOGGLE.splitlines())).encode(),
+        f"Toggle (rev. B)\n=====\nInput stage of a counter\n\n{TOGGLE}".encode(),
         f"# Счётный триггер\n{TOGGLE}OUTPUT(q)".encode("cp1251"),
     ],
 )
@@ -46,11 +47,15 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, data):
         ("next = NOT(q)", "line 6: net 'next' is driven twice: here and on line 5"),
         ("enable = NOT(q)", "line 6: net 'enable' is driven twice: here and on line 1"),
         ("INPUT(q)", "line 6: net 'q' is driven twice: here and on line 3"),
-        ("y = MUX(q, q, q)", "line 6: 'MUX' is not a gate type"),
-        ("y = NOT(q, enable)", "line 6: NOT takes one input, and that of 'y' has 2"),
+        ("y = MAJ(q, q, q)", "line 6: 'MAJ' is not a gate type"),
+        ("y = MUX(q, q)", "line 6: MUX takes 3 inputs, and that of 'y' has 2"),
+        ("y = LUT(q, q)", "line 6: the LUT of 'y' needs its table"),
+        ("y = LUT 0x1f (q, q)", "line 6: the table of 'y' has 5 bits"),
+        (f"y = LUT 0x1 ({'q, ' * 16}q)", "line 6: a LUT can have up to 16 inputs"),
+        ("y = NOT(q, enable)", "line 6: NOT takes 1 input, and that of 'y' has 2"),
         ("y = AND()", "line 6: cannot read 'y = AND()'"),
         ("y = AND(q, ena", "line 6: cannot read"),
-        ("My circuit", "a title or comment starts with #"),
+        ("My circuit", "a comment starts with #"),
         ("y = OR(y, q)", "line 6: net 'y' is in a combinational loop, y → y."),
         ("x = NOT(z)\ny = NOT(x)\nz = OR(q, y)", "loop, z → x → y → z."),
     ],
@@ -58,6 +63,18 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, data):
 def test_a_mistake_is_named_with_its_line(line, message):
     with pytest.raises(CircuitError, match=re.escape(message)):
         logic.parse_bench(TOGGLE + line)
+
+
+@pytest.mark.parametrize("line", ["OUTPT(flip)", "OUTPUT flip", "OUTPUT(flip", "y = AND(q"])
+def test_a_mistyped_first_line_is_no_title(line):
+    with pytest.raises(CircuitError, match="line 1: cannot read"):
+        logic.parse_bench(f"{line}\n{TOGGLE}")
+
+
+def test_vdd_and_gnd_need_no_line_of_their_own(coordinator):
+    circuit = logic.parse_bench("INPUT(a)\nOUTPUT(y)\nOUTPUT(vdd)\ny = mux(a, vdd, gnd)")
+    outputs = logic.simulate(circuit, {"a": [0, 1]}, **coordinator).outputs
+    assert outputs.to_dict("list") == {"y": [1, 0], "vdd": [1, 1]}
 
 
 def test_an_error_names_the_file(tmp_path):

@@ -57,7 +57,7 @@ def test_wrong_vectors(vectors, message):
         ({"window": 0}, "window must be"),
         ({"delays": {"AND": 0}}, "delay of AND must be a whole number"),
         ({"delays": {"AND": 1.5}}, "delay of AND must be a whole number"),
-        ({"delays": {"MUX": 1}}, "'MUX' is not a gate type"),
+        ({"delays": {"MAJ": 1}}, "'MAJ' is not a gate type"),
         ({"delays": 2}, "delays gives ticks by gate type"),
         ({"record": ["lvt"]}, "Cannot record 'lvt'"),
         ({"partition": [["p", "g"], ["sum", "t"]]}, "gives gate 'cout' to no processor"),

@@ -20,7 +20,14 @@ TRUTH = {
     "XNOR": lambda bits: not reduce(xor, bits),
     "NOT": lambda bits: not bits[0],
     "BUF": lambda bits: bits[0],
+    "MUX": lambda bits: bits[2] if bits[0] else bits[1],
+    "VDD": lambda bits: 1,
+    "GND": lambda bits: 0,
+    "LUT 0x02": lambda bits: bits[0] and not bits[1] and not bits[2],
+    "LUT 0x7888": lambda bits: (bits[0] & bits[1]) ^ (bits[2] & bits[3]),
 }
+FAN_INS = {"NOT": 1, "BUF": 1, "MUX": 3, "VDD": 0, "GND": 0, "LUT 0x02": 3, "LUT 0x7888": 4}
+KINDS = [*dict.fromkeys(kind.split()[0] for kind in TRUTH), "DFF"]
 
 
 def settle(gates, known):
@@ -53,7 +60,7 @@ def tick_by_tick(gates, vectors, delays, period):
     for time in range(len(rows) * period):
         now = past[time] = dict(rows[time // period])
         for net, (kind, reads) in gates.items():
-            then = time - delays.get(kind, 1)
+            then = time - delays.get(kind.split()[0], 1)
             if kind == "DFF":
                 now[net] = past[then // period * period - 1][reads[0]] if then >= period else 0
             else:
@@ -71,13 +78,14 @@ def cases(draw):
     nets, gates = inputs + flip_flops, {}
     for n in range(draw(st.integers(1, 24))):
         kind = random.choice([*TRUTH, "XOR", "XNOR"])
-        fan_in = 1 if kind in ("NOT", "BUF") else random.randint(1, 3)
+        fan_in = FAN_INS.get(kind, random.randint(1, 3))
         gates[f"g{n}"] = kind, random.choices(nets, k=fan_in)
         nets.append(f"g{n}")
     gates |= {net: ("DFF", [random.choice(nets)]) for net in flip_flops}
     lines = [f"INPUT({net})" for net in inputs]
     lines += [f"OUTPUT({net})" for net in random.sample(nets, min(4, len(nets)))]
     lines += [f"{net} = {kind}({', '.join(reads)})" for net, (kind, reads) in gates.items()]
+    lines = [line.removesuffix("()") for line in lines]
     random.shuffle(lines)
     circuit = logic.parse_bench("\n".join(lines))
     blocks = [[] for _ in range(draw(st.integers(2, 5)))]
@@ -86,7 +94,7 @@ def cases(draw):
     options = {
         "processors": len(blocks),
         "partition": random.choice([blocks, blocks, None]),
-        "delays": draw(st.dictionaries(st.sampled_from([*TRUTH, "DFF"]), st.integers(1, 4))),
+        "delays": draw(st.dictionaries(st.sampled_from(KINDS), st.integers(1, 4))),
         "latency": random.choice([0, 0.1, 2, 50]),
         "jitter": random.choice([0, 1, 30]),
         "gate_cost": random.choice([0.25, 1, 7]),

@@ -138,6 +138,20 @@ def test_each_perfetto_flow_joins_the_slices_of_a_message(tmp_path_factory, run,
     assert list(flows.values()) == [{"s": match[row], "f": row} for row in receives]
 
 
+@pytest.mark.parametrize("unit", [1e-9, 1, 1e4])
+def test_perfetto_slices_are_wide_though_some_records_nearly_coincide(tmp_path, unit):
+    lines = []
+    for name, offset in (("A", 0), ("B", 1e-7)):
+        lines.append(f"0 S P Processor {name}")
+        for n in range(20):
+            lines += [f"{n} P P LVT {(n + offset) * unit!r}", f"{n} P E work"]
+    parse_sr("\n".join(lines)).to_perfetto(tmp_path / "run.json", axis="time")
+    events = json.loads((tmp_path / "run.json").read_text())["traceEvents"]
+    slices = [event for event in events if event["ph"] == "X"]
+    span = max(event["ts"] for event in slices)
+    assert min(event["dur"] for event in slices) > max(span / 100, 0.1)
+
+
 @given(st.lists(st.tuples(st.integers(0, 40), st.text("aя", min_size=1, max_size=9))))
 def test_values_of_any_length_are_told_apart(parts):
     values = ["a" * length + ending for length, ending in parts]

@@ -159,14 +159,23 @@ def test_a_section_that_reopens_continues():
         ("1 P X a b", "command 'X', which must be P, E, S or R"),
         ("1 P PP a b", "command 'PP'"),
         ("1 P", "cut short"),
-        ("1 P P LVT", "expected P <variable> <value>"),
+        ("1 P P", "expected P <variable> <value>"),
         ("1 S P Processor", "expected P <variable> <value>"),
-        ("1 P S B ping", "expected S <receiver> <type> <value>"),
+        ("1 P S B", "expected S <receiver> <type> <value>"),
     ],
 )
 def test_a_broken_line_is_named(line, cause):
     with pytest.raises(TraceError, match=f"cell 3, line 13: .*{cause}"):
         parse_sr(f"0 S P Processor A\n\n{line}\n2 P E a b", "cell 3", first_line=11)
+
+
+def test_a_command_with_no_value_has_an_empty_one(saved):
+    text = "0 S P Processor A\n1 P P idle\n1 P S B marker\n0 S P Processor B\n2 S R A marker"
+    for trace in (read_sr(saved(text)), parse_sr(text + " \\{}")):
+        assert trace.records.value.tolist() == [""] * 3
+        assert trace.messages.matched.tolist() == [True]
+    assert read_sr(saved(text + "\n"), partial=True).notes == ()
+    assert read_sr(saved(text), partial=True).notes == ("run.sr, line 5 is cut short and left out",)
 
 
 def test_a_command_needs_a_section():

@@ -11,11 +11,11 @@ import pandas as pd
 
 from csimnb.experiments.behaviour import Verdict, verdicts
 from csimnb.experiments.capacity import Growth, free_memory_mb
+from csimnb.experiments.measurement import TOO_LARGE, Job, Measurement, in_fresh_process
 from csimnb.experiments.notices import checked_time, checked_whole, warn
-from csimnb.experiments.parcel import Parcel
+from csimnb.experiments.pickling import Pickled
 from csimnb.experiments.progress import run_counter
 from csimnb.experiments.runs import SOUND, Build, check_options
-from csimnb.experiments.trials import TOO_LARGE, Job, Trial, in_fresh_process
 from csimnb.kernel import ModelError
 from csimnb.model.model import Model
 
@@ -75,22 +75,24 @@ def compare(
     if not hasattr(limit, "__float__") or not limit > 0:
         raise ModelError(f"memory_limit_mb must be a number above 0, not {limit!r}.")
     jobs = {
-        name: Job(Parcel(one), None, until, seed, True, options | own_options[name])
+        name: Job(Pickled(one), None, until, seed, True, options | own_options[name])
         for name, one in builds.items()
     }
+    for reason in {job.version.needs_import for job in jobs.values()} - {""}:
+        warn(reason)
     growths = {name: Growth(limit) for name in versions}
-    trials: dict[int | None, dict[str, Trial]] = {}
+    measurements: dict[int | None, dict[str, Measurement]] = {}
     try:
         with run_counter(len(steps) * len(versions), progress) as bar:
             for size, name in product(steps, versions):
-                trial = _attempt(jobs[name]._replace(size=size), growths[name])
-                trials.setdefault(size, {})[name] = trial
+                measured = _attempt(jobs[name]._replace(size=size), growths[name])
+                measurements.setdefault(size, {})[name] = measured
                 bar.update()
     except KeyboardInterrupt:
         warn("The comparison was interrupted. These are the runs that ended.")
     rows = {
         (size, name): row
-        for size, by_name in trials.items()
+        for size, by_name in measurements.items()
         for name, row in side_by_side(by_name, ignore).items()
     }
     _warn_of_trouble(rows)
@@ -133,33 +135,39 @@ def _sizes(sizes: Any, versions: Mapping[str, Build]) -> list[int | None]:
     return [*sorted({checked_whole(size, "A size", 1) for size in listed})]
 
 
-def _attempt(job: Job, growth: Growth) -> Trial:
+def _attempt(job: Job, growth: Growth) -> Measurement:
     if job.size is None:
         return in_fresh_process(job, growth.limit_mb)
     while not (objection := growth.objection(job.size)):
-        stone = growth.stepping_stone(job.size)
-        step = job if stone is None else job._replace(size=stone, checked=False)
-        trial = in_fresh_process(step, growth.limit_mb)
-        growth.note(stone or job.size, trial)
-        if stone is None:
-            return trial
-    return Trial(TOO_LARGE, f"Not attempted. {objection}")
+        smaller = growth.smaller_size_first(job.size)
+        step = job if smaller is None else job._replace(size=smaller, checked=False)
+        measured = in_fresh_process(step, growth.limit_mb)
+        growth.note(smaller or job.size, measured)
+        if smaller is None:
+            return measured
+    return Measurement(TOO_LARGE, f"Not attempted. {objection}")
 
 
-def side_by_side(trials: Mapping[str, Trial], ignore: Collection[str]) -> dict[str, dict[str, Any]]:
+def side_by_side(
+    measurements: Mapping[str, Measurement], ignore: Collection[str]
+) -> dict[str, dict[str, Any]]:
     """A row for each version. The first that ran is the one that the others are held against."""
-    ran = {name: trial.conduct for name, trial in trials.items() if trial.conduct is not None}
+    ran = {
+        name: measured.observed
+        for name, measured in measurements.items()
+        if measured.observed is not None
+    }
     found = verdicts(ran, ignore) if ran else {}
-    reference = next((trials[name].costs["seconds"] for name in ran), nan)
+    reference = next((measurements[name].costs["seconds"] for name in ran), nan)
     rows = {}
-    for name, trial in trials.items():
+    for name, measured in measurements.items():
         alike, note = found.get(name, Verdict(None, ""))
         rows[name] = {
-            **trial.costs,
-            "speed": reference / trial.costs.get("seconds", nan),
-            "reason": trial.reason,
+            **measured.costs,
+            "speed": reference / measured.costs.get("seconds", nan),
+            "reason": measured.reason,
             "alike": alike,
-            "note": f"{trial.detail} {note}".strip(),
+            "note": f"{measured.detail} {note}".strip(),
         }
     return rows
 

@@ -11,7 +11,7 @@ from math import inf
 from typing import Any, NamedTuple
 
 from csimnb.experiments.notices import failure
-from csimnb.experiments.parcel import Parcel
+from csimnb.experiments.pickling import Pickled
 from csimnb.experiments.seeding import Generators, keep_dask_off_the_global_generator
 from csimnb.kernel import ModelError, suggest
 from csimnb.model.model import Model
@@ -142,11 +142,11 @@ class Plan:
         return dict(found)
 
 
-def perform_in_worker(parcel: Parcel, run: Run) -> tuple[Run, bytes | Outcome]:
-    """The outcome as a reply; or, if the parcel or the reply fails, that failure."""
+def perform_in_worker(pickled: Pickled, run: Run) -> tuple[Run, bytes | Outcome]:
+    """The outcome as a reply; or, if unpickling or the reply fails, that failure."""
     keep_dask_off_the_global_generator()
     try:
         with TURN:
-            return run, parcel.reply(parcel.open().perform(run))
+            return run, pickled.reply(pickled.load().perform(run))
     except Exception as error:
         return run, failed(error)

@@ -14,14 +14,14 @@ import joblib
 from joblib.parallel import LokyBackend, get_active_backend
 
 from csimnb.experiments.notices import warn
-from csimnb.experiments.parcel import Parcel
+from csimnb.experiments.pickling import Pickled
 from csimnb.experiments.runs import Outcome, Plan, Run, failed, perform_in_worker
 from csimnb.experiments.seeding import Generators
 from csimnb.kernel import ModelError
 
 START_UP = 1.0  # seconds that workers must save to be worth starting
-_GLANCE = 0.05  # seconds of runs, by which to judge the rest
-_LONG = 0.2  # seconds, after which one run is given up here and begun again on a worker
+_SAMPLE_SECONDS = 0.05  # seconds of runs, by which to judge the rest
+_LONGEST_HERE = 0.2  # seconds, after which one run is given up here and begun again on a worker
 _DIED = "The worker process died in this run. It may have run out of memory."
 
 
@@ -41,16 +41,27 @@ class Dispatcher:
         if workers > 1 and free_to_choose:
             self._while_quicker_here(runs, workers)
         if workers != 1 and (left := self._left(runs)):
-            try:
-                parcel = Parcel(replace(self.plan, generators=Generators()))
-            except ModelError as error:
-                if not free_to_choose:
-                    raise
-                warn(f"The sweep uses one core only. {error}")
-            else:
-                self._on_workers(parcel, left)
+            pickled = self._pickled_plan(free_to_choose)
+            if pickled is not None:
+                self._on_workers(pickled, left)
         for run in self._left(runs):
             self._note(run, self.plan.perform(run))
+
+    def _pickled_plan(self, free_to_choose: bool) -> Pickled | None:
+        """None if the runs had better stay here, because workers could not get the same model."""
+        try:
+            pickled = Pickled(replace(self.plan, generators=Generators()))
+        except ModelError as error:
+            if not free_to_choose:
+                raise
+            warn(f"The sweep uses one core only. {error}")
+            return None
+        if pickled.needs_import and free_to_choose:
+            warn(f"The sweep uses one core only, unless you give n_jobs. {pickled.needs_import}")
+            return None
+        if pickled.needs_import:
+            warn(pickled.needs_import)
+        return pickled
 
     def _left(self, runs: list[Run]) -> list[Run]:
         return [run for run in runs if run not in self.outcomes]
@@ -64,30 +75,32 @@ class Dispatcher:
         start = perf_counter()
         for done, run in enumerate(runs, 1):
             left = len(runs) - done
-            outcome = self.plan.perform(run, _LONG if left else inf)
+            outcome = self.plan.perform(run, _LONGEST_HERE if left else inf)
             if outcome.reason == "paused":  # finishing it here would leave the other cores idle
                 return
             self._note(run, outcome)
             spent = perf_counter() - start
-            if spent > _GLANCE and spent / done * (left - ceil(left / workers)) > START_UP:
+            if spent > _SAMPLE_SECONDS and spent / done * (left - ceil(left / workers)) > START_UP:
                 return
 
-    def _on_workers(self, parcel: Parcel, runs: list[Run]) -> None:
+    def _on_workers(self, pickled: Pickled, runs: list[Run]) -> None:
         try:
-            with closing(self._results(parcel, runs)) as results:
+            with closing(self._results(pickled, runs)) as results:
                 for run, reply in results:
-                    self._note(run, parcel.read_reply(reply) if isinstance(reply, bytes) else reply)
+                    self._note(
+                        run, pickled.read_reply(reply) if isinstance(reply, bytes) else reply
+                    )
         except BrokenExecutor:  # halve what is left until the run that kills a worker is alone
             if len(runs) == 1:
                 self._note(runs[0], Outcome({}, "error", _DIED))
             left = self._left(runs)
             for half in filter(None, (left[: len(left) // 2], left[len(left) // 2 :])):
-                self._on_workers(parcel, half)
+                self._on_workers(pickled, half)
         except Exception as error:  # the cluster is gone, say
             for run in self._left(runs):
                 self._note(run, failed(error))
 
-    def _results(self, parcel: Parcel, runs: list[Run]) -> Generator[tuple[Run, bytes | Outcome]]:
+    def _results(self, pickled: Pickled, runs: list[Run]) -> Generator[tuple[Run, bytes | Outcome]]:
         streams = getattr(get_active_backend()[0], "supports_return_generator", False)
         size = len(runs) if streams else 8 * joblib.effective_n_jobs(self.n_jobs)
         form = "generator_unordered" if streams else "list"
@@ -95,4 +108,4 @@ class Dispatcher:
             warnings.filterwarnings("ignore", r"\d+ tasks ")  # on those that Ctrl-C cancels
             for first in range(0, len(runs), size):
                 task = joblib.delayed(perform_in_worker)
-                yield from parallel(task(parcel, run) for run in runs[first : first + size])
+                yield from parallel(task(pickled, run) for run in runs[first : first + size])

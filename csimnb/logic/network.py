@@ -38,7 +38,7 @@ class Wiring(Constant):
         return f"<{len(self.audience):,} nets cut>"
 
 
-class Line:
+class LinkJitter:
     """The random part of the delays on one processor's links."""
 
     __tracked__ = False
@@ -65,7 +65,7 @@ class Networked(Processor):
     window: float  # how many ticks a processor may run ahead, which bounds its peers' memory
     jitter: float
     wiring: Wiring
-    line = Line()
+    link_jitter = LinkJitter()
     news = Synchron()
 
     def start_up(self) -> None:
@@ -108,5 +108,5 @@ class Networked(Processor):
     def send(self, peer: str, kind: str, data: Any) -> None:
         vars(self.counts)[f"{kind}_messages"] += 1
         self.section.write("S" if kind == "marker" else "P", "S", peer, kind, data)
-        held = self.line.occupation(peer, self.random.random() * self.jitter)
+        held = self.link_jitter.occupation(peer, self.random.random() * self.jitter)
         SEND(peer, data, length=held, type=kind)  # the links' rate is 1

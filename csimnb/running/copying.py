@@ -22,7 +22,6 @@ from csimnb.running.generators import (
     state_key,
 )
 from csimnb.running.reachable import Search, parts_of
-from csimnb.source.files import is_library_module
 
 Memo = dict[int, Any]  # deepcopy's: the copy of each object, by the original's id
 
@@ -64,7 +63,7 @@ class _Copier:
         self.own: Memo = {}
         self.own_containers: Memo = {}
         for name, default in defaults.items():
-            self.variable = name
+            self.variable, self.streams = name, 0  # a given list may need several
             value = given.get(name, default)
             if value is REQUIRED:
                 raise ModelError(
@@ -147,7 +146,8 @@ class _Copier:
             if original == inner_id and id(global_generators()[-1]) in memo:
                 del memo[original]  # it is reseeded through the RandomState around it
             elif original in global_ids or original == inner_id:
-                reseed(generator, *place)
+                reseed(generator, *place, self.streams)
+                self.streams += 1
                 for key, one in newest:  # so that the next variable gets a stream of its own
                     if (one.__self__ if type(one) is MethodType else one) is generator:
                         del memo[key]
@@ -195,14 +195,9 @@ def _special_parts(value: object) -> list[Any]:
         elif _is_bound(part):
             special.append(part)
             search.look_in(part.__self__)
-        elif not _library_copies(part):
+        elif not hasattr(type(part), "__deepcopy__"):  # which decides for itself
             search.look_in(parts_of(part))
     return special
-
-
-def _library_copies(value: object) -> bool:
-    """Whether a library has its own way to copy it, as for an array or a DataFrame."""
-    return hasattr(type(value), "__deepcopy__") and is_library_module(type(value).__module__)
 
 
 def _deep_copy(value: Any, special_parts: list[Any], memo: Memo) -> Any:

@@ -5,7 +5,7 @@ import pytest
 from csimnb import *
 from csimnb.experiments import behaviour, comparison
 from csimnb.experiments.capacity import Growth
-from csimnb.experiments.trials import Trial
+from csimnb.experiments.measurement import Measurement
 
 
 class Relay(Device):
@@ -135,7 +135,7 @@ def test_forecasts():
         growth = Growth(limit_mb=1000)
         growth.mapping_limit = 65_530
         for tried, memory, mappings in seen:
-            growth.note(tried, Trial("until", "", {"memory_mb": memory}, None, mappings))
+            growth.note(tried, Measurement("until", "", {"memory_mb": memory}, None, mappings))
         return growth.objection(size)
 
     assert not objection(10**5, (100, 50, 0), (1000, 51, 0))  # a fixed cost is not multiplied

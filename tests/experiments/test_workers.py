@@ -136,6 +136,22 @@ def test_workers_run_a_module_as_it_is_loaded_here(tmp_path, monkeypatch):
         assert sweep(model, {}, 2, n_jobs=2)["a.x"].tolist() == [module.X] * 2
 
 
+@pytest.mark.skipif(joblib.cpu_count() < 2, reason="needs two cores")
+def test_a_module_that_cannot_be_sent_as_it_is_runs_here(tmp_path, monkeypatch):
+    (tmp_path / "locked_model.py").write_text(
+        "import threading\nfrom csimnb import *\nX, lock = 1, threading.Lock()\n"
+        "class A(Device):\n def start_up(self): TALLY('x', X + lock.locked())\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(workers.Dispatcher, "_while_quicker_here", lambda *arguments: None)
+    module = importlib.import_module("locked_model")
+    module.X = 2
+    model = Model()
+    model.add("a", module.A)
+    with pytest.warns(UserWarning, match="one core only.*lock"):
+        assert sweep(model, {}, 2)["a.x"].tolist() == [2, 2]
+
+
 def test_a_model_that_cannot_travel(lone):
     lock = threading.Lock()
     with pytest.raises(ModelError, match=r"cannot be sent to another process.*lock"):

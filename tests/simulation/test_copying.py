@@ -41,7 +41,6 @@ LAYERS = [
     (lambda inner: (inner,), lambda outer: outer[0]),
     (lambda inner: {"key": inner}, lambda outer: outer["key"]),
     (lambda inner: SimpleNamespace(inner=inner), lambda outer: outer.inner),
-    (OwnCopy, lambda outer: outer.inner),
 ]
 
 
@@ -96,6 +95,20 @@ def test_a_seeded_generator_keeps_its_stream(source):
     [alone] = devices(1, 7, {"x": [source()]})
     assert [alone.x[0](), alone.x[0]()] == expected
     assert [one.x() for one in devices(2, 7, x=source())] == expected
+
+
+@pytest.mark.parametrize("source", GLOBAL.values(), ids=GLOBAL)
+def test_the_items_of_a_given_list_do_not_draw_alike(source):
+    found = [draw() for one in devices(2, x=[source(), source()]) for draw in one.x]
+    assert len(set(found)) == 4
+
+
+@pytest.mark.parametrize("random_state", [None, 1])
+def test_a_value_that_copies_itself_gives_no_clones(random_state):
+    distribution = stats.norm()
+    distribution.random_state = random_state
+    found = [one.x.inner.rvs() for one in devices(3, body={"x": OwnCopy(distribution)})]
+    assert len(set(found)) == 3
 
 
 def test_a_queue_with_distributions_in_class_bodies_has_the_textbook_wait():

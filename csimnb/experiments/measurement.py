@@ -16,7 +16,7 @@ from joblib.externals.loky import ProcessPoolExecutor
 
 from csimnb.experiments import behaviour
 from csimnb.experiments.notices import failure
-from csimnb.experiments.parcel import Parcel
+from csimnb.experiments.pickling import Pickled
 from csimnb.experiments.runs import SOUND, Build, checked_model, seeded
 from csimnb.experiments.seeding import Generators
 from csimnb.model.model import Model
@@ -25,11 +25,11 @@ from csimnb.simulation.simulation import Simulation
 
 TOO_LARGE = "too large"
 _FOLLOWED_DEVICES = 20_000  # a larger model would fill the record as it starts
-_STEADY = 0.05  # seconds: a shorter run is timed again, up to five times
+_REPEAT_BELOW = 0.05  # seconds: a shorter run is timed again, up to five times
 
 
 class Job(NamedTuple):
-    version: Parcel
+    version: Pickled
     size: int | None
     until: float | None
     seed: int
@@ -37,42 +37,42 @@ class Job(NamedTuple):
     options: dict[str, Any]  # of Simulation
 
 
-class Trial(NamedTuple):
+class Measurement(NamedTuple):
     reason: str
     detail: str = ""
     costs: dict[str, float] = {}
-    conduct: behaviour.Behaviour | None = None
+    observed: behaviour.Behaviour | None = None
     mappings: int = 0
     memory: tuple[float, float, int] = (0, 0, 0)  # from when to when it counts, and from what
 
 
-def in_fresh_process(job: Job, limit_mb: float) -> Trial:
+def in_fresh_process(job: Job, limit_mb: float) -> Measurement:
     """Watch its memory from here, for the peak, and to stop it if it passes the limit."""
     executor = ProcessPoolExecutor(max_workers=1)
     try:
         process = psutil.Process(executor.submit(os.getpid).result())
         idle, seen = process.memory_info().rss, []
-        future = executor.submit(_trial, job)
+        future = executor.submit(_measure_job, job)
         while not wait([future], timeout=0.02).done:
             with suppress(psutil.Error):  # it has just died, as the future will tell
                 seen.append((process.memory_info().rss, monotonic()))
             if seen and seen[-1][0] - idle > limit_mb * MEGABYTE:
-                return Trial(TOO_LARGE, f"It was stopped on passing {limit_mb:,.0f} MB.")
-        trial: Trial = future.result()
+                return Measurement(TOO_LARGE, f"It was stopped on passing {limit_mb:,.0f} MB.")
+        measured: Measurement = future.result()
     except BrokenExecutor:
-        return Trial("error", "Its process died. It may have run out of memory.")
+        return Measurement("error", "Its process died. It may have run out of memory.")
     finally:
         executor.shutdown(kill_workers=True)
-    begun, ended, before = trial.memory
+    begun, ended, before = measured.memory
     peak = max((size for size, time in seen if begun <= time <= ended), default=0)
-    if trial.costs:
-        trial.costs["memory_mb"] = max(trial.costs["memory_mb"], (peak - before) / MEGABYTE)
-    return trial
+    if measured.costs:
+        measured.costs["memory_mb"] = max(measured.costs["memory_mb"], (peak - before) / MEGABYTE)
+    return measured
 
 
-def _trial(job: Job) -> Trial:
+def _measure_job(job: Job) -> Measurement:
     try:
-        version: Build = job.version.open()
+        version: Build = job.version.load()
         sizes = [] if job.size is None else [job.size]
         generators = Generators()
 
@@ -86,12 +86,12 @@ def _trial(job: Job) -> Trial:
         with open(os.devnull, "w", encoding="utf-8") as nowhere, redirect_stdout(nowhere):
             return _measure(start, job)
     except MemoryError:
-        return Trial(TOO_LARGE, "It ran out of memory.")
+        return Measurement(TOO_LARGE, "It ran out of memory.")
     except (Exception, SystemExit) as error:
-        return Trial("error", failure(error))
+        return Measurement("error", failure(error))
 
 
-def _measure(start: Callable[..., AbstractContextManager[Simulation]], job: Job) -> Trial:
+def _measure(start: Callable[..., AbstractContextManager[Simulation]], job: Job) -> Measurement:
     process = psutil.Process()
     gc.collect()
     before, begun, mappings = process.memory_info().rss, monotonic(), _mappings()
@@ -101,16 +101,16 @@ def _measure(start: Callable[..., AbstractContextManager[Simulation]], job: Job)
         grown, ended = process.memory_info().rss - before, monotonic()
         mappings = _mappings() - mappings
         costs = sim.thread_totals()
-        conduct = behaviour.results_of(sim, initial, stop.reason) if job.checked else None
-    for _ in range(4 if job.checked and ended - begun < _STEADY else 0):
+        observed = behaviour.results_of(sim, initial, stop.reason) if job.checked else None
+    for _ in range(4 if job.checked and ended - begun < _REPEAT_BELOW else 0):
         with start() as again:
             seconds = min(seconds, _timed(again, job.until)[0])
-    if conduct is not None and costs["devices"] <= _FOLLOWED_DEVICES:
+    if observed is not None and costs["devices"] <= _FOLLOWED_DEVICES:
         with start(record=2 * behaviour.RECORDS) as recorded:
-            conduct = behaviour.followed(conduct, recorded, stop.event_count)
+            observed = behaviour.followed(observed, recorded, stop.event_count)
     costs |= {"seconds": seconds, "memory_mb": max(0, grown) / MEGABYTE}
     detail = "" if stop.reason in SOUND else str(stop)
-    return Trial(stop.reason, detail, costs, conduct, mappings, (begun, ended, before))
+    return Measurement(stop.reason, detail, costs, observed, mappings, (begun, ended, before))
 
 
 def _timed(sim: Simulation, until: float | None) -> tuple[float, Any]:

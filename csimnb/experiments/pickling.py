@@ -20,31 +20,31 @@ from csimnb.model.device import latest
 from csimnb.model.roster import Group
 from csimnb.source.files import is_library_file
 
-_PACKED_HERE: WeakValueDictionary[str, Parcel] = WeakValueDictionary()
+_PICKLED_HERE: WeakValueDictionary[str, Pickled] = WeakValueDictionary()
 
 
-class Parcel:
+class Pickled:
     """A value that is pickled once, however often it is sent, and unpickled once in each process.
 
     Unpickling one of the user's classes in its own process would overwrite its methods with copies
-    that no longer see the user's globals. So a parcel is not unpickled there, and replies refer to
+    that no longer see the user's globals. So it is not unpickled there, and replies refer to
     its classes by number.
     """
 
     def __init__(self, content: Any) -> None:
         self.token = uuid4().hex
-        self.data, classes = _pack(content)
+        self.data, classes, self.needs_import = _pickle(content)
         self.contents = content, classes
-        _PACKED_HERE[self.token] = self
+        _PICKLED_HERE[self.token] = self
 
     def __getstate__(self) -> dict[str, Any]:
         return {"token": self.token, "data": self.data}
 
     def _contents(self) -> tuple[Any, list[type]]:
-        original = _PACKED_HERE.get(self.token)
-        return _unpack(self.token, self.data) if original is None else original.contents
+        original = _PICKLED_HERE.get(self.token)
+        return _unpickle(self.token, self.data) if original is None else original.contents
 
-    def open(self) -> Any:
+    def load(self) -> Any:
         return self._contents()[0]
 
     def reply(self, value: Any) -> bytes:
@@ -70,18 +70,22 @@ class Parcel:
 
 
 @lru_cache(maxsize=1)
-def _unpack(token: str, data: bytes) -> tuple[Any, list[type]]:
+def _unpickle(token: str, data: bytes) -> tuple[Any, list[type]]:
     unpickler = pickle.Unpickler(io.BytesIO(data))
     return unpickler.load(), unpickler.load()
 
 
-def _pack(content: Any) -> tuple[bytes, list[type]]:
+def _pickle(content: Any) -> tuple[bytes, list[type], str]:
+    """The last item says why a worker must import the user's modules itself, if it must."""
     try:
         with _own_modules_by_value():
-            return _pickled(content)
-    except Exception:  # one of those modules holds a lock, say: the worker must import it
+            return *_with_classes(content), ""
+    except Exception as cause:  # one of those modules holds a lock, say
         try:
-            return _pickled(content)
+            return *_with_classes(content), (
+                f"One of your modules cannot be sent as it is loaded ({cause}). Another process "
+                "has to import it, and does not see what you have changed in it since."
+            )
         except Exception as error:
             raise ModelError(
                 f"The model cannot be sent to another process: {error}. It, or a global that its "
@@ -99,7 +103,6 @@ def _own_modules_by_value() -> Iterator[None]:
         if type(module) is type(sys)
         and (file := str(vars(module).get("__file__"))).endswith(".py")
         and not is_library_file(file)
-        and "site-packages" not in file
         and name.partition(".")[0] != "csimnb"
         and module.__name__ == name
         and name not in already
@@ -113,7 +116,7 @@ def _own_modules_by_value() -> Iterator[None]:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-def _pickled(content: Any) -> tuple[bytes, list[type]]:
+def _with_classes(content: Any) -> tuple[bytes, list[type]]:
     """The content and then the classes in it, pickled; and those classes."""
     file = io.BytesIO()
     pickler = _Pickler(file)

@@ -22,6 +22,7 @@ from csimnb.source.files import is_library_module, is_users
 Named = tuple[str, Any]
 
 _NOT_ENTERED = (ModuleType, FrameType, SystemRandom, Simulation, Device)
+_CODE = (type, FunctionType)
 _PLAIN = frozenset({int, float, str, bool, type(None), Resource})
 
 
@@ -74,7 +75,7 @@ class Finder:
 
     def _leads_to_none(self, value: object) -> bool:
         kind = type(value)
-        return kind in _PLAIN or (issubclass(kind, type | FunctionType) and value in self._without)
+        return kind in _PLAIN or (issubclass(kind, _CODE) and value in self._without)
 
 
 def _of_model(model: Model) -> Iterator[Named]:

@@ -72,6 +72,7 @@ class Generators:
     def __init__(self) -> None:
         self._finder = Finder()
         self._users_states: dict[int, set[object]] = {}  # by point
+        self._without_any: set[int] = set()  # points whose model has no generator
         self._spares_globals: set[int] = set()  # points whose build leaves the global ones alone
 
     @contextmanager
@@ -79,6 +80,10 @@ class Generators:
         self, build: object, make: Callable[[], Model], seed: int, point: int
     ) -> Iterator[Model]:
         """The model that `make` returns, with its generators seeded; they are then put back."""
+        if isinstance(build, Model) and point in self._without_any:
+            seed_globals(seed)
+            yield make()
+            return
         with ExitStack() as undo:
             model, generators = self._build(build, make, seed, point, undo)
             if generators and point not in self._users_states:
@@ -111,5 +116,7 @@ class Generators:
         states = {id(one.generator): state_key(one.generator) for one in earlier}
         model = make()
         found = {id(one.generator): one for one in (*self._finder.find(model), *earlier)}
+        if not found:
+            self._without_any.add(point)
         changed = [one for key, one in found.items() if state_key(one.generator) != states.get(key)]
         return _Built(model, changed)

@@ -25,6 +25,7 @@ from csimnb.running.reachable import Search, parts_of
 
 Memo = dict[int, Any]  # deepcopy's: the copy of each object, by the original's id
 
+_CODE = (type, FunctionType)
 _NEVER_COPIED = (ModuleType, SystemRandom)
 
 
@@ -70,13 +71,17 @@ class _Copier:
                     f"{device.name}: {type(device).__name__}.{name} has no value. Give it one in "
                     f"the type, or where the device is added: {name}=…."
                 )
+            if isinstance(value, ByIndex):
+                value = value.values[device.index]
+            if is_atom(value):
+                setattr(device, name, value)
+                continue
+            self.whole = value
             try:
-                if isinstance(value, ByIndex):
-                    value = self._copy_given(value.values[device.index])
-                elif name not in given:
+                if name not in given:
                     value = self._copy(value, self.own)
                 else:
-                    if isinstance(value, Facility) and id(value) in self.shared:
+                    if isinstance(given[name], Facility) and id(value) in self.shared:
                         self._name_as_shared(self.shared[id(value)])
                     value = self._copy_given(value)
             except (TypeError, RecursionError) as error:
@@ -122,12 +127,17 @@ class _Copier:
             return memo[id(value)]
         if _is_flat(value):
             return memo.setdefault(id(value), copy(value))
-        if id(value) not in self.special_parts:
-            self.special_parts[id(value)] = value, _special_parts(value)
+        # One look through a whole list of entities is quicker than one through each.
+        special = self._special_parts(self.whole) and self._special_parts(value)
         before = len(memo)
-        result = _deep_copy(value, self.special_parts[id(value)][1], memo)
+        result = _deep_copy(value, special, memo)
         self._separate_generators(memo, len(memo) - before)
         return result
+
+    def _special_parts(self, value: object) -> list[Any]:
+        if id(value) not in self.special_parts:
+            self.special_parts[id(value)] = value, _special_parts(value)
+        return self.special_parts[id(value)][1]
 
     def _separate_generators(self, memo: Memo, count: int) -> None:
         """Reseed each of the last `count` copies that would repeat another generator's draws."""
@@ -186,7 +196,7 @@ def _special_parts(value: object) -> list[Any]:
     special: list[Any] = []
     search.look_in(value)
     for part in search:
-        if isinstance(part, type | FunctionType):
+        if isinstance(part, _CODE):
             continue
         if isinstance(part, _NEVER_COPIED):
             special.append(part)

@@ -19,14 +19,17 @@ class Search(pickle.Pickler):
 
     def __init__(self) -> None:
         super().__init__(_NOWHERE, 5, buffer_callback=lambda buffer: False)
+        self._pending: list[Any] = []
         self._found: list[Any] = []
 
     def look_in(self, value: object) -> None:
-        self.dump(value)
+        self._pending.append(value)
 
     def __iter__(self) -> Iterator[Any]:
-        while self._found:
-            yield self._found.pop()
+        while self._pending:
+            pending, self._pending, self._found = self._pending, [], []
+            self.dump(pending)
+            yield from self._found
 
     def reducer_override(self, value: Any) -> Any:
         if value is tuple:
@@ -43,4 +46,4 @@ def parts_of(value: Any) -> list[Any] | None:
         return None
     if isinstance(recipe, str):
         return None
-    return [list(part) if isinstance(part, Iterator) else part for part in recipe[1:]]
+    return [*recipe[1:3], *(list(items) for items in recipe[3:5] if items is not None)]

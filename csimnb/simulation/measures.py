@@ -42,26 +42,48 @@ def declared(kernel: Kernel) -> Iterator[tuple[str, str, Statistic]]:
             yield kernel.devices[device].name, name, statistic
 
 
-def _with_untouched(kernel: Kernel) -> Iterator[tuple[str, str, Statistic]]:
-    """Like `declared`, with an empty one for each member of a group that has not touched it."""
-    touched: dict[str, dict[str, Statistic]] = {}
-    of_groups: dict[str, dict[str, Statistic]] = {}
+def _with_untouched(kernel: Kernel, most: float) -> Iterator[tuple[str, str, Statistic]]:
+    """Like `declared`, with an empty one for each member that has not touched what another has.
+
+    A group of over `most` members gets no empty ones.
+    """
+    touched: dict[str, dict[str, dict[str, Statistic]]] = {}  # by group, member and name
     for device, name, statistic in declared(kernel):
-        touched.setdefault(device, {})[name] = statistic
-        empties = of_groups.setdefault(pooled_name(device), {})
-        if name not in empties:
-            since = kernel.registry.statistics_since
-            empties[name] = Level(since, 1) if isinstance(statistic, Level) else type(statistic)(1)
-    for group in _groups(kernel) if touched else ():
-        empties = of_groups.get(pooled_name(group.name), {})
-        for device in map(group.member, range(group.size if empties else 0)):
-            own = touched.get(device, {})
+        touched.setdefault(pooled_name(device), {}).setdefault(device, {})[name] = statistic
+    groups = _groups(kernel) if touched else {}
+    for pooled, by_member in touched.items():
+        if len(by_member) == _size(groups[pooled]) == 1 or _size(groups[pooled]) > most:
+            for device, own in by_member.items():
+                yield from ((device, name, one) for name, one in own.items())
+            continue
+        examples = {name: one for own in by_member.values() for name, one in own.items()}
+        empties = {name: _empty_like(one, kernel) for name, one in examples.items()}
+        for device in _members(groups[pooled]):
+            own = by_member.get(device, {})
             yield from ((device, name, own.get(name, empty)) for name, empty in empties.items())
 
 
-def _groups(kernel: Kernel) -> list[Group]:
-    first: Any = kernel.devices[0] if kernel.devices else None
-    return [] if first is None else list(first.__roster__.groups)
+def _empty_like(statistic: Statistic, kernel: Kernel) -> Statistic:
+    since = kernel.registry.statistics_since
+    return Level(since, 1) if isinstance(statistic, Level) else type(statistic)(1)
+
+
+def _groups(kernel: Kernel) -> dict[str, list[Group]]:
+    """By pooled name, which the groups in the copies of a module share."""
+    groups: dict[str, list[Group]] = {}
+    devices: list[Any] = kernel.devices
+    for group in devices[0].__roster__.groups if devices else ():
+        if group.size:
+            groups.setdefault(pooled_name(group.name), []).append(group)
+    return groups
+
+
+def _size(groups: list[Group]) -> int:
+    return sum(group.size for group in groups)
+
+
+def _members(groups: list[Group]) -> Iterator[str]:
+    return (group.member(index) for group in groups for index in range(group.size))
 
 
 class ZeroDefaults(NamedTuple):
@@ -72,14 +94,10 @@ class ZeroDefaults(NamedTuple):
 
 
 def zero_defaults(kernel: Kernel) -> ZeroDefaults:
-    groups: dict[str, list[Group]] = {}
-    for group in _groups(kernel):
-        groups.setdefault(pooled_name(group.name), []).append(group)
-    listed: dict[str, list[str]] = {}
-    for pooled, parts in groups.items():
-        if size := sum(part.size for part in parts):
-            few = parts if size <= _FEW_MEMBERS else ()
-            listed[pooled] = [pooled, *(part.member(i) for part in few for i in range(part.size))]
+    listed = {
+        pooled: [pooled, *(_members(groups) if _size(groups) <= _FEW_MEMBERS else ())]
+        for pooled, groups in _groups(kernel).items()
+    }
     owner_of = {}
     for device, name, statistic in declared(kernel):
         suffix = name if isinstance(statistic, Level) else f"{name}.count"
@@ -89,9 +107,9 @@ def zero_defaults(kernel: Kernel) -> ZeroDefaults:
     return ZeroDefaults(owner_of, frozenset(chain.from_iterable(listed.values())))
 
 
-def _everything(kernel: Kernel) -> Iterator[tuple[str, Measure]]:
+def _everything(kernel: Kernel, most: float) -> Iterator[tuple[str, Measure]]:
     now, registry = kernel.now, kernel.registry
-    for device, name, statistic in _with_untouched(kernel):
+    for device, name, statistic in _with_untouched(kernel, most):
         yield f"{device}.{name}", statistic
         if not isinstance(statistic, Level):
             yield f"{device}.{name}.count", Reading(int(statistic.count))
@@ -130,11 +148,11 @@ def _of_facility(facility: Resource | Buffer, now: float) -> Iterator[tuple[str,
         yield "preempted", Reading(used.preempted)
 
 
-def _by_name(kernel: Kernel) -> dict[str, Measure]:
+def _by_name(kernel: Kernel, most: float) -> dict[str, Measure]:
     """Where two have one name, the later is "name#2"."""
     found: dict[str, Measure] = {}
     repeats: dict[str, int] = {}
-    for name, one in _everything(kernel):
+    for name, one in _everything(kernel, most):
         if name in found:
             repeats[name] = repeats.get(name, 1) + 1
             name = f"{name}#{repeats[name]}"
@@ -144,7 +162,7 @@ def _by_name(kernel: Kernel) -> dict[str, Measure]:
 
 def find(kernel: Kernel, name: str) -> dict[str, Statistic]:
     """The statistic of this name, or those of a group's members: "node.wait" for each node's."""
-    known = {key: one for key, one in _by_name(kernel).items() if isinstance(one, Statistic)}
+    known = {key: one for key, one in _by_name(kernel, inf).items() if isinstance(one, Statistic)}
     if name in known:
         return {name: known[name]}
     members = {key: one for key, one in known.items() if pooled_name(key) == name}
@@ -166,18 +184,36 @@ def readings(kernel: Kernel) -> dict[str, Reading]:
     """A group's members are pooled under the group's name, and a small group's are listed too."""
     result: dict[str, Reading] = {}
     groups: dict[str, dict[str, Reading]] = {}
-    for name, one in _by_name(kernel).items():
+    for name, one in _by_name(kernel, _FEW_MEMBERS).items():
         if not isinstance(one, Reading):
             one = _read(one, kernel.now)
         if (group := pooled_name(name)) == name:
             result[name] = one
         else:
             groups.setdefault(group, {})[name] = one
+    zeros = _zeros_of_large_groups(kernel) if groups else {}
     for group, members in groups.items():
-        result.setdefault(group, _pooled(list(members.values())))
-        if len(members) <= _FEW_MEMBERS:
+        result.setdefault(group, _pooled([*members.values(), *zeros.get(group, ())]))
+        if len(members) <= _FEW_MEMBERS and group not in zeros:
             result.update(members)
     return result
+
+
+def _zeros_of_large_groups(kernel: Kernel) -> dict[str, list[Reading]]:
+    """For each of their measures, what the members that never touched it add, in one reading."""
+    sizes = {pooled: _size(groups) for pooled, groups in _groups(kernel).items()}
+    zeros: dict[str, list[Reading]] = {}
+    touched = Counter(
+        (pooled_name(device), name, isinstance(one, Level))
+        for device, name, one in declared(kernel)
+    )
+    for (group, name, is_level), count in touched.items():
+        if sizes[group] > _FEW_MEMBERS:
+            measure = f"{group}.{pooled_name(name)}"
+            zeros.setdefault(measure, []).append(Reading(0.0, (sizes[group] - count) * is_level))
+            if not is_level:
+                zeros[f"{measure}.count"] = []
+    return zeros
 
 
 def pooled_mean(members: Iterable[Statistic], now: float) -> float:

@@ -1,5 +1,6 @@
 """The little that the widgets need from the page, and that ipywidgets has no setting for."""
 
+import json
 from collections.abc import Callable
 from html import escape
 from typing import Any
@@ -14,27 +15,56 @@ box.addEventListener("focusin", ({target}) =>
   target.matches("select, .noUi-handle") && target.setAttribute("data-lm-suppress-shortcuts", ""))
 """
 
+# Messages go through a hidden text box. While the kernel is busy, ipywidgets sends only a box's
+# newest value, so that value lists the recent messages too, each with a key of its own.
+_PRELUDE = """
+this.onload = null
+const code = this.closest(".csimnb-code"), box = code.parentElement
+const tell = (...message) => {
+  const field = code.querySelector("input")
+  if (!field) return box.isConnected && requestAnimationFrame(() => tell(...message))
+  const recent = JSON.parse(field.value || "[]").slice(-50)
+  field.value = JSON.stringify([...recent, [Math.random(), message]])
+  field.dispatchEvent(new Event("input", {bubbles: true}))
+};
+"""
+
 _MEASURE = """
 let timer
-const report = () => {
-  const field = box.querySelector(":scope > .csimnb-size input")
-  if (!field) return box.isConnected && requestAnimationFrame(report)
-  if (!box.clientWidth || !box.clientHeight) return
-  field.value = [box.clientWidth, box.clientHeight, devicePixelRatio].join(" ")
-  field.dispatchEvent(new Event("input", {bubbles: true}))
-}
+const report = () =>
+  box.clientWidth * box.clientHeight && tell(box.clientWidth, box.clientHeight, devicePixelRatio)
 new ResizeObserver(() => { clearTimeout(timer); timer = setTimeout(report, 60) }).observe(box)
 """
 
+# The text goes with the request, which a box's own Enter or a click could otherwise overtake.
+_SUBMIT = """
+const submit = event => { event.stopPropagation(); tell(box.querySelector("input").value) }
+box.addEventListener("keyup", event =>
+  event.key == "Enter" && event.target.matches("input") && submit(event))
+box.addEventListener("click", event => event.target.closest("button") && submit(event), true)
+"""
 
-def page_code(style: str = "", script: str = "") -> widgets.HTML:
-    """Return an unseen child for a box, with a style sheet and a script that knows it as `box`.
 
-    A widget's HTML runs no `<script>`, so the script runs when the style sheet has loaded.
+def page_code(
+    style: str = "", script: str = "", heard: Callable[..., object] | None = None
+) -> widgets.Box:
+    """Return an unseen child for a box, with a style sheet and a script.
+
+    The script knows that box as `box`, and its `tell(…)` calls `heard(…)`. A widget's HTML runs no
+    `<script>`, so the script runs when the style sheet has loaded.
     """
-    once = f"const box = this.closest('.widget-box'); this.onload = null; {script}"
-    code = f'<style onload="{escape(once)}">{style}</style>'
-    return widgets.HTML(code, layout={"display": "none"})
+    parts = [widgets.HTML(f'<style onload="{escape(_PRELUDE + script)}">{style}</style>')]
+    if heard is not None:
+
+        def deliver(change: Any) -> None:
+            delivered = dict(json.loads(change.old or "[]"))
+            for key, message in json.loads(change.new):
+                if key not in delivered:
+                    heard(*message)
+
+        parts.append(widgets.Text())
+        parts[-1].observe(deliver, "value")
+    return styled(widgets.Box(parts, layout={"display": "none"}), "csimnb-code")
 
 
 class Measured(widgets.Box):  # type: ignore[misc]
@@ -47,9 +77,16 @@ class Measured(widgets.Box):  # type: ignore[misc]
     def __init__(
         self, child: widgets.Widget, resized: Callable[[float, float, float], object], **layout: str
     ) -> None:
-        def report(change: Any) -> None:
-            resized(*map(float, change.new.split()))
+        super().__init__([child, page_code(script=_MEASURE, heard=resized)], layout=layout)
 
-        size = styled(widgets.Text(layout={"display": "none"}), "csimnb-size")
-        size.observe(report, "value")
-        super().__init__([child, size, page_code(script=_MEASURE)], layout=layout)
+
+class Entry(widgets.HBox):  # type: ignore[misc]
+    """A `text` box and its `button`. Enter or a click calls `submitted` with all that was typed."""
+
+    def __init__(
+        self, hint: str, button: widgets.Button, submitted: Callable[[str], object]
+    ) -> None:
+        self.text = widgets.Text(placeholder=hint, continuous_update=False)
+        self.button = button
+        button.on_click(lambda _button: submitted(self.text.value))
+        super().__init__([self.text, button, page_code(script=_SUBMIT, heard=submitted)])

@@ -1,9 +1,15 @@
-"""Knowing when the cell that made a widget has been run again or deleted."""
+"""The notebook around a widget: its names, and when the widget's cell is rerun or deleted."""
 
 from collections.abc import Callable
 from typing import Any
 
 from IPython.core.getipython import get_ipython
+
+
+def notebook_names() -> dict[str, Any]:
+    """Return the notebook's own names and their values. A script has none."""
+    shell: Any = get_ipython()
+    return shell.user_ns if shell else {}
 
 
 class CellWatch:

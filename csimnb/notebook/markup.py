@@ -49,18 +49,13 @@ def bar(*children: widgets.Widget) -> widgets.HBox:
     return styled(widgets.HBox(children), "bar")
 
 
-def button(label: str, icon: str, tip: str, action: Callable[[], object]) -> widgets.Button:
+def button(
+    label: str, icon: str, tip: str, action: Callable[[], object] | None = None
+) -> widgets.Button:
     """Return a button that calls `action`."""
     made = widgets.Button(description=label, icon=icon, tooltip=tip)
-    made.on_click(lambda _button: action())
-    return made
-
-
-def entry(hint: str, width: str, action: Callable[[], object]) -> widgets.Text:
-    """Return a text box that calls `action` on Enter."""
-    made = widgets.Text(placeholder=hint, layout={"width": width})
-    # Observing the value cannot tell Enter from typing or leaving, and `on_submit` warns.
-    made.on_msg(lambda _box, content, _buffers: content.get("event") == "submit" and action())
+    if action is not None:
+        made.on_click(lambda _button: action())
     return made
 
 

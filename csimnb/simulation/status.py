@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from csimnb.kernel import text, variables_of
+from csimnb.debugging.breakpoints import check_variable
+from csimnb.kernel import ModelError, text, variables_of
 from csimnb.simulation.base import SimulationBase
 
 
@@ -17,6 +18,15 @@ class Status(SimulationBase):
         roster = self.blueprint.model.roster
         place, _ = roster.locate(self._number(device))
         return self.blueprint.types[roster.groups[place].kind]
+
+    def may_have(self, device: str, variable: str) -> bool:
+        """Whether a device has this variable, or one of its routines can create it."""
+        one = self.kernel.devices[self._number(device)]
+        try:
+            check_variable(one, variable)
+        except ModelError:
+            return False
+        return True
 
     def variable_texts(self, device: str) -> dict[str, str]:
         """A device's shared variables, each as a short text. Strings are in quotes."""

@@ -1,4 +1,4 @@
-"""A real JupyterLab, driven in Chromium.
+"""A real JupyterLab, driven in Chromium, or in Firefox if CSIMNB_BROWSER is "firefox".
 
 `open_notebook(cell, ...)` runs those cells on a fresh kernel and returns the Playwright page.
 `run_cell(index, code=None)` runs one again, with new code if given, and returns its output area.
@@ -20,6 +20,8 @@ import nbformat
 import pytest
 
 PATIENCE = 90  # seconds, since a busy machine is slow to start a server or a kernel
+BROWSER = os.environ.get("CSIMNB_BROWSER", "chromium")
+PROGRAMS = {"chromium": ("chromium", "chromium-browser"), "firefox": ("firefox-esr", "firefox")}
 SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "notebook-extension/tracker": {"windowingMode": "none"},  # so that every cell is on the page
@@ -40,16 +42,16 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="session")
-def chromium():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
+def browser_path():
+    path = next(filter(None, map(shutil.which, PROGRAMS[BROWSER])), None)
     if path is None:
         give_up = pytest.fail if os.environ.get("CSIMNB_REQUIRE_BROWSER") == "1" else pytest.skip
-        give_up("there is no chromium on PATH")
+        give_up(f"there is no {BROWSER} on PATH")
     return path
 
 
 @pytest.fixture(scope="session")
-def lab(chromium, tmp_path_factory):
+def lab(browser_path, tmp_path_factory):
     """A server on the loopback address, which shares no settings or files with the user's."""
     home = tmp_path_factory.mktemp("lab")
     folder, runtime, log = home / "notebooks", home / "runtime", home / "server.log"
@@ -90,13 +92,15 @@ def lab(chromium, tmp_path_factory):
 
 
 @pytest.fixture
-def page(chromium):
+def page(browser_path):
     """A browser for one test. Playwright holds an event loop, which must not outlive the test."""
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
+        # That channel drives an ordinary Firefox, in place of Playwright's own build.
+        channel = "moz-firefox" if BROWSER == "firefox" else None
+        browser = playwright[BROWSER].launch(executable_path=browser_path, channel=channel)
         page = browser.new_page(viewport={"width": 1400, "height": 1300})
         page.set_default_timeout(PATIENCE * 1000)
         yield page

@@ -52,7 +52,10 @@ class Panel:
         self.page, self.root = page, page.locator(".csimnb")
         self.status, self.clock = self.root.locator(".status"), self.root.locator(".clock b")
         self.current, self.map = self.root.locator(".line.current"), self.root.locator(".map")
-        self.output, self.sheet = self.root.locator(".output"), self.root.locator(".page:visible")
+        self.output, self.sheet = (
+            self.root.locator(".output"),
+            self.root.locator(".inspector .page .page:visible"),
+        )
         self.events = self.root.locator(".history .widget-readout")
         self.root.scroll_into_view_if_needed()
 
@@ -67,8 +70,10 @@ class Panel:
         )
 
     def click_line(self, code):
-        # Forced, since the click is meant for the invisible button that lies over the line.
-        self.root.locator(".line", has_text=code).click(force=True, position={"x": 10, "y": 8})
+        self.root.locator(".line", has_text=code).click()
+
+    def in_sight(self, code):
+        expect(self.root.locator(".line", has_text=code)).to_be_in_viewport(ratio=0.9)
 
     def go_to(self, event):
         self.events.fill(str(event))
@@ -77,7 +82,7 @@ class Panel:
     def add_breakpoint(self, kind, where):
         self.press("Breakpoints")
         self.pick("Kind of breakpoint", kind)
-        self.sheet.get_by_role("textbox").fill(where)
+        self.sheet.get_by_placeholder("such as").fill(where)
         self.press("Add")
         expect(self.sheet.locator(".entry:visible").last).to_contain_text(where)
 
@@ -140,14 +145,8 @@ def test_stepping_and_going_back(open_notebook, page):
 def test_breakpoints_and_every_tab(open_notebook):
     panel = Panel(open_notebook(*PIPELINE, DEBUG))
     panel.pick("Device", "server")
-    expect(panel.root.locator(".line").first).to_contain_text("3cpu")
-    panel.root.get_by_title("Earlier lines").click()
-    expect(panel.root.locator(".line").first).to_contain_text("%%device Server")
-    panel.root.get_by_title("Later lines").click()
-    expect(panel.root.locator(".line").last).to_contain_text("print")
-    panel.root.get_by_title("Earlier lines").click()
-    expect(panel.root.locator(".line").first).to_contain_text("%%device Server")
     panel.pick("Routine", "server.serve")
+    panel.in_sight("print")
     panel.click_line("print")
     expect(panel.root.locator(".line.breakpoint")).to_contain_text("print")
     panel.pick("Events a second", "10/s")
@@ -186,7 +185,7 @@ def test_breakpoints_and_every_tab(open_notebook):
     panel.root.get_by_title("Remove this breakpoint").first.click()
     expect(panel.sheet).to_contain_text("None.")
     panel.add_breakpoint("time", "10.5")
-    panel.add_breakpoint("condition", 'sim["server"].done == 3')
+    panel.add_breakpoint("condition", "server.done == 3")
     panel.press("Run until", "Stopped at time 10.5")
     panel.press("Run until", "Stopped at time 12")
     panel.press("Clear all")
@@ -299,6 +298,114 @@ def test_a_large_model_has_its_device_typed(open_notebook):
     panel.shows("source[4321]", "start_up", "thread", "DELAY until 2")
 
 
+CROWD = (
+    "%load_ext csimnb",
+    "%%device Worker\nbalance = 0\n"
+    + "# a line that pushes the routine down\n" * 30
+    + """def start_up(self):
+    for turn in range(10**9):
+        DELAY(1 + self.index)
+        self.balance += turn  # and a remark that is much too long to fit in a pane of this width
+        print(self.name, "has", self.balance)""",
+    "%%topology model;\nw[3] = Worker",
+    "sim = Simulation(model)\nsim.echo = False\nsim.step(100)\npanel = debug(sim)\npanel",
+    "",
+)
+
+
+def test_panes_enlarge_and_scroll_and_keys_stay_in_the_panel(open_notebook, page):
+    page.set_viewport_size({"width": 1366, "height": 768})
+    panel = Panel(open_notebook(*CROWD))
+    panel.in_sight("DELAY")
+    panel.root.locator(".listing").hover()
+    page.mouse.wheel(0, -2000)
+    expect(panel.current).not_to_be_in_viewport()
+    panel.press("Step", "after 101 events")
+    panel.in_sight("DELAY")
+
+    for name in ("diagram", "source", "map", "inspector", "output"):
+        pane = panel.root.locator(f".{name}")
+        pane.get_by_title("Enlarge this pane").click()
+        expect(panel.root.locator(".pane:visible")).to_have_count(1)
+        assert pane.bounding_box() == pytest.approx(
+            panel.root.locator(".panes").bounding_box(), abs=1
+        )
+        if name == "diagram":
+            width = pane.evaluate("pane => pane.clientWidth")
+            page.wait_for_function(
+                f"Math.abs(document.querySelector('.diagram img').naturalWidth - {width}) < 2"
+            )
+        pane.get_by_title("Show every pane").click()
+        expect(panel.root.locator(".pane:visible")).to_have_count(5)
+
+    printed = panel.output.locator("pre")
+    for _ in range(2):
+        box, text = panel.output.bounding_box(), printed.bounding_box()
+        assert text["height"] > 1000 and abs(_bottom(text) - _bottom(box)) < 3
+        before = printed.inner_text()
+        panel.press("Step")
+        expect(printed).not_to_have_text(before)
+
+    devices = panel.root.locator(".source select").first
+    devices.focus()
+    page.keyboard.press("ArrowDown")
+    expect(panel.root.locator(".source select").last).to_contain_text("w[0].start_up")
+    page.keyboard.type("ser")
+    expect(devices).to_be_focused()
+    expect(page.locator(".jp-RawCell")).to_have_count(0)
+
+
+def _bottom(box):
+    return box["y"] + box["height"]
+
+
+def test_clicks_and_keys_that_come_faster_than_the_kernel(open_notebook, run_cell):
+    page = open_notebook(*CROWD)
+    panel = Panel(page)
+    busy = """() => void jupyterapp.shell.currentWidget.sessionContext.session.kernel
+        .requestExecute({code: "import time; time.sleep(1)"})"""
+    page.evaluate(busy)
+    panel.root.get_by_placeholder("time").press_sequentially("123.5\n")
+    expect(panel.status).to_contain_text("Ran until time 123.5,")
+
+    panel.pick("Events a second", "1,000/s")
+    panel.press("Play", "Playing")
+    expect(panel.clock).to_have_text(re.compile(r"^\d{3,}$"))
+    slider = panel.root.locator(".history .noUi-target").bounding_box()
+    page.mouse.move(slider["x"] + slider["width"], slider["y"] + 2)
+    page.mouse.down()
+    page.mouse.move(slider["x"] + slider["width"] / 2, slider["y"] + 2, steps=5)
+    expect(panel.root.get_by_role("button", name="Play")).to_be_visible()
+    page.mouse.move(slider["x"] + slider["width"] / 4, slider["y"] + 2, steps=5)
+    page.mouse.up()
+    expect(panel.events).to_have_text(re.compile(r"\d+"))
+    share = "print(0.2 < sim.event_count / sim.furthest < 0.3)"
+    expect(run_cell(4, share)).to_have_text("True")
+
+    slow = (
+        "import time\nsim.reset()\nsim.step(30)\nsleep = time.sleep\nmoves = []\nback = sim.back\n"
+    )
+    run_cell(4, slow + "sim.back = lambda n: (moves.append(n), sleep(1.5), back(n))")
+    panel.press("Back", "Replaying the run")
+    expect(panel.status.locator("progress")).to_be_visible()
+    panel.root.get_by_title("Undo one event").click(click_count=4)
+    expect(panel.status).to_contain_text("after 25 events")
+    expect(run_cell(4, "print(moves)")).to_have_text("[1, 4]")
+
+
+def test_a_condition_at_a_line(open_notebook):
+    panel = Panel(open_notebook(*CROWD))
+    panel.click_line("self.balance += turn")
+    panel.press("Breakpoints")
+    panel.sheet.get_by_placeholder("only when").press_sequentially(
+        "self.index == 2 and turn == 40\n"
+    )
+    expect(panel.sheet).to_contain_text("when self.index == 2 and turn == 40 holds")
+    panel.press("Run until", "Stopped at time 123,")
+    panel.press("Stack")
+    panel.shows("turn", "40")
+
+
 # A protocol with a window of frames, in which each setting below plants one bug.
 PROTOCOL = (
     "%load_ext csimnb",
@@ -356,7 +463,7 @@ def test_finding_a_lost_message(open_notebook):
     panel.press("Back", "Stepped to time 7")
     for _ in range(2):
         panel.press("Line")
-    expect(panel.current).to_contain_text('12            frame = RECEIVE("data").data')
+    expect(panel.current).to_have_attribute("data-line", "12")
 
 
 def test_finding_a_deadlock(open_notebook):

@@ -38,6 +38,31 @@ def test_running_a_cell_again_frees_its_old_widget(open_notebook, run_cell):
     expect(page.locator(".csimnb-live:visible")).to_have_count(3)
 
 
+# Those parts that reach past the output's right edge, or past a parent that does not scroll.
+CUT_OFF = """root => [root, ...root.querySelectorAll("*")].filter(part => {
+    const box = part.getBoundingClientRect()
+    if (!box.width || part.closest("svg, .noUi-target")) return false
+    for (let parent = part; parent != root.parentElement.parentElement; ) {
+        parent = parent.parentElement
+        if (parent.matches(".scroll, .csimnb-threads > *, .status p")) return false
+        if (box.right > parent.getBoundingClientRect().right + 1) return true
+    }
+}).map(part => part.className)"""
+
+
+def test_nothing_is_cut_off_on_a_small_screen(open_notebook, page):
+    page.set_viewport_size({"width": 1024, "height": 768})
+    open_notebook(MODEL, WIDGETS[0], WIDGETS[2])
+    page.evaluate("jupyterapp.shell.expandLeft()")
+    expect(page.locator(".csimnb-live:visible")).to_have_count(2)
+    page.wait_for_function(
+        """[...document.querySelectorAll(".csimnb-live .widget-image")].every(
+            image => image.width < 620 && Math.abs(image.naturalWidth - image.width) < 2)"""
+    )
+    for widget in page.locator(".csimnb-live").all():
+        assert widget.evaluate(CUT_OFF) == []
+
+
 def test_a_dead_widget_gives_way_to_its_still(open_notebook, saved_notebook):
     page = open_notebook(MODEL, *WIDGETS)
     stills, notebook = page.locator(".csimnb-still:visible"), page.locator(".jp-Notebook")

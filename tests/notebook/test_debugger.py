@@ -1,6 +1,7 @@
 import asyncio
 import gc
 import html
+import linecache
 import re
 import signal
 import sys
@@ -14,6 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from csimnb import *
+from csimnb.notebook.debugger.moves import Move
 
 
 class Ticker(Device):
@@ -58,7 +60,7 @@ def opened():
 
 def test_it_takes_a_model_and_refuses_anything_else(opened):
     assert opened(tickers().model).simulation.event_count == 0
-    assert "no devices" in read(opened(Model()).source.listing)
+    assert "no devices" in read(opened(Model()).source.listing.lines)
     with pytest.raises(ModelError, match="takes a Simulation or a Model, not 'sim'"):
         debug("sim")
 
@@ -80,7 +82,7 @@ def test_after_any_clicks_it_shows_what_a_new_panel_would(clicks):
             one.topology.widget.value,
             one.output.value,
             read(one.inspector.pages["Variables"].widget),
-            re.findall(r'current[^"]*"><i>(\d+)', one.source.listing.value),
+            one.source.listing.classes,
         )
         for one in (panel, fresh)
     ]
@@ -223,3 +225,237 @@ def test_closing_stops_play_and_frees_the_widgets_and_the_run():
         assert left() is None and repr(panel) == "<Debugger: closed>"
 
     asyncio.run(session())
+
+
+def status(panel):
+    return read(panel.controls.status)
+
+
+def line_of(panel, code):
+    lines = linecache.getlines(panel.source.listing.file)
+    return next(at for at, line in enumerate(lines, 1) if line.strip().startswith(code))
+
+
+def marks(panel):
+    file, classes = panel.source.listing.file, panel.source.listing.classes
+    return {linecache.getline(file, at).strip(): " ".join(one) for at, one in classes.items()}
+
+
+def click(panel, code):
+    source = panel.source
+    panel.player.do(lambda: source.toggle_breakpoint(source.listing.file, line_of(panel, code)))
+
+
+def add_condition(panel, typed):
+    panel.inspector.tabs.value = "Breakpoints"
+    panel.refresh()
+    page = panel.inspector.pages["Breakpoints"]
+    page.kind.value, page.where.value = "condition", typed
+    page.add.click()
+    return page
+
+
+def test_a_breakpoint_shows_under_its_own_device_and_a_stop_turns_to_it(opened):
+    panel = opened(tickers(3))
+    panel.source.devices.value = "t[0]"
+    click(panel, "self.ticks += 1")
+    assert marks(panel) == {"self.ticks += 1": "breakpoint"}
+    panel.source.devices.value = "t[2]"
+    assert marks(panel) == {}
+    for count in (2, 1):
+        click(panel, "self.ticks += 1")
+        assert len(panel.simulation.active_breakpoints) == count
+    panel.simulation.run()
+    panel.refresh()
+    assert panel.source.device == panel.source.devices.value == "t[0]"
+    assert marks(panel) == {"self.ticks += 1": "current paused breakpoint"}
+    panel.source.devices.value = "t[2]"
+    assert marks(panel) == {"DELAY(1)": "current blocked"}
+
+
+def test_asking_twice_never_gives_two_breakpoints(opened):
+    panel = opened(tickers())
+    sim, why = panel.simulation, panel.inspector.pages["Why"]
+    for count in (1, 0, 1):
+        click(panel, "def start_up")
+        assert len(sim.active_breakpoints) == count
+    panel.inspector.tabs.value = "Why"
+    panel.refresh()
+    why.variable.value = "t[0].ticks"
+    for _ in range(2):
+        why.watch.click()
+        add_condition(panel, "sim.now > 3")
+    assert list(sim.breakpoints.kind) == ["line", "watch", "condition"]
+
+
+def falls_off(self):
+    DELAY(1)
+    self.done = True
+    LOG_EVENT(str(abs(-1)))
+    abs(-2)
+
+
+def returns(self):
+    while True:
+        DELAY(1)
+        if CSIM_TIME() > 1:
+            return 1
+
+
+def may_return(self):
+    if self.index == 0:
+        return  # early
+    DELAY(3)
+
+
+@pytest.mark.parametrize(
+    ("routine", "expected"),
+    [
+        (falls_off, {"abs(-2)": "ended here"}),
+        (returns, {"return 1": "ended here"}),
+        (may_return, {"return  # early": "ended perhaps", "DELAY(3)": "ended perhaps"}),
+    ],
+)
+def test_an_ended_routine_is_marked_at_its_exits(opened, alone, routine, expected):
+    sim = alone(routine)
+    sim.run()
+    assert marks(opened(sim)) == expected
+
+
+def test_the_diagram_has_a_lane_for_a_chosen_device_that_has_been_quiet(opened, pair):
+    sim = pair(lambda self: DELAY(10**6), lambda self: [DELAY(1) for _ in range(500)])
+    sim.run(until=400)
+    panel = opened(sim)
+    for chosen, lanes in [("", {"b"}), ("a", {"a", "b"})]:
+        panel.source.devices.value = chosen
+        (ax,) = panel.diagram.picture.figure.axes
+        assert {text.get_text() for text in ax.texts} & {"a", "b"} == lanes
+
+
+class Account(Device):
+    def start_up(self):
+        DELAY(1)
+        self.balance = 0
+        for amount in range(100):
+            DELAY(1)
+            self.balance += amount * (1 + self.index)
+
+
+def bank():
+    model = Model()
+    model.add("clock", Ticker)
+    model.add_many("account", Account, 2)
+    sim = Simulation(model)
+    sim.echo = False
+    return sim
+
+
+@pytest.mark.parametrize(
+    ("chosen", "typed", "time"),
+    [
+        ("", "self.balance > 20", 7),
+        ("account[0]", "self.balance > 20", 8),
+        ("", "clock.ticks == 4", 4),
+        ("", "CSIM_TIME() > 2 and sum(one.balance for one in account) >= 30", 6),
+        ("", 'sim["clock"].ticks == 2', 2),
+    ],
+)
+def test_a_condition_sees_self_the_devices_and_the_time(opened, chosen, typed, time):
+    panel = opened(bank())
+    panel.source.devices.value = chosen
+    add_condition(panel, typed)
+    stop = panel.simulation.run(until=50)
+    assert (stop.reason, stop.time) == ("breakpoint", time)
+
+
+def test_a_condition_at_a_line_sees_its_locals(opened):
+    panel = opened(bank())
+    panel.source.devices.value = "account[1]"
+    click(panel, "self.balance += amount")
+    panel.inspector.tabs.value = "Breakpoints"
+    panel.refresh()
+    (row,) = panel.inspector.pages["Breakpoints"].rows
+    row.when.text.value = "amount == 4 and self.index == 1 and clock.ticks < CSIM_TIME() + 1"
+    row.when.button.click()
+    assert panel.simulation.run(until=50).time == 6
+    assert len(panel.simulation.active_breakpoints) == 1
+
+
+@pytest.mark.parametrize(
+    ("chosen", "typed", "says"),
+    [
+        ("", "self.balanse > 1", "No device has self.balanse"),
+        ("clock", "self.tick > 1", "self is clock, which has no variable 'tick'. Did you mean"),
+        ("", "amount > 1", "For a local, click its line"),
+        ("", "", "Type where to stop"),
+    ],
+)
+def test_a_condition_that_cannot_work_is_refused(opened, chosen, typed, says):
+    panel = opened(bank())
+    panel.source.devices.value = chosen
+    add_condition(panel, typed)
+    assert says in status(panel) and not panel.simulation.active_breakpoints
+
+
+def test_a_conditions_error_is_its_own(opened):
+    panel = opened(bank())
+    add_condition(panel, "1 / clock.ticks")
+    panel.controls.step.click()
+    assert "condition '1 / clock.ticks' failed, not the model: ZeroDivisionError" in status(panel)
+    assert panel.simulation.error is None
+
+
+def test_threads_left_on_a_synchron_are_a_warning_and_an_idle_receiver_is_not(opened, alone, pair):
+    stuck = alone(lambda self: WAIT(self.go), go=Synchron())
+    idle = pair(lambda self: None, lambda self: RECEIVE("in"))
+    for sim in (stuck, idle):
+        sim.run()
+    assert re.match(
+        r'<p class="warning"[^>]*>a\.\S+ is stuck in WAIT', opened(stuck).controls.status.value
+    )
+    assert opened(idle).controls.status.value.startswith('<p class=""')
+
+
+def test_advice_names_buttons(opened, alone):
+    panel = opened(alone(lambda self: 1 / 0))
+    panel.controls.step.click()
+    assert "Press Back" in status(panel) and panel.controls.step.disabled
+    panel.controls.back.click()
+    assert not panel.controls.step.disabled
+    panel.simulation.close()
+    panel.controls.step.click()
+    assert "Press Reset" in status(panel) and "()" not in status(panel)
+    panel = opened(tickers())
+    panel.simulation.run(until=5)
+    panel.controls.until.value = "2"
+    panel.controls.run.click()
+    assert status(panel).endswith("Type a later one, or go back with the slider.")
+
+
+def test_it_says_when_its_simulations_name_has_gone_to_another(notebook):
+    notebook("sim = Simulation(Model())", "panel = debug(sim)", "other = Simulation(Model())")
+    panel = notebook.names["panel"]
+    panel.refresh()
+    assert "another simulation" not in status(panel)
+    notebook("sim = other")
+    panel.refresh()
+    assert "sim is now another simulation" in status(panel)
+    panel.close()
+
+
+MOVES = st.one_of(
+    st.builds(Move, st.just("back"), st.integers(1, 4)),
+    st.builds(Move, st.just("goto"), st.integers(0, 12)),
+    st.just(Move("reset")),
+)
+
+
+@settings(max_examples=30)
+@given(MOVES, MOVES)
+def test_a_merged_move_ends_where_the_two_would(first, second):
+    apart, together = tickers(), tickers()
+    for sim, moves in [(apart, [first, second]), (together, [first.then(second)])]:
+        sim.step(12)
+        for move in moves if all(moves) else (first, second):
+            move.make(sim)
+    assert (apart.event_count, apart.furthest) == (together.event_count, together.furthest)

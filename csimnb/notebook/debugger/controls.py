@@ -1,16 +1,27 @@
 """The buttons, the clock, the slider over the history, and the reason for the last stop."""
 
 from collections.abc import Callable
+from functools import partial
 from math import inf
 from typing import Any
 
 import ipywidgets as widgets
 
+from csimnb.kernel import ModelError
+from csimnb.notebook.browser import Entry, page_code
+from csimnb.notebook.cell_watch import notebook_names
+from csimnb.notebook.debugger.moves import Move
 from csimnb.notebook.debugger.player import Player
-from csimnb.notebook.markup import bar, button, entry, escaped, styled, typed_time
+from csimnb.notebook.debugger.wording import Warnings, coming, sentence
+from csimnb.notebook.markup import bar, button, escaped, styled, typed_time
 
 _SPEEDS = {f"{speed:,}/s": speed for speed in (1, 2, 5, 10, 100, 1000)} | {"full speed": inf}
-_EVENTS = {"arrival": "a message reaches {}", "timeout": "{}.{} times out"}
+
+# Play moves the slider, so it must pause as soon as the user takes hold.
+_GRAB = """
+for (const kind of ["pointerdown", "focusin"])
+  box.addEventListener(kind, event => event.target.closest(".history") && tell(), true)
+"""
 
 
 class Controls:
@@ -18,17 +29,20 @@ class Controls:
 
     def __init__(self, player: Player, device: Callable[[], str]) -> None:
         self._player = player
-        self._painting = False
         sim = player.simulation
+        self._warnings = Warnings(sim, notebook_names())
+        self._slider_at = 0
 
-        def mover(label: str, icon: str, tip: str, action: Callable[[], object]) -> widgets.Button:
+        def mover(label: str, icon: str, tip: str, action: Move | Callable[[], object]) -> Any:
             return button(label, icon, tip, lambda: player.do(action, pause=True))
 
-        self.reset = mover("Reset", "undo", "Start again, with the latest definitions", sim.reset)
-        self.run_back = mover(
-            "Run back", "fast-backward", "Back to the previous breakpoint", sim.run_back
+        self.reset = mover(
+            "Reset", "undo", "Start again, with the latest definitions", Move("reset")
         )
-        self.back = mover("Back", "step-backward", "Undo one event", sim.back)
+        self.run_back = mover(
+            "Run back", "fast-backward", "Back to the previous breakpoint", Move("run_back")
+        )
+        self.back = mover("Back", "step-backward", "Undo one event", Move("back", 1))
         self.play = button("Play", "play", "Play or pause", lambda: player.do(self._toggle))
         self.play.button_style, self.play.layout.width = "primary", "72px"
         self.step = mover("Step", "step-forward", "Run one event", sim.step)
@@ -44,22 +58,24 @@ class Controls:
             options=_SPEEDS, value=player.speed, tooltip="Events a second", layout={"width": "92px"}
         )
         self.speed.observe(lambda change: setattr(player, "speed", change.new), "value")
-        self.until = entry("time", "72px", lambda: player.do(self._run_until))
-        self.run = button(
-            "Run until", "forward", "Run to this time", lambda: player.do(self._run_until)
-        )
+        self.run = button("Run until", "forward", "Run to this time")
+        until = Entry("time", self.run, lambda typed: player.do(partial(self._run_until, typed)))
+        self.until = until.text
         self.clock = styled(widgets.HTML(), "clock")
         self.history = widgets.IntSlider(max=0, continuous_update=False, tooltip="Go to an event")
         self.history.observe(self._go, "value")
         self.status = styled(widgets.HTML(), "status")
         self._total = styled(widgets.HTML(), "dim")
+        groups = [
+            bar(self.reset, self.run_back, self.back),
+            bar(self.play, self.speed),
+            bar(self.step, self.line, self.instant, self.device),
+            styled(until, "bar until"),
+        ]
+        grab = page_code(script=_GRAB, heard=lambda: player.call(self._pause))
         self.rows = [
-            bar(
-                *(self.reset, self.run_back, self.back, styled(self.play, "apart"), self.speed),
-                *(styled(self.step, "apart"), self.line, self.instant, self.device),
-                *(styled(self.run, "apart"), self.until),
-            ),
-            bar(self.clock, styled(self.history, "history grow"), self._total),
+            styled(widgets.HBox(groups), "buttons"),
+            bar(self.clock, styled(self.history, "history grow"), self._total, grab),
             self.status,
         ]
 
@@ -70,55 +86,28 @@ class Controls:
             self.play.description, self.play.icon = (
                 ("Pause", "pause") if playing else ("Play", "play")
             )
+        for forwards in (self.play, self.step, self.line, self.instant, self.device, self.run):
+            forwards.disabled = sim.error is not None
         self.clock.value = f'<span class="dim">time</span> <b>{sim.now:.10g}</b>'
         self._total.value = f"of {sim.furthest:,} events"
-        self._painting = True
+        self._slider_at = sim.event_count
         with self.history.hold_sync():
-            self.history.max = sim.furthest
+            # In this order, the maximum never pushes the value to somewhere else.
+            self.history.max = max(self.history.max, sim.furthest)
             self.history.value = sim.event_count
-        self._painting = False
-        kind, sentence = self.sentence()
-        coming = "" if kind or playing else self._coming()
-        status = (
-            f'<p class="{kind}" title="{escaped(f"{sentence} {coming}")}">{escaped(sentence)} '
-            f'<span class="dim">{escaped(coming)}</span></p>'
-        )
-        if outdated := ", ".join(sim.outdated):
-            change = (
-                f"The definition of {outdated} has changed. Reset starts again with the new one."
-            )
-            status += f'<p class="warning">{escaped(change)}</p>'
-        self.status.value = status
+            self.history.max = sim.furthest
+        kind, words = sentence(self._player)
+        ahead = "" if kind or playing else coming(sim)
+        self.status.value = (
+            f'<p class="{kind}" title="{escaped(f"{words} {ahead}")}">{escaped(words)} '
+            f'<span class="dim">{escaped(ahead)}</span></p>'
+        ) + "".join(f'<p class="warning">{escaped(one)}</p>' for one in self._warnings.sentences())
 
-    def sentence(self) -> tuple[str, str]:
-        """Return the class of the status line, and what it says."""
-        player = self._player
-        sim, stop = player.simulation, player.simulation.last_stop
-        if player.problem:
-            return "alarm", player.problem
-        if sim.error is not None:
-            notes = " ".join(getattr(sim.error, "__notes__", ())[-1:])
-            return "alarm", f"{type(sim.error).__name__}: {sim.error}. {notes}"
-        if player.playing:
-            return "", "Playing…"
-        if stop is None or not (stop.event_count or stop.detail or stop.time):
-            return "", "Ready. Step or play, or click a line of source to set a breakpoint."
-        return "alarm" if stop.reason in ("deadlock", "livelock") else "", str(stop)
-
-    def _coming(self) -> str:
-        """The next event, and those that tie with it, as a race is often hidden there."""
-        sim = self._player.simulation
-        is_midway = sim.position is not None and sim.position.state == "paused"
-        events = [] if is_midway else sim.table("events", most=4).to_numpy(object).tolist()
-        tied = [
-            _EVENTS.get(kind, "{}.{}").format(device, routine)
-            for time, device, routine, kind in events
-            if time == events[0][0]
-        ]
-        if not tied:
-            return ""
-        when = "in this instant" if events[0][0] == sim.now else f"at {events[0][0]:.10g}"
-        return f"Next, {when}: {', then '.join(tied[:3])}{', …' if len(tied) > 3 else '.'}"
+    def show_progress(self, replaying: bool, reached: int, total: int) -> None:
+        """Say how far a slow action has got. Another thread calls this while the action runs."""
+        share = f' value="{reached}" max="{total}"' if reached <= total else ""
+        doing = "Replaying the run" if replaying else "Running"
+        self.status.value = f"<p><progress{share}></progress> {doing}: event {reached:,}…</p>"
 
     def _toggle(self) -> None:
         if self._player.playing:
@@ -126,11 +115,20 @@ class Controls:
         else:
             self._player.play()
 
-    def _run_until(self) -> None:
-        typed = self.until.value.strip()
-        self._player.play(typed_time(typed) if typed else inf)
+    def _pause(self) -> None:
+        if self._player.playing:
+            self._player.playing = False
+            self._player.changed()
+
+    def _run_until(self, typed: str) -> None:
+        time, now = typed_time(typed.strip() or "inf"), self._player.simulation.now
+        if time < now:
+            raise ModelError(
+                f"The time is already {now:.10g}. Type a later one, or go back with the slider."
+            )
+        self._player.play(time)
 
     def _go(self, change: Any) -> None:
-        # The browser's values arrive locked, which tells them from a refresh on another thread.
-        if not self._painting or self.history._property_lock.get("value") == change.new:
-            self._player.do(lambda: self._player.simulation.goto(change.new), pause=True)
+        if change.new != self._slider_at:  # or else `refresh` has moved it
+            self._slider_at = change.new
+            self._player.do(Move("goto", change.new), pause=True)

@@ -4,8 +4,9 @@ from typing import Protocol
 
 import ipywidgets as widgets
 
+from csimnb.notebook.debugger.breakpoints import BreakpointsPage
 from csimnb.notebook.debugger.player import Player
-from csimnb.notebook.debugger.questions import BreakpointsPage, StackPage, WhyPage
+from csimnb.notebook.debugger.questions import StackPage, WhyPage
 from csimnb.notebook.debugger.tables import Sight, TablePage, VariablesPage
 from csimnb.notebook.markup import show, styled
 
@@ -49,7 +50,7 @@ class Inspector:
         self._state = 0
         self._moment: object = None
         children = [self.tabs, *(page.widget for page in self.pages.values())]
-        self.widget = styled(widgets.VBox(children), "pane inspector grow")
+        self.widget = styled(widgets.VBox(children), "page")
 
     def refresh(self, device: str, is_chosen: bool) -> None:
         """Show the simulation as it stands."""

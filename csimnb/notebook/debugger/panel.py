@@ -11,9 +11,11 @@ from csimnb.notebook.browser import page_code
 from csimnb.notebook.debugger.controls import Controls
 from csimnb.notebook.debugger.inspector import Inspector
 from csimnb.notebook.debugger.look import STYLE
+from csimnb.notebook.debugger.panes import Panes
 from csimnb.notebook.debugger.pictures import DiagramPane, TopologyPane, draw_recent
 from csimnb.notebook.debugger.player import Player
 from csimnb.notebook.debugger.source import SourcePane
+from csimnb.notebook.debugger.wording import sentence
 from csimnb.notebook.live import LiveBox
 from csimnb.notebook.markup import preformatted, show, styled
 from csimnb.plots.style import literal, new_figure
@@ -43,21 +45,24 @@ class Debugger(LiveBox):
 
     def __init__(self, simulation: Simulation) -> None:
         self.simulation = simulation
-        self.player = player = Player(simulation, self.refresh)
+        self.player = player = Player(simulation, self.refresh, self._show_progress)
         self.source = source = SourcePane(player)
         self.controls = Controls(player, lambda: source.device)
         self.diagram = DiagramPane(player)
         self.topology = TopologyPane(simulation)
         self.inspector = Inspector(player)
         self._pictured = ""  # the caption of the latest still
-        self.output = styled(widgets.HTML(tooltip="What the model has printed"), "pane output")
-        side = styled(widgets.VBox([self.topology.widget, self.output]), "side")
-        rows = [
-            *self.controls.rows,
-            styled(widgets.HBox([self.diagram.widget, source.widget]), "row"),
-            styled(widgets.HBox([side, self.inspector.widget]), "row lower"),
-            page_code(STYLE),
-        ]
+        self.output = styled(widgets.HTML(tooltip="What the model has printed"), "printed")
+        self.panes = Panes(
+            {
+                "diagram": self.diagram.widget,
+                "source": source.widget,
+                "map": self.topology.widget,
+                "inspector": self.inspector.widget,
+                "output": self.output,
+            }
+        )
+        rows = [*self.controls.rows, self.panes.widget, page_code(STYLE)]
         super().__init__(rows, "<Debugger: live while its kernel runs>")
         styled(self, "csimnb")
         self.refresh()
@@ -75,10 +80,9 @@ class Debugger(LiveBox):
         self.inspector.refresh(self.source.device, self.source.chosen is not None)
         printed = "".join(text for _, text in self.simulation.output[-_PRINTED:])
         self.output.value = preformatted("\n".join(printed.splitlines()[-_PRINTED:]))
-        show(self.output, printed)
-        self.diagram.refresh(
-            self.source.chosen
-        )  # the slowest last, while the browser does the rest
+        show(self.panes.boxes["output"], printed or self.panes.enlarged == "output")
+        # The slowest comes last, while the browser shows the rest.
+        self.diagram.refresh(self.source.chosen)
         self.player.later("still", _SETTLED, self._settled)
 
     def still(self) -> Figure:
@@ -100,11 +104,14 @@ class Debugger(LiveBox):
             player.close()
         super().close()
 
+    def _show_progress(self, replaying: bool, reached: int, total: int) -> None:
+        self.controls.show_progress(replaying, reached, total)
+
     def _after_cell(self) -> None:
         self.player.changed()
 
     def _caption(self) -> str:
-        return f"Debugger: {self.controls.sentence()[1]}"
+        return f"Debugger: {sentence(self.player)[1]}"
 
     def _settled(self) -> None:
         if self._pictured != self._caption() and not self.player.playing:

@@ -1,24 +1,25 @@
 """The two pictures: the end of the cause-effect diagram, and the topology."""
 
 from dataclasses import replace
+from functools import partial
 
 import ipywidgets as widgets
 from matplotlib.axes import Axes
 
 from csimnb.notebook.canvas import Picture
-from csimnb.notebook.debugger.look import DIAGRAM_SIZE
 from csimnb.notebook.debugger.player import Player
 from csimnb.notebook.markup import escaped, note, styled
 from csimnb.plots.diagram import Diagram, select
-from csimnb.plots.style import new_figure
+from csimnb.plots.style import new_figure, one_line
 from csimnb.plots.topology.scene import Detail, Scene
 from csimnb.plots.topology.svg import to_svg
 from csimnb.simulation.simulation import Simulation
 
 _DPI = 88
 _RECORDS = 120  # enough to fill the window, and to know what each thread in it waits for
-_WINDOW = 36  # places on the causal axis
-_LANES = 5
+_WIDTH, _HEIGHT = 480, 256  # pixels, until the page has told the pane's size
+_ZOOM = 1.5  # the most that the lettering grows with the pane
+_PLACE, _LANE = 0.17, 0.53  # inches, for a place on the causal axis and for a device
 _DETAIL = Detail(nodes=24, ports=6, resources=8, links=100)
 _NO_HISTORY = (
     "There is no diagram, because this simulation keeps no history. "
@@ -27,38 +28,42 @@ _NO_HISTORY = (
 
 
 def draw_recent(sim: Simulation, ax: Axes, chosen: str | None = None) -> None:
-    """Draw the latest records of the devices that were last active, and of the chosen one."""
-    trace = sim.recent_trace(_RECORDS)
-    lanes, notes = None, [] if len(trace) else ["step or play, and the diagram grows here"]
-    if len(trace.processors) > _LANES:
-        latest = [trace.processors[lane] for lane in trace.lane[::-1]]
-        first = [chosen] if chosen in trace.processors else []
-        kept = list(dict.fromkeys([*first, *latest]))[:_LANES]
-        lanes = [name for name in trace.processors if name in kept]
-        notes = [f"the {_LANES} devices last active"]
+    """Draw the latest records of the chosen device, and of as many of the last active as fit."""
+    box = ax.get_position(original=True).transformed(ax.figure.transFigure)
+    width, height = box.width / ax.figure.dpi, box.height / ax.figure.dpi
+    window, room = max(8, round(width / _PLACE)), max(2, int(height / _LANE))
+    trace = sim.recent_trace(max(_RECORDS, 3 * window))
+    notes = [] if len(trace) else ["step or play, and the diagram grows here"]
+    latest = [trace.processors[lane] for lane in trace.lane[::-1]]
+    active = list(dict.fromkeys([*filter(None, [chosen]), *latest, *trace.processors]))
+    if len(active) > room:
+        notes.append(f"the {room} devices last active")
+    selection = select(trace, processors=[one for one in trace.processors if one in active[:room]])
+    names = selection.names
+    if chosen and chosen not in names:
+        names = [*names, chosen]
+        notes += [f"{one_line(chosen, 30)} is quiet"] * bool(len(trace))
     # The usual notes count the records left out, which in a moving window is only noise.
-    drawn = Diagram(ax, replace(select(trace, processors=lanes), notes=notes), legend=False)
+    drawn = Diagram(ax, replace(selection, names=names, notes=notes), legend=False)
     left, right = drawn.selection.extent
-    left = max(left - 1, right - _WINDOW)
-    ax.set_xlim(left, left + _WINDOW)
+    left = max(left - 1, right - window)
+    ax.set_xlim(left, left + window)
 
 
 class DiagramPane:
-    """Draws again only when the simulation has moved."""
+    """Draws again only when the simulation has moved, or the pane has a new size."""
 
     def __init__(self, player: Player) -> None:
-        self._sim = player.simulation
+        self._player, self._sim = player, player.simulation
         self._drawn_for: object = None
         self.picture = None
         if not self._sim.is_recorded:
-            content = widgets.HTML(note(_NO_HISTORY))
-        else:
-            width, height = DIAGRAM_SIZE
-            figure = new_figure(width / _DPI, height / _DPI, dpi=_DPI, layout="none")
-            self._ax = figure.add_axes((0, 0, 1, 1))
-            self.picture = Picture(figure, lambda *size: None, width="100%")
-            content = self.picture.widget
-        self.widget = styled(widgets.Box([content]), "pane diagram")
+            self.widget = widgets.HTML(note(_NO_HISTORY))
+            return
+        figure = new_figure(_WIDTH / _DPI, _HEIGHT / _DPI, dpi=_DPI, layout="none")
+        self._ax = figure.add_axes((0, 0, 1, 1))
+        self.picture = Picture(figure, partial(player.call, self._resize), height="100%")
+        self.widget = self.picture.widget
 
     def refresh(self, chosen: str | None) -> None:
         """Show the simulation as it stands."""
@@ -69,13 +74,19 @@ class DiagramPane:
             draw_recent(self._sim, self._ax, chosen)
             self.picture.draw()
 
+    def _resize(self, width: float, height: float, sharpness: float) -> None:
+        assert self.picture is not None
+        self.picture.resize(width, height, sharpness, zoom=min(max(1, height / _HEIGHT), _ZOOM))
+        self._drawn_for = None
+        self._player.changed()
+
 
 class TopologyPane:
     """The devices and links, with what is going on in them."""
 
     def __init__(self, sim: Simulation) -> None:
         self.scene = Scene(sim, _DETAIL)
-        self.widget = styled(widgets.HTML(), "pane map")
+        self.widget = styled(widgets.HTML(), "page")
 
     def refresh(self) -> None:
         """Show the simulation as it stands."""

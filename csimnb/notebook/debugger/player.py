@@ -7,33 +7,48 @@ handed to that loop, and play is a chain of short slices there, between which ce
 import asyncio
 import signal
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from math import inf
 from time import perf_counter
 from typing import Any
 
 from csimnb.kernel import ModelError
+from csimnb.notebook.debugger.moves import Move
 from csimnb.simulation.simulation import Simulation
 
 _SLICE = 0.02  # seconds of running between looks at the mailbox
 _BREATH = 0.001  # a message takes several turns of the loop to get through
 _FRAME = 0.1  # the least time between two paints during play
 _RUNNING_SHARE = 4  # at full speed, this many times as long is spent running as painting
+_SLOW = 0.25  # seconds, after which an action shows its progress
+_GATHER = 0.1  # seconds without a click, after which those that piled up are all in
+
+Action = Move | Callable[[], object]
 
 
 class Player:
     """Runs actions and play. `paint` is called once after any number of changes.
 
     `speed` is in events a second. `problem` is why the last action was refused, if it was.
+    During a slow action, another thread calls `progress(replaying, event reached, of events)`.
     """
 
-    def __init__(self, simulation: Simulation, paint: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        simulation: Simulation,
+        paint: Callable[[], None],
+        progress: Callable[[bool, int, int], None],
+    ) -> None:
         self.simulation = simulation
         self.speed = 5.0
         self.playing = False
         self.problem = ""
-        self._paint = paint
+        self._paint, self._progress = paint, progress
+        self._pending: deque[Action] = deque()
+        self._gathering_until = 0.0
         self._until: float | None = None
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self._stale = self._closed = False
@@ -63,16 +78,12 @@ class Player:
         if self._loop is not None:
             self._timers[name] = self._loop.call_later(seconds, function)
 
-    def do(self, action: Callable[[], object], pause: bool = False) -> None:
-        """Perform an action of the user's, and show what came of it."""
+    def do(self, action: Action, pause: bool = False) -> None:
+        """Perform an action of the user's, and show what came of it.
 
-        def perform() -> None:
-            self.problem = ""
-            self.playing &= not pause
-            self._attempt(action)
-            self._repaint()
-
-        self.call(perform)
+        Moves that were asked for during a slow action are merged, as each may replay the run.
+        """
+        self.call(self._request, action, pause)
 
     def changed(self, *_news: object) -> None:
         """Note that the simulation has changed. A cell may step it a million times in a loop."""
@@ -94,6 +105,55 @@ class Player:
         for timer in self._timers.values():
             timer.cancel()
         self.simulation.unobserve(self.changed)
+
+    def _request(self, action: Action, pause: bool) -> None:
+        self.playing &= not pause
+        last = self._pending[-1] if self._pending else None
+        if isinstance(last, Move) and isinstance(action, Move) and (both := last.then(action)):
+            self._pending[-1] = both
+        else:
+            self._pending.append(action)
+        if self._loop is None or perf_counter() >= self._gathering_until:
+            self._perform()
+        else:
+            self._gathering_until = perf_counter() + _GATHER
+            self.later("perform", _GATHER, self._perform)
+
+    def _perform(self) -> None:
+        if not self._pending:
+            return
+        started = perf_counter()
+        while self._pending:
+            action, self.problem = self._pending.popleft(), ""
+            with self._reporting(action):
+                self._attempt(
+                    partial(action.make, self.simulation) if isinstance(action, Move) else action
+                )
+        was_slow = perf_counter() - started > _GATHER
+        self._repaint()
+        if was_slow:
+            self._gathering_until = perf_counter() + _GATHER
+
+    @contextmanager
+    def _reporting(self, action: Action) -> Iterator[None]:
+        """The action holds up the loop, so a thread tells how far it has got."""
+        sim, done = self.simulation, threading.Event()
+        start = sim.event_count
+        goal = action.events if isinstance(action, Move) and action.method == "goto" else None
+
+        def report() -> None:
+            while not done.wait(_SLOW):
+                reached = sim.event_count  # during a replay, it is the replay's
+                forwards = goal > start if goal is not None else not isinstance(action, Move)
+                self._progress(not forwards, reached, max(start, goal or 0))
+
+        reporter = threading.Thread(target=report, daemon=True)
+        reporter.start()
+        try:
+            yield
+        finally:
+            done.set()
+            reporter.join()
 
     def _slice(self) -> None:
         if not self.playing:

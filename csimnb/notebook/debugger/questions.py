@@ -1,36 +1,26 @@
-"""The pages that take a question: a thread's stack, why a variable changed, and where to stop."""
+"""The pages that take a question: a thread's stack, and why a variable changed."""
 
 import traceback
-from collections.abc import Callable
-from functools import partial
 from itertools import islice
 from typing import Any
 
 import ipywidgets as widgets
 from IPython.core.getipython import get_ipython
 
-from csimnb.debugging.breakpoints import Breakpoint
 from csimnb.kernel import ModelError
 from csimnb.notebook.debugger.player import Player
-from csimnb.notebook.debugger.tables import ROWS, Sight, plain_table
+from csimnb.notebook.debugger.tables import ROWS, Sight, page, plain_table
 from csimnb.notebook.markup import (
     Picker,
     bar,
     button,
-    entry,
-    escaped,
     note,
     preformatted,
     show,
     styled,
-    typed_time,
 )
 from csimnb.simulation.simulation import Simulation
 from csimnb.source.files import is_machinery
-
-
-def _page(controls: widgets.Widget, body: widgets.Widget) -> widgets.VBox:
-    return styled(widgets.VBox([controls, styled(body, "scroll")]), "page")
 
 
 class StackPage:
@@ -43,7 +33,7 @@ class StackPage:
         self.frames = Picker("Frame", lambda _frame: player.changed())
         self.body = widgets.HTML()
         self._bar = bar(self.threads, self.frames)
-        self.widget = _page(self._bar, self.body)
+        self.widget = page(self._bar, self.body)
 
     def refresh(self, sight: Sight) -> None:
         """Show the simulation as it stands."""
@@ -97,14 +87,14 @@ class WhyPage:
         self.variable = Picker("Variable", lambda _variable: player.do(self._ask))
         self.watch = button("Watch", "eye", "Stop whenever it changes", self._watch)
         self.body = widgets.HTML()
-        self.widget = _page(bar(styled(self.variable, "wide"), self.watch), self.body)
+        self.widget = page(bar(styled(self.variable, "wide"), self.watch), self.body)
 
     def refresh(self, sight: Sight) -> None:
         """Show the simulation as it stands."""
         sim, variable = self._sim, self.variable.value
         names = dict.fromkeys([*_variables(sim, sight.device), *filter(None, [variable])])
         self.variable.offer({"Why did … change?": None} | {name: name for name in names}, variable)
-        self.watch.disabled = variable is None
+        self.watch.disabled = variable is None or self._is_watched(variable)
         asked, self._asked = self._asked, False
         if variable is None:
             self.body.value = note("Choose a variable to see the events behind its last change.")
@@ -129,76 +119,16 @@ class WhyPage:
     def _ask(self) -> None:
         self._asked = True
 
+    def _is_watched(self, variable: str) -> bool:
+        points = self._sim.active_breakpoints
+        return any(f"{one.device}.{one.variable}" == variable for one in points)
+
     def _watch(self) -> None:
-        self._player.do(lambda: self._sim.watch(self.variable.value))
+        variable = self.variable.value
+        self._player.do(lambda: self._is_watched(variable) or self._sim.watch(variable))
 
 
 def _variables(sim: Simulation, device: str) -> list[str]:
     devices = list(sim) if sim.blueprint.model.roster.size <= ROWS else [device]
     names = (f"{one}.{name}" for one in devices for name in sim.variable_texts(one))
     return list(islice(names, 10 * ROWS))
-
-
-class BreakpointsPage:
-    """Lists the breakpoints and watches, and adds and removes them."""
-
-    def __init__(self, player: Player) -> None:
-        self._player, sim = player, player.simulation
-        self._kinds: dict[str, tuple[str, Callable[[str], object]]] = {
-            "watch": ("server.done", sim.watch),
-            "time": ("12.5", lambda typed: sim.break_at(time=typed_time(typed))),
-            "device": ("server", lambda typed: sim.break_at(device=typed)),
-            "routine": ("Server.start_up", lambda typed: sim.break_at(routine=typed)),
-            "condition": ('sim["server"].done > 3', lambda typed: sim.break_at(when=_test(typed))),
-        }
-        self.kind = widgets.Dropdown(options=list(self._kinds), tooltip="Kind of breakpoint")
-        self.kind.layout.width = "92px"
-        self.kind.observe(lambda _change: player.changed(), "value")
-        self.where = entry("", "auto", lambda: player.do(self._add))
-        self.add = button("Add", "plus", "Add this breakpoint", lambda: player.do(self._add))
-        self.clear = button(
-            "Clear all", "", "Remove every breakpoint", lambda: player.do(sim.clear_breakpoints)
-        )
-        self._listed: list[Breakpoint] = []
-        self._rows, self._rest = widgets.VBox(), widgets.HTML()
-        controls = bar(self.kind, styled(self.where, "grow"), self.add, self.clear)
-        self.widget = _page(controls, widgets.Box([widgets.VBox([self._rows, self._rest])]))
-
-    def refresh(self, sight: Sight) -> None:
-        """Show the simulation as it stands."""
-        points = self._player.simulation.active_breakpoints
-        self._listed = points[:ROWS]
-        self.where.placeholder = f"such as {self._kinds[self.kind.value][0]}"
-        for at in range(len(self._rows.children), len(self._listed)):
-            remove = button("", "times", "Remove this breakpoint", partial(self._remove, at))
-            self._rows.children += (styled(bar(remove, widgets.HTML()), "entry"),)
-        for at, row in enumerate(self._rows.children):
-            show(row, at < len(points))
-            if at < len(points):
-                hits = f"{points[at].hits:,} stop{'s' * (points[at].hits != 1)}"
-                words = escaped(f"{points[at].id}. {points[at].description}")
-                row.children[1].value = f'{words} <span class="dim">· {hits}</span>'
-        more = note(f"The first {ROWS}; sim.breakpoints has them all.") * (len(points) > ROWS)
-        self._rest.value = (
-            more if points else note("None. Add one here, or click a line of source.")
-        )
-
-    def _add(self) -> None:
-        self._kinds[self.kind.value][1](self.where.value.strip())
-        self.where.value = ""
-
-    def _remove(self, at: int) -> None:
-        for point in self._listed[at : at + 1]:
-            self._player.do(point.remove)
-
-
-def _test(typed: str) -> Callable[[Simulation], object]:
-    """The user's expression as a function of `sim`, which sees the notebook's names too."""
-    shell: Any = get_ipython()
-    code = compile(typed, "the condition", "eval")
-
-    def test(sim: Simulation) -> object:
-        return eval(code, {**(shell.user_ns if shell else {}), "sim": sim})
-
-    test.__name__ = typed
-    return test

@@ -27,6 +27,11 @@ class Sight(NamedTuple):
     is_chosen: bool  # by the user, rather than for having run last
 
 
+def page(controls: widgets.Widget, body: widgets.Widget) -> widgets.VBox:
+    """Return a page whose body scrolls under its controls."""
+    return styled(widgets.VBox([controls, styled(body, "scroll")]), "page")
+
+
 def rows_of(frame: pd.DataFrame) -> list[Row]:
     """Return a table's cells as text."""
     return [tuple(map(_brief, frame.columns, row)) for row in frame.to_numpy(object).tolist()]

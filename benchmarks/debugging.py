@@ -2,6 +2,10 @@
 
 import time
 
+import numpy as np
+import pandas as pd
+from scipy import stats
+
 from benchmarks.measure import best_times, print_table
 from csimnb import *
 
@@ -119,6 +123,36 @@ def one_step(count, events):
         return f"{step * 1e6:.0f}", f"{min(timed(refresh) for _ in range(10)) * 1e3:.1f}"
 
 
+def beside(value, act):
+    """Microseconds for a step of a model that uses a value, and milliseconds for back()."""
+
+    class User(Device):
+        def start_up(self):
+            while True:
+                DELAY(1)
+                act(value)
+
+    model = Model()
+    model.add("user", User)
+    with Simulation(model) as sim:
+        sim.step(100)
+        step = min(timed(lambda: [sim.step() for _ in range(100)]) for _ in range(5)) / 100
+        return f"{step * 1e6:.0f}", f"{timed(sim.back) * 1e3:.0f}"
+
+
+def notebook_values():
+    log = []
+    return {
+        "nothing": (None, id),
+        "a 100 MB array that it reads": (np.ones(12_500_000), lambda array: array[7]),
+        "a DataFrame of 100,000 rows that it reads": (pd.DataFrame({"x": np.ones(100_000)}), len),
+        "a DataFrame of 10 rows that it reads": (pd.DataFrame({"x": np.ones(10)}), len),
+        "a log that it adds to": (None, lambda _: log.append({"time": CSIM_TIME()})),
+        "a NumPy generator": (np.random.default_rng(1), lambda generator: generator.random()),
+        "a SciPy distribution": (stats.expon(), lambda distribution: distribution.rvs()),
+    }
+
+
 def main():
     recorded, plain = forwards(True), forwards(False)
     print_table(
@@ -140,6 +174,10 @@ def main():
     print_table(
         ["devices", "events behind it", "step, µs", "step and tables, ms"],
         ((f"{2 * n + 1:,}", f"{events:,}", *one_step(n, events)) for n, events in sizes),
+    )
+    print_table(
+        ["beside, in the notebook", "step, µs", "back() from event 600, ms"],
+        ((name, *beside(*use)) for name, use in notebook_values().items()),
     )
 
 

@@ -10,6 +10,8 @@ from IPython.core.magic import Magics, cell_magic, magics_class, no_var_expand
 
 from csimnb.kernel import ModelError
 from csimnb.model.device import Device, latest
+from csimnb.model.model import Model
+from csimnb.model.successors import supersede_model
 from csimnb.model.topology import parse_topology
 from csimnb.notebook.cells import Cell
 from csimnb.notebook.definitions import Definitions, is_type
@@ -28,6 +30,7 @@ class ModelMagics(Magics):
         super().__init__(shell)
         self.names: dict[str, Any] = shell.user_ns
         self.definitions = Definitions(self.names)
+        self._models: dict[str, Model] = {}
 
     @cell_magic
     @no_var_expand
@@ -97,6 +100,9 @@ class ModelMagics(Magics):
         name, quiet = self._result(cell, line, "model")
         text = "\n" * cell.line + cell.body
         model = self.names[name] = parse_topology(text, self.names, cell.remember(cell.body))
+        if name in self._models:
+            supersede_model(self._models[name], model, name)
+        self._models[name] = model
         if quiet:
             return None
         from csimnb.plots.topology import topology

@@ -14,11 +14,11 @@ from csimnb.replay.fingerprint import Fingerprint
 from csimnb.replay.journal import Journal
 from csimnb.running.drive import drive
 from csimnb.running.output import EVENTS, Capture, Printed
-from csimnb.state.snapshot import Swaps
+from csimnb.state.snapshot import Swaps, restore
 
 
 class Replay:
-    """Making one puts the surroundings back as they were at the start.
+    """Making one puts the notebook back as it was at the start.
 
     It keeps so many `records`, and notes in `hits` where `points` would have stopped it.
     """
@@ -41,11 +41,11 @@ class Replay:
         self.printed: Printed = deque(maxlen=EVENTS)
         self.moment = START
         self.edits_made = 0
-        if journal.start is not None:
-            journal.start.restore(Swaps(self.kernel.devices))
+        self.swap = Swaps(self.kernel.devices)
+        restore(journal.baseline.saved, self.swap)
 
     def fingerprint(self) -> Fingerprint:
-        return Fingerprint(self.kernel, self.journal.roots)
+        return Fingerprint(self.kernel, self.journal.baseline)
 
     def reach(self, target: Moment) -> None:
         """Go on to a moment, and make the edits up to and at it. One that has diverged may not."""
@@ -55,7 +55,7 @@ class Replay:
             self._run_to(edit.moment)
             if self.kernel.count != edit.moment.events:
                 return
-            self.journal.apply(edit, self.kernel)
+            edit.apply(self.kernel, self.swap)
             self.edits_made += 1
         self._run_to(target)
 

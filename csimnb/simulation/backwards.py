@@ -8,8 +8,8 @@ from csimnb.debugging.breakpoints import check_variable, split_variable
 from csimnb.debugging.moment import Moment
 from csimnb.kernel import whole
 from csimnb.model.device import latest
-from csimnb.replay.trial import Trial
-from csimnb.running.ctrl_c import HELD_CTRL_C
+from csimnb.model.model import Model
+from csimnb.model.successors import latest_model
 from csimnb.simulation.stop import Stop
 
 if TYPE_CHECKING:
@@ -20,6 +20,8 @@ from csimnb.simulation.base import RECORDS, SimulationBase
 
 
 class Backwards(SimulationBase):
+    model: Model
+
     def back(self, n: int = 1) -> Stop:
         """Go back `n` events. From a pause inside an event, or an error, 1 is to just before it.
 
@@ -47,9 +49,15 @@ class Backwards(SimulationBase):
             return self._run.run_back(self)
 
     def reset(self) -> Stop:
-        """Start again, with the latest definitions of the device types and the same breakpoints."""
+        """Start again, with the latest model and device types, and the same breakpoints.
+
+        Notebook values that the run changed are put back, unless others have changed them too.
+        """
         with self._observers:
-            return self._run.reset()
+            name, model = latest_model(self.model, self._run.made_at)
+            stop = self._run.reset(model if name else None)
+            self.model = model
+            return stop
 
     @property
     def furthest(self) -> int:
@@ -58,8 +66,9 @@ class Backwards(SimulationBase):
 
     @property
     def outdated(self) -> list[str]:
-        """The device types that have been redefined since. `reset()` picks them up."""
-        return [kind.__name__ for kind in self.blueprint.defaults if latest(kind) is not kind]
+        """The model and the device types that have been redefined since. `reset()` takes them."""
+        kinds = (kind.__name__ for kind in self.blueprint.defaults if latest(kind) is not kind)
+        return [name for name in (latest_model(self.model, self._run.made_at)[0], *kinds) if name]
 
     def why(self, variable: str, most: int = 20) -> DataFrame:
         """The chain of events that led to the last change of a variable, such as "sink.count".
@@ -74,7 +83,7 @@ class Backwards(SimulationBase):
         check_variable(self.kernel.devices[whose], name)
         if self.kernel.recorder is not None:
             return why(self.kernel.recorder, whose, name, most)
-        with HELD_CTRL_C, self._run, Trial(self._run, "replay this unrecorded run") as attempt:
-            attempt.to_present(RECORDS)
+        with self._run.replaying("replay this unrecorded run") as rewind:
+            rewind.check(RECORDS)
             assert self.kernel.recorder is not None  # it is the replay's
             return why(self.kernel.recorder, whose, name, most)

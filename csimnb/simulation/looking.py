@@ -59,18 +59,18 @@ class Looking(SimulationBase):
         roster = self.blueprint.model.roster
         place = roster.places.get(name)
         if place is None or not roster.groups[place].indexed:
-            return self._lend(roster.number(name))
+            return self._hand_out(roster.number(name))
         first = roster.firsts[place]
-        return [self._lend(first + index) for index in range(roster.groups[place].size)]
+        return [self._hand_out(first + index) for index in range(roster.groups[place].size)]
 
     def __iter__(self) -> Iterator[str]:
         """The devices' names."""
         return self.blueprint.model.roster.names()
 
-    def _lend(self, device: int) -> Any:
+    def _hand_out(self, device: int) -> Any:
         run = self._run
         if not run.busy and not run.kernel.closed:
-            run.journal.lend(run.kernel, device)
+            run.journal.track_device(run.kernel, device)
         return run.kernel.devices[device]
 
     def _ipython_key_completions_(self) -> list[str]:
@@ -79,7 +79,6 @@ class Looking(SimulationBase):
     def table(self, name: str, most: int | None = None, device: str | None = None) -> DataFrame:
         """A table, such as "threads", cut to `most` rows or to one device. It costs only those."""
         tables = {key: one for key, one in vars(Looking).items() if isinstance(one, Table)}
-        self._run.journal.is_exposed = True
         if name not in tables:
             raise ModelError(f"There is no table {name!r}. {suggest(name, tables, 'tables')}")
         most = None if most is None else whole(most, "most", 0)

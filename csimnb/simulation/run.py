@@ -5,6 +5,8 @@ from __future__ import annotations
 import warnings
 import weakref
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from math import inf
 from types import TracebackType
 from typing import TYPE_CHECKING
@@ -16,19 +18,21 @@ from csimnb.debugging.moment import INTERRUPT, LIVELOCK, START, Moment, Spot
 from csimnb.debugging.monitor import BreakpointMonitor, Hit, Memory
 from csimnb.kernel import CONTEXT, Kernel, ModelError, TaskFilter
 from csimnb.model.hints import add_hint
+from csimnb.model.model import Model
+from csimnb.model.successors import tick
+from csimnb.replay.edits import Edit
 from csimnb.replay.fingerprint import Fingerprint
-from csimnb.replay.journal import (
-    Edit,
-    Journal,
-    take_back,
-    users_own,
-)
-from csimnb.replay.trial import Trial
+from csimnb.replay.isolation import Isolation
+from csimnb.replay.journal import Journal
+from csimnb.replay.restart import Restart
+from csimnb.replay.rewind import Rewind
 from csimnb.running.build import Blueprint
+from csimnb.running.ctrl_c import HELD_CTRL_C
 from csimnb.running.drive import NO_LIMIT, drive
 from csimnb.running.lifetime import TURN, close_when_possible
-from csimnb.running.output import EVENTS, Capture, Printed, silence
+from csimnb.running.output import EVENTS, Capture, Printed
 from csimnb.simulation.stop import Stop, abandoned_units, stop_of
+from csimnb.state.snapshot import Saved, Swaps
 
 if TYPE_CHECKING:
     from csimnb.trace import Trace
@@ -40,7 +44,9 @@ class Run:
     def __init__(self, blueprint: Blueprint) -> None:
         self.breakpoints = Breakpoints()
         self.echo = True
+        self.made_at = tick()
         self.busy = False
+        self.isolation = Isolation.current  # a replay may run only the simulations that it makes
         self.warned: set[str] = set()
         with TURN:
             close_when_possible()
@@ -48,8 +54,9 @@ class Run:
 
     def _begin(self, journal: Journal, kernel: Kernel) -> None:
         self.journal = journal
-        self.proofs: dict[Moment, Fingerprint] = {}  # of moments that replays have vouched for
+        self.checked: dict[Moment, Fingerprint] = {}  # moments that a replay has been checked at
         self.undone: deque[Edit] = deque()  # by going back, until the history takes a new course
+        self.undone_objects: list[Saved] = []  # those that these edits gave to the model
         self.furthest = 0
         self._adopt(kernel, START, deque(maxlen=EVENTS))
 
@@ -71,13 +78,23 @@ class Run:
 
     def __enter__(self) -> None:
         """Take control from the user, and note what they have edited."""
+        self._take_control()
+        try:
+            self._note_edits()
+        except BaseException:
+            self.__exit__()
+            raise
+
+    def _note_edits(self) -> None:
+        if self.journal.resume(self.kernel, self.moment):
+            self._change_course()
+
+    def _take_control(self) -> None:
         with TURN:
             self.check_idle("run")
             if self.kernel.closed:
                 raise ModelError("This simulation is closed. reset() it, or make a new one.")
             self.kernel.claim()
-            if self.journal.resume(self.kernel, self.moment):
-                self._change_course()
             self.busy = TURN.acquire()
 
     def __exit__(self, *exception: object) -> None:
@@ -90,6 +107,8 @@ class Run:
                 f"A simulation cannot be {verb} from its own routines or conditions. "
                 "To stop, halt()."
             )
+        if Isolation.current and Isolation.current is not self.isolation and CONTEXT.running:
+            Isolation.current.forbid("runs another simulation")
 
     def reset_stats(self) -> None:
         if self.busy:  # a routine's doing, which a replay repeats by itself
@@ -97,11 +116,12 @@ class Run:
             return
         with TURN:
             self.journal.resume(self.kernel, self.moment)
-            self.journal.reset_stats(self.kernel, self.moment)
+            self.journal.add(Edit(self.moment, self.kernel.now))
+            self.kernel.reset_statistics()
             self._change_course()
 
     def _change_course(self) -> None:
-        self.proofs.pop(self.moment, None)
+        self.checked.pop(self.moment, None)
         self.undone.clear()
 
     # Forwards
@@ -142,7 +162,7 @@ class Run:
                 spot = monitor.spot or (LIVELOCK if reason == "livelock" else INTERRUPT)
                 self.moment = self.moment.then(kernel.count, spot if kernel.paused else None)
                 self.furthest = max(self.furthest, kernel.count)
-                self.journal.rest(kernel)
+                self.journal.pause(kernel, self.moment)
                 if self.undone and self.undone[0].moment.events < kernel.count:
                     self.undone.clear()
         if kernel.error is not None:
@@ -165,6 +185,8 @@ class Run:
 
     def go_forward(self, events: int) -> Stop:
         """Go to an event count, and on the way make again the edits that going back undid."""
+        if self.undone and any(map(Saved.differs, self.undone_objects)):
+            self.undone.clear()  # making them again would discard what the user has done since
         while self.undone and self.undone[0].moment.events <= events:
             edit = self.undone[0]
             self._run_to(edit.moment.events)
@@ -172,11 +194,16 @@ class Run:
                 if not self.undone or self.moment != edit.moment:
                     self.undone.clear()
                     break
-                self.journal.apply(edit, self.kernel)
+                edit.apply(self.kernel, Swaps(self.kernel.devices))
                 self.journal.edits.append(self.undone.popleft())
-                self.journal.rest(self.kernel, fresh=True)
-                self.proofs.pop(self.moment, None)
+                self.journal.track_afresh(self.kernel)
+                self.checked.pop(self.moment, None)
+        self._save_undone_objects()
         return self._run_to(events)
+
+    def _save_undone_objects(self) -> None:
+        brought = (edit.brought.saved for edit in self.undone if edit.brought)
+        self.undone_objects = [one.as_now() for saved in brought for one in saved]
 
     def _run_to(self, events: int) -> Stop:
         """Run past breakpoints and the model's own stops."""
@@ -237,18 +264,16 @@ class Run:
     # Backwards
 
     def go_back(self, simulation: object, target: Moment, hit: Hit | None = None) -> Stop:
-        with self:
-            journal = self.journal
-            later = [edit for edit in journal.edits if not edit.moment.leads_to(target)]
-            make_again = users_own(later)
-            with Trial(self, "go back") as attempt:
-                replay = attempt.back_to(target)
-                del journal.edits[replay.edits_made :]
-                self._retire(later)
+        with self.replaying("go back") as rewind:
+            is_new_course = rewind.is_edited
+            replay, later = rewind.back_to(target)
             self._adopt(replay.kernel, target, replay.printed)
+            if is_new_course:
+                self.undone.clear()
             self.undone.extendleft(reversed(later))
-            journal.rest(replay.kernel, fresh=True)
-            make_again()
+            if rewind.kept:
+                self.undone.clear()
+            self._save_undone_objects()
             if hit is not None:
                 self.kernel.move_clock(hit.now)
             BreakpointMonitor(self.kernel, self.breakpoints, simulation, self.memory).prime()
@@ -259,34 +284,48 @@ class Run:
     def run_back(self, simulation: object) -> Stop:
         found = None
         if self.breakpoints.active:
-            with self, Trial(self, "go back") as attempt:
-                found = attempt.last_hit(simulation)
+            with self.replaying("go back") as rewind:
+                found = rewind.last_hit(simulation)
         return self.go_back(simulation, *(found or (START, None)))
 
-    def reset(self) -> Stop:
+    @contextmanager
+    def replaying(self, aim: str) -> Iterator[Rewind]:
+        """Take control for replays, which leave no trace unless one is kept."""
+        with HELD_CTRL_C:
+            self._take_control()
+            try:
+                with Rewind(self, aim) as rewind:
+                    yield rewind
+            finally:
+                self.__exit__()
+
+    def reset(self, model: Model | None) -> Stop:
+        """Start again, with this model if one is given."""
         with TURN:
             self.check_idle("reset")
             old, was = self.journal, self.journal.blueprint
-            blueprint = Blueprint(was.model, was.seed, was.records, was.livelock_limit)
-            if old.start is not None:
-                old.resume(self.kernel, self.moment)
-            make_again = users_own(old.edits, restarting=True)
-            unseen = old.unseen_edits()
-            journal, kernel = old.build(lambda: (Journal(blueprint), blueprint.build()))
-            with silence():
-                self._retire([])
-            if old.start is not None and old.is_complete:
-                take_back(old.edits)
-                old.start.restore(leaving=unseen)
-                make_again()
+            blueprint = Blueprint(model or was.model, was.seed, was.records, was.livelock_limit)
+            self.busy, restart = True, None
+            try:
+                if old.baseline.snapshots:
+                    self._note_edits()
+                    restart = Restart(self)
+            finally:
+                self.busy = False
+
+            def build() -> tuple[Journal, Kernel]:
+                return Journal(blueprint), blueprint.build()
+
+            journal, kernel = build() if model else old.build(build)
+            if restart is not None:
+                restart.carry_out()
+            self.close()
             self._begin(journal, kernel)
             lost = self.breakpoints.carry_over(kernel, self.listing)
         names = [f"breakpoint {point.id} ({point.description})" for point in lost]
-        return self._stop("step", [], f"{', '.join(names)} no longer fitted" * bool(lost))
-
-    def _retire(self, undone: list[Edit]) -> None:
-        """Close the kernel that is being replaced, and undo what its `finally` blocks do."""
-        surroundings = self.journal.everything()
-        self.close()
-        take_back(undone)
-        surroundings.restore()
+        clauses = [f"{', '.join(names)} no longer fitted"] * bool(lost)
+        if restart is not None and restart.left:
+            clauses.append(
+                f"could not safely rewind {', '.join(restart.left)}, and left that alone"
+            )
+        return self._stop("step", [], "; ".join(clauses))

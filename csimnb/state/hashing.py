@@ -1,79 +1,116 @@
-"""Hashing values by content."""
+"""Hashing values by content. A hash is the same in every process."""
 
 from __future__ import annotations
 
 import marshal
-from collections.abc import Iterable
-from enum import Enum
-from types import MethodType
+from collections.abc import Iterable, Mapping
+from hashlib import blake2b
+from itertools import chain
+from types import BuiltinMethodType, MethodType
 from typing import Any
 
-from csimnb.kernel import (
-    Actor,
-    Digest,
-    Entry,
-    Facility,
-    Store,
-    text,
-)
-from csimnb.state.kinds import ATOMS, CODE, LEAF, Data, is_constant, kind_of
+from csimnb.kernel import Actor, Entry, Facility, Store, text
+from csimnb.state.catalogue import LIST, kinds_of
+from csimnb.state.kinds import Entries, Fields, Kind, Unordered
+from csimnb.state.snapshot import CODE
+from csimnb.state.values import ATOMS, are_constant, is_constant
+
+
+def _bytes(tokens: Any) -> bytes:
+    return marshal.dumps(tokens, 2)  # version 2 does not depend on what is shared
 
 
 class Hasher:
-    """Hashes values by content. An object that it has met before counts only as that object."""
+    """An object that it has met before counts only as that object, and so does a `known` one.
 
-    def __init__(self) -> None:
+    `known` gives a number for the id of each.
+    """
+
+    def __init__(self, known: Mapping[int, int] | None = None) -> None:
+        self.known = known or {}
         self.numbers: dict[int, int] = {}
         self.objects: list[Any] = []
         self.done = 0
 
     def __call__(self, values: Iterable[Any]) -> int:
-        tokens = [value if type(value) in ATOMS else self._token(value) for value in values]
-        result = hash(marshal.dumps(tokens, 2))
+        return self._finish(self._tokens(values))
+
+    def of_state(self, owner: object, kind: Kind) -> int:
+        """The hash of one kind of state of an object, whether or not the object is known."""
+        return self._finish(self._state(owner, kind))
+
+    def _finish(self, tokens: Any) -> int:
+        digest = blake2b(_bytes(tokens), digest_size=8)
         while self.done < len(self.objects):
-            result = hash((result, self._content(self.objects[self.done])))
+            digest.update(_bytes(self._content(self.objects[self.done])))
             self.done += 1
-        return result
+        return int.from_bytes(digest.digest())
+
+    def _tokens(self, values: Iterable[Any]) -> list[Any]:
+        return [value if type(value) in ATOMS else self._token(value) for value in values]
 
     def _token(self, value: Any) -> Any:
-        if type(value) in ATOMS:
-            return value
+        cls = type(value)
+        if isinstance(value, float) and not getattr(value, "__dict__", None):
+            return float(value)
+        if cls is tuple:  # equal ones may or may not be one object
+            return tuple(self._tokens(value))
+        if is_constant(cls):
+            return ["constant", repr(value)]
         if isinstance(value, Actor):
             return ["device", value._number]
-        if type(value) is MethodType:
-            return [value.__name__, self._token(value.__self__)]
-        if isinstance(value, tuple) and len(value) < 20:  # equal ones may or may not be one object
-            return tuple(map(self._token, value))
+        if cls is MethodType or cls is BuiltinMethodType:
+            return ["method", getattr(value, "__name__", ""), self._token(value.__self__)]
+        if isinstance(value, CODE):
+            return ["code", value.__name__]
+        if id(value) in self.known:
+            return ["known", self.known[id(value)]]
         if id(value) not in self.numbers:
             self.numbers[id(value)] = len(self.objects)
             self.objects.append(value)
         return [self.numbers[id(value)]]
 
-    def _content(self, value: Any) -> Any:
-        if isinstance(value, set | frozenset):
-            return Digest(value).hash
-        if type(value) in (list, tuple, dict) and _is_plain(value):
-            return marshal.dumps(value, 2)  # version 2 does not depend on what is shared
-        kind = kind_of(value)
-        if isinstance(kind, Data):
-            return kind.plain(kind.save(value))
-        if kind is CODE:
-            return value.__name__
+    def _content(self, value: Any) -> list[Any]:
         if isinstance(value, Store):
-            parts = list(value.items)
-        elif kind is LEAF:
-            hashes: object = type(value).__hash__
-            by_value = hashes is not None and hashes is not object.__hash__
-            shows = by_value or isinstance(value, Facility | Entry | Enum)
-            return (repr if isinstance(value, float) else text)(value) if shows else 0
-        else:
-            state = kind.save(value)
-            parts = [*state, *state.values()] if isinstance(state, dict) else state
-        return marshal.dumps([type(value).__name__, *map(self._token, parts)], 2)
+            return self._tokens(value.items)
+        if isinstance(value, Facility | Entry):
+            return [text(value)]
+        return [type(value).__name__, *(self._state(value, kind) for kind in kinds_of(value))]
+
+    def _state(self, owner: Any, kind: Kind) -> Any:
+        state = kind.read(owner)
+        if isinstance(kind, Entries):
+            return self._tokens(chain(state, state.values()))
+        if isinstance(kind, Fields):
+            return self._tokens(chain.from_iterable(sorted(state.items())))
+        if isinstance(kind, Unordered):
+            state = sorted(state, key=self._rank)
+        elif kind is LIST and len(state) > 8 and (cells := _cells_of_rows(state)):
+            return "rows", list(map(len, state)), self._tokens(cells)
+        return self._tokens(state)
+
+    def _rank(self, member: Any) -> bytes:
+        """An order for the members of a set that does not depend on their addresses."""
+        if type(member) in ATOMS:
+            return _bytes(member)
+        if type(member) is tuple:
+            return b"".join(map(self._rank, member))
+        kinds = kinds_of(member)
+        if not kinds or id(member) in self.numbers or id(member) in self.known:
+            return _bytes(self._token(member))
+        parts = (part for kind in kinds for part in kind.parts(kind.read(member)))
+        return _bytes(self._tokens(part for part in parts if is_constant(type(part))))
 
 
-def _is_plain(value: Any) -> bool:
-    return is_constant(value) and (type(value) is not dict or is_constant(value.values()))
+def _cells_of_rows(rows: tuple[Any, ...]) -> list[Any]:
+    """All that is in a log of flat dicts or tuples, which is quicker to hash at once; or []."""
+    types = set(map(type, rows))
+    if types != {tuple} and types != {dict}:
+        return []
+    cells = list(chain.from_iterable(rows))
+    if types == {dict}:
+        cells += chain.from_iterable(map(dict.values, rows))
+    return cells if are_constant(cells) else []
 
 
 def content_hash(value: object) -> int:

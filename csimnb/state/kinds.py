@@ -1,369 +1,239 @@
-"""How to save, compare and restore one object, for each kind of object that users keep state in.
+"""The kinds of state that an object can have, and how to read, compare and restore each.
 
-A state is shallow: it refers to the object's parts, which have states of their own.
+A state is a tuple or a dict. It is shallow: it refers to the object's parts, which have their own.
 """
 
 from __future__ import annotations
 
 import io
 import itertools
-import marshal
-import random
-import sys
-from array import array
-from ast import literal_eval
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from copy import copy
-from enum import Enum
-from functools import lru_cache, partial
-from operator import attrgetter, length_hint, methodcaller
-from types import BuiltinMethodType, CellType, FunctionType, MethodType, ModuleType
+import pickle
+import warnings
+from collections.abc import Callable, Iterable
+from math import inf
+from types import FunctionType, ModuleType
 from typing import Any
 
-from csimnb.kernel import NOT_VARIABLES, Actor, Digest, Entry, Message, variables_of
-from csimnb.source.files import is_library_module
-from csimnb.state.scopes import ABSENT, Scope, identical, scopes_of
+from csimnb.kernel import Actor
+from csimnb.state.values import ABSENT, ATOMS, are_constant, same, same_items
 
-ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes})
-_PLAIN_LIBRARIES = ("argparse", "collections", "networkx", "queue", "types")
+__all__ = ["ATOMS"]
+
 Swap = Callable[[Any], Any]
-
-
-def is_constant(values: Any) -> bool:
-    """Whether a collection holds only numbers and text, or only tuples of those. It is quick."""
-    types = set(map(type, values))
-    if types == {tuple}:
-        types = set(map(type, itertools.chain.from_iterable(values)))
-    return types <= ATOMS
+WHOLE: Any = object()  # in place of a key
 
 
 class Kind:
-    """As itself, an object that never changes, but leads to some that may."""
+    """State that `read(owner)` gives and `write(owner, state)` sets.
 
-    changes = False
-
-    def __init__(self, save: Callable[[Any], Any] = tuple) -> None:
-        self.save = save
-
-    def parts(self, state: Any) -> Iterable[Any]:
-        return state  # type: ignore[no-any-return]
-
-    def differs(self, owner: Any, state: Any) -> bool:
-        return False
-
-    def restore(self, owner: Any, state: Any, swap: Swap) -> None:
-        """Put a state back, with each part replaced by `swap(part)`."""
-
-    def change(self, owner: Any, state: Any) -> tuple[Kind, Any]:
-        """A kind and a state whose restoring repeats what has happened since `state`."""
-        return self, self.save(owner)
-
-
-class Items(Kind):
-    """A list, deque or set."""
-
-    changes = True
-
-    def differs(self, owner: Any, state: Any) -> bool:
-        return not identical(owner, state)
-
-    def restore(self, owner: Any, state: Any, swap: Swap) -> None:
-        items = _swapped(state, swap)
-        if not identical(owner, items):
-            owner.clear()
-            (owner.update if isinstance(owner, set) else owner.extend)(items)
-
-
-class Ending(Kind):
-    """The last items of a list that is too long to copy whole, or that is only added to."""
-
-    changes = True
-
-    def __init__(self, most: int) -> None:
-        super().__init__(lambda owner: (max(0, len(owner) - most), owner[-most:]))
-
-    def parts(self, state: Any) -> Iterable[Any]:
-        return ()
-
-    def differs(self, owner: Any, state: Any) -> bool:
-        start, items = state
-        return len(owner) != start + len(items) or not identical(owner[start:], items)
-
-    def can_restore(self, owner: Any, state: Any) -> bool:
-        start, items = state
-        return not start or identical(owner[start : start + len(items)], items)
-
-    def restore(self, owner: Any, state: Any, swap: Swap) -> None:
-        if self.can_restore(owner, state):
-            owner[state[0] :] = state[1]
-
-    def change(self, owner: Any, state: Any) -> tuple[Kind, Any]:
-        start, items = state
-        end = start + len(items)
-        if identical(owner[start:end], items):
-            return APPENDED, [end, *owner[end:]]
-        return ITEMS, tuple(owner)
-
-
-class Appended(Kind):
-    changes = True
-
-    def restore(self, owner: Any, state: Any, swap: Swap) -> None:
-        owner[state[0] :] = _swapped(state[1:], swap)
-
-
-class Size(Kind):
-    """Only the length of any other collection that is too large to copy."""
-
-    changes = True
-
-    def parts(self, state: Any) -> Iterable[Any]:
-        return ()
-
-    def differs(self, owner: Any, state: Any) -> bool:
-        return bool(len(owner) != state)
-
-    def change(self, owner: Any, state: Any) -> tuple[Kind, Any]:
-        kind = kind_of(owner)
-        return kind, kind.save(owner)
-
-
-class Fields(Kind):
-    """Values by name or key. `write(owner, key, value)` sets one, or removes it if ABSENT."""
-
-    changes = True
-
-    def __init__(self, save: Callable[[Any], Any], write: Callable[[Any, Any, Any], None]) -> None:
-        super().__init__(save)
-        self.write = write
-        self.patch = Patch(self)
-
-    def parts(self, state: Any) -> Iterable[Any]:
-        return state.values()  # type: ignore[no-any-return]
-
-    def differs(self, owner: Any, state: Any) -> bool:
-        now = self.save(owner)
-        return now is not state and (
-            not identical(now.values(), state.values()) or list(now) != list(state)
-        )
-
-    def restore(self, owner: Any, state: Any, swap: Swap) -> None:
-        wanted = dict(zip(_swapped(state, swap), _swapped(state.values(), swap), strict=True))
-        if not self.differs(owner, wanted):
-            return
-        if isinstance(owner, dict):  # its order counts
-            owner.clear()
-        for key, value in _changed(self.save(owner), wanted).items():
-            self.write(owner, key, value)
-
-    def change(self, owner: Any, state: Any) -> tuple[Kind, Any]:
-        return self.patch, _changed(state, self.save(owner))
-
-
-class Patch(Kind):
-    """Some fields only."""
-
-    changes = True
-
-    def __init__(self, whole: Fields) -> None:
-        super().__init__(whole.save)
-        self.whole = whole
-
-    def parts(self, state: Any) -> Iterable[Any]:
-        return state.values()  # type: ignore[no-any-return]
-
-    def restore(self, owner: Any, state: Any, swap: Swap) -> None:
-        for key, value in state.items():
-            self.whole.write(owner, swap(key), swap(value))
-
-
-class Data(Kind):
-    """An object whose state is plain data: a random generator, an array or a table."""
-
-    changes = True
+    With no `write` it never changes, though its parts may. `size` is roughly what reading costs.
+    """
 
     def __init__(
         self,
-        save: Callable[[Any], Any],
-        load: Callable[[Any, Any], object],
-        plain: Callable[[Any], Any] = lambda state: state,
+        read: Callable[[Any], Any],
+        write: Callable[..., object] | None = None,
+        size: Callable[[Any], float] = lambda owner: 0,
     ) -> None:
-        super().__init__(save)
-        self.load = load
-        self.plain = plain  # turns a state into something that == compares
+        self.read = read
+        self.write: Any = write
+        self.size = size
+        self.can_change = write is not None
 
-    def parts(self, state: Any) -> Iterable[Any]:
-        return ()
+    def save(self, owner: Any) -> Any:
+        return self.read(owner)
+
+    def parts(self, state: Any) -> tuple[Any, ...]:
+        return state  # type: ignore[no-any-return]
 
     def differs(self, owner: Any, state: Any) -> bool:
-        return bool(self.plain(self.save(owner)) != self.plain(state))
+        return not same_items(self.read(owner), state)
+
+    def changes(self, owner: Any, state: Any) -> dict[Any, Any]:
+        """What `put` must be given to repeat what has happened since `state`, by key."""
+        return {WHOLE: self.save(owner)}
+
+    def can_restore(self, owner: Any, state: Any) -> bool:
+        return True
 
     def restore(self, owner: Any, state: Any, swap: Swap) -> None:
-        if self.differs(owner, state):
-            self.load(owner, state)
+        """Put a state back, with each part replaced by `swap(part)`."""
+        wanted = _swapped(state, swap)
+        if self.differs(owner, wanted):
+            self.write(owner, wanted)
 
-
-class Cursor(Data):
-    """An iterator that can be copied. It cannot be set back, so a snapshot replaces it instead."""
-
-    def __init__(self, duplicate: Callable[[Any], Any], position: Callable[[Any], Any]) -> None:
-        super().__init__(duplicate, self._advance, position)
-
-    def _advance(self, owner: Any, state: Any) -> None:
-        for _ in itertools.islice(owner, 1_000_000):
-            if not self.differs(owner, state):
-                return
-
-
-def _copy_count(count: Any) -> Any:
-    return itertools.count(*literal_eval(f"{repr(count)[5:-1]},)"))  # copy() of it is deprecated
+    def put(self, owner: Any, key: Any, value: Any, swap: Swap) -> None:
+        self.restore(owner, value, swap)
 
 
 def _swapped(values: Any, swap: Swap) -> Any:
-    return values if is_constant(values) else [swap(one) for one in values]
+    return values if are_constant(values) else tuple(map(swap, values))
 
 
-def _changed(old: dict[Any, Any], new: dict[Any, Any]) -> dict[Any, Any]:
-    removed = dict.fromkeys(old.keys() - new.keys(), ABSENT)
-    return removed | {key: value for key, value in new.items() if old.get(key, ABSENT) is not value}
+class Generator(Kind):
+    """The position of a random generator."""
 
 
-def _write_item(owner: Any, key: Any, value: Any) -> None:
-    if value is ABSENT:
-        owner.pop(key, None)
-    else:
-        owner[key] = value
+class Unordered(Kind):
+    """The items of a set."""
+
+    def differs(self, owner: Any, state: Any) -> bool:
+        return super().differs(owner, state) and set(self.read(owner)) != set(state)
 
 
-def _attributes(owner: Any) -> dict[str, Any]:
-    found = dict(getattr(owner, "__dict__", ()))
-    for base in type(owner).__mro__[:-1]:
-        for name in vars(base).get("__slots__", ()):
-            if not name.startswith("__") and hasattr(owner, name):
-                found[name] = getattr(owner, name)
-    return found
+class Fields(Kind):
+    """Values by name. `write(owner, name, value)` sets one, or removes it if that is ABSENT."""
+
+    def parts(self, state: Any) -> tuple[Any, ...]:
+        return tuple(state.values())
+
+    def differs(self, owner: Any, state: Any) -> bool:
+        now = self.read(owner)
+        return not _same_fields(now, state) and bool(_changed_fields(state, now))
+
+    def changes(self, owner: Any, state: Any) -> dict[Any, Any]:
+        return _changed_fields(state, self.read(owner)) or super().changes(owner, state)
+
+    def restore(self, owner: Any, state: Any, swap: Swap) -> None:
+        wanted = dict(zip(_swapped(state, swap), _swapped(state.values(), swap), strict=True))
+        if self.differs(owner, wanted):
+            self._load(owner, wanted)
+
+    def _load(self, owner: Any, wanted: dict[Any, Any]) -> None:
+        for key, value in _changed_fields(self.read(owner), wanted).items():
+            self.write(owner, key, value)
+
+    def put(self, owner: Any, key: Any, value: Any, swap: Swap) -> None:
+        if key is WHOLE:
+            self.restore(owner, value, swap)
+        else:
+            self.write(owner, swap(key), swap(value))
 
 
-def _write_attribute(owner: Any, name: str, value: Any) -> None:
-    if value is ABSENT:
-        object.__delattr__(owner, name)
-    else:
-        object.__setattr__(owner, name, value)
+def _same_fields(one: dict[Any, Any], other: dict[Any, Any]) -> bool:
+    return same_items(one.values(), other.values()) and same_items(one, other)
 
 
-def _device_values(device: Any) -> dict[str, Any]:
-    streams = {"_random": device._random, "_streams": getattr(device, "_streams", None)}
-    return variables_of(device) | streams
+def _changed_fields(old: dict[Any, Any], new: dict[Any, Any]) -> dict[Any, Any]:
+    changed = {key: value for key, value in new.items() if not same(old.get(key, ABSENT), value)}
+    return dict.fromkeys(old.keys() - new.keys(), ABSENT) | changed
 
 
-def _write_variable(device: Any, name: str, value: Any) -> None:
-    if name in NOT_VARIABLES:
-        _write_attribute(device, name, value)
-    elif value is ABSENT:
-        delattr(device, name)
-    else:
-        setattr(device, name, value)
+class Entries(Fields):
+    """The entries of a dict, in their order. It uses the methods of `base`, not a subclass's."""
+
+    def __init__(self, base: Any) -> None:
+        super().__init__(lambda owner: dict(base.items(owner)), self._write, base.__len__)
+        self.base = base
+
+    def parts(self, state: Any) -> tuple[Any, ...]:
+        return *state.values(), *(() if are_constant(state) else state)
+
+    def differs(self, owner: Any, state: Any) -> bool:
+        return not _same_fields(owner if type(owner) is dict else self.read(owner), state)
+
+    def _load(self, owner: Any, wanted: dict[Any, Any]) -> None:
+        self.base.clear(owner)
+        super()._load(owner, wanted)
+
+    def _write(self, owner: Any, key: Any, value: Any) -> None:
+        if value is ABSENT:
+            self.base.pop(owner, key, None)
+        else:
+            self.base.__setitem__(owner, key, value)
 
 
-def _flat(state: Any) -> Any:
-    """An array, or the state of a NumPy generator, as something that `==` compares."""
-    if isinstance(state, dict):
-        return tuple(map(_flat, state.values()))
-    if not hasattr(state, "tobytes"):
+class Length(Kind):
+    """Only the length of a list. It tells that items were added, and nothing about the others."""
+
+    def __init__(self) -> None:
+        super().__init__(lambda owner: (len(owner),), self._write)
+
+    def changes(self, owner: Any, state: Any) -> dict[Any, Any]:
+        start = state[0] if owner else 0
+        return {WHOLE: (start, *owner[start:])} if len(owner) >= start else {}
+
+    def put(self, owner: Any, key: Any, value: Any, swap: Swap) -> None:
+        self._write(owner, _swapped(value, swap))
+
+    def _write(self, owner: Any, state: Any) -> None:
+        owner[state[0] :] = state[1:]
+
+
+class WithCopy(tuple[Any, ...]):
+    """A state that is good for comparing, and a copy of its owner for restoring."""
+
+    copy: Any
+
+
+class Copied(Kind):
+    """State that `write(owner, copy)` restores from a copy of the owner."""
+
+    def __init__(self, duplicate: Callable[[Any], Any], *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.duplicate = duplicate
+
+    def save(self, owner: Any) -> Any:
+        state = WithCopy(self.read(owner))
+        state.copy = self.duplicate(owner)
         return state
-    return Digest(state).hash if state.dtype.hasobject else state.tobytes()
+
+    def restore(self, owner: Any, state: Any, swap: Swap) -> None:
+        if self.differs(owner, state):
+            self.write(owner, self.duplicate(state.copy))
 
 
-def _load_slice(owner: Any, state: Any) -> None:
-    owner[:] = state
+class Cursor(Copied):
+    """The position of an iterator. It cannot be set back, so those who hold it get a copy."""
+
+    def __init__(self, duplicate: Callable[[Any], Any], read: Callable[[Any], Any]) -> None:
+        super().__init__(duplicate, read, self._advance)
+
+    def _advance(self, owner: Any, copy: Any) -> None:
+        wanted = self.read(copy)
+        for _ in itertools.islice(owner, 1_000_000):
+            if not self.differs(owner, wanted):
+                return
 
 
-def _load_table(owner: Any, state: Any) -> None:
-    owner.__init__(state.copy())
+class Unrestorable(Kind):
+    """State that can at best be compared. `read` gives None where it cannot be read either."""
+
+    def __init__(self, read: Callable[[Any], Any]) -> None:
+        super().__init__(lambda owner: _or_unknown(read(owner)), lambda *_: None, lambda _: inf)
+
+    def can_restore(self, owner: Any, state: Any) -> bool:
+        return state is not _UNKNOWN and not self.differs(owner, state)
+
+    def restore(self, owner: Any, state: Any, swap: Swap) -> None:
+        pass
 
 
-def _table_bytes(table: Any) -> bytes:
-    from pandas.util import hash_pandas_object
+_UNKNOWN = ("unknown",)
 
+
+def _or_unknown(state: Iterable[Any] | None) -> tuple[Any, ...]:
+    return _UNKNOWN if state is None else tuple(state)
+
+
+def pickled(owner: Any) -> tuple[Any, ...] | None:
+    """The bytes of an object of any type, then the code and devices that it refers to."""
+    file = io.BytesIO()
+    pickler = _Pickler(file, 5)
+    pickler.named = []
     try:
-        return bytes(hash_pandas_object(table).to_numpy()) + str(table.keys()).encode()
-    except TypeError:  # its cells hold lists, say
-        return _table_bytes(table.astype(str))
+        with warnings.catch_warnings(action="ignore"):
+            pickler.dump(owner)
+    except Exception:  # a class can refuse with any error that it likes
+        return None
+    return file.getvalue(), *pickler.named
 
 
-LEAF = Kind(lambda owner: ())
-UNREWINDABLE = Kind(lambda owner: ())  # a file or an iterator
-TUPLE = Kind()
-ITEMS = Items()
-APPENDED = Appended()
-SIZE = Size(len)
-DICT = Fields(dict, _write_item)
-OBJECT = Fields(_attributes, _write_attribute)
-DEVICE = Fields(_device_values, _write_variable)
-SCOPE = Fields(methodcaller("read"), lambda scope, name, value: scope.write(name, value))
-CODE = Kind(scopes_of)
-_RANDOM = Data(
-    lambda one: marshal.dumps(random.Random.getstate(one), 2),  # a fifth of the size
-    lambda one, state: random.Random.setstate(one, marshal.loads(state)),
-)
-_BIT_GENERATOR = Data(attrgetter("state"), lambda one, state: setattr(one, "state", state), _flat)
-_RANDOM_STATE = Data(
-    lambda one: one.get_state(False), lambda one, state: one.set_state(state), _flat
-)
-GENERATORS = (_RANDOM, _BIT_GENERATOR, _RANDOM_STATE)
+class _Pickler(pickle.Pickler):
+    named: list[Any]
 
-_BY_TYPE: list[tuple[Any, Kind]] = [
-    ((Entry, Enum, CellType, random.SystemRandom), LEAF),
-    (Scope, SCOPE),
-    ((FunctionType, type, ModuleType), CODE),
-    ((list, deque, set), ITEMS),
-    (dict, DICT),
-    ((tuple, frozenset), TUPLE),
-    (Message, Kind(lambda owner: (owner.data,))),
-    (MethodType, Kind(attrgetter("__func__", "__self__"))),
-    (BuiltinMethodType, Kind(lambda owner: (getattr(owner, "__self__", None),))),
-    (partial, Kind(attrgetter("func", "args", "keywords"))),
-    ((staticmethod, classmethod), Kind(lambda owner: (owner.__func__,))),
-    (property, Kind(attrgetter("fget", "fset"))),
-    (random.Random, _RANDOM),
-    ((bytearray, array), Data(copy, _load_slice, bytes)),
-    (itertools.count, Cursor(_copy_count, repr)),
-    ((type(iter([0])), type(iter((0,))), type(iter(range(0)))), Cursor(copy, length_hint)),
-]
-_TABLE = Data(lambda owner: owner.copy(), _load_table, _table_bytes)
-_BY_NAME: dict[str, Kind] = {  # so that NumPy and pandas need not be imported
-    "numpy.ndarray": Data(
-        copy, lambda owner, state: sys.modules["numpy"].copyto(owner, state), _flat
-    ),
-    "numpy.Generator": Kind(lambda owner: (owner.bit_generator,)),
-    "numpy.BitGenerator": _BIT_GENERATOR,
-    "numpy.RandomState": _RANDOM_STATE,
-    "scipy.rv_frozen": Kind(lambda owner: (owner.random_state,)),
-    "scipy.rv_generic": Kind(lambda owner: (owner.random_state,)),
-    "pandas.DataFrame": _TABLE,
-    "pandas.Series": _TABLE,
-    "functools._lru_cache_wrapper": Kind(lambda owner: (owner.__wrapped__,)),
-}
-
-
-def kind_of(value: object) -> Kind:
-    # The cache must not hold a device's class, which leads to its whole simulation.
-    cls: type = type(value)
-    return LEAF if isinstance(value, Actor) else _classify(cls)
-
-
-@lru_cache(maxsize=512)
-def _classify(cls: type) -> Kind:
-    for types, kind in _BY_TYPE:
-        if issubclass(cls, types):
-            return kind
-    for base in cls.__mro__:
-        name = f"{base.__module__.partition('.')[0]}.{base.__name__}"
-        if name in _BY_NAME:
-            return _BY_NAME[name]
-    if not is_library_module(cls.__module__):
-        return OBJECT
-    if issubclass(cls, Iterator | io.IOBase) or hasattr(cls, "writerow"):
-        return UNREWINDABLE
-    return OBJECT if cls.__module__.partition(".")[0] in _PLAIN_LIBRARIES else LEAF
+    def reducer_override(self, value: Any) -> Any:
+        if value is int or not isinstance(value, FunctionType | type | ModuleType | Actor):
+            return NotImplemented
+        self.named.append(value)
+        return int, (len(self.named),)

@@ -1,135 +1,135 @@
-"""The named places outside a simulation that its code can read and set."""
+"""What code leads to: the globals, closures, classes and modules that it can read and set."""
 
 from __future__ import annotations
 
+import builtins
 import sys
-from collections.abc import Iterable, Mapping
-from operator import is_
 from types import CellType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 from csimnb.kernel import Actor
 from csimnb.model.device import Device
 from csimnb.source.bytecode import mentions
-from csimnb.source.files import is_library_file, is_library_module
+from csimnb.source.files import is_library_module, is_users
+from csimnb.state.values import ABSENT, is_library_class
 
-ABSENT: Any = object()  # the value of a name that is not bound
-_NOTHING: frozenset[str] = frozenset()
-
-
-def identical(one: Any, other: Any) -> bool:
-    """Whether two collections have the very same items, in the same order."""
-    return len(one) == len(other) and all(map(is_, one, other))
+__all__ = ["ABSENT"]
 
 
-class Scope:
-    """Some names of a module or notebook."""
+class Variable:
+    """A global, or a variable of a closure. `variable` gives the one object for each."""
 
-    def __init__(
-        self, space: Any, names: Iterable[str], only_appended: frozenset[str] = _NOTHING
-    ) -> None:
+    def __init__(self, space: dict[str, Any] | CellType, name: str) -> None:
         self.space = space
-        self.names = names
-        self.only_appended = only_appended
+        self.name = name
 
-    def read(self) -> dict[str, Any]:
-        space = self.space
-        return {name: space[name] for name in self.names if name in space}
+    def get(self) -> Any:
+        if isinstance(self.space, dict):
+            return self.space.get(self.name, ABSENT)
+        try:
+            return self.space.cell_contents
+        except ValueError:
+            return ABSENT
 
-    def write(self, name: str, value: Any) -> None:
-        if value is ABSENT:
-            self.space.pop(name, None)
+    def set(self, value: Any) -> None:
+        if not isinstance(self.space, dict):
+            self.space.cell_contents = value
+            if value is ABSENT:
+                del self.space.cell_contents
+        elif value is ABSENT:
+            self.space.pop(self.name, None)
         else:
-            self.space[name] = value
+            self.space[self.name] = value
 
 
-class Closure(Scope):
-    """A function's variables from the functions around it."""
-
-    def read(self) -> dict[str, Any]:
-        cells: Mapping[str, CellType] = self.space
-        return {name: cell.cell_contents for name, cell in cells.items() if cell != _EMPTY}
-
-    def write(self, name: str, value: Any) -> None:
-        if value is ABSENT:
-            del self.space[name].cell_contents
-        else:
-            self.space[name].cell_contents = value
+_variables: WeakValueDictionary[tuple[int, str], Variable] = WeakValueDictionary()
 
 
-class Members(Scope):
-    """The attributes of a class."""
-
-    seen: tuple[Any, ...] = ()
-
-    def read(self) -> dict[str, Any]:
-        members = vars(self.space)
-        if not identical(members.values(), self.seen):
-            self.seen = tuple(members.values())
-            self.values = {
-                name: value
-                for name, value in members.items()
-                if (name[:2] != "__" and name != "_abc_impl") or type(value) is FunctionType
-            }
-        return self.values
-
-    def write(self, name: str, value: Any) -> None:
-        if value is ABSENT:
-            delattr(self.space, name)
-        else:
-            setattr(self.space, name, value)
+def variable(space: dict[str, Any] | CellType, name: str) -> Variable:
+    key = id(space), name
+    return _variables.get(key) or _variables.setdefault(key, Variable(space, name))
 
 
-_EMPTY = CellType()
+class OnlyAppendedTo(NamedTuple):
+    """A function's use of a variable for nothing but `name.append(…)` or `name.extend(…)`."""
+
+    variable: Variable
 
 
-def scopes_of(code: Any) -> list[Any]:
-    """What a function or class of the user's leads to. A library's leads nowhere."""
-    if isinstance(code, FunctionType):
-        return _of_function(code)
-    if isinstance(code, ModuleType):
-        return _of_module(code, ())
-    if code is Device or "__roster__" in vars(code):
-        return []
-    if is_library_module(code.__module__) and not (issubclass(code, Actor) and code is not Actor):
-        return []
-    return [Members(code, ()), *(base for base in code.__bases__ if base not in (Device, object))]
+class AnyVariable:
+    """Stands for all that code can reach by computing a name."""
 
 
-def _of_function(function: FunctionType) -> list[Any]:
+ANY_VARIABLE = AnyVariable()
+_COMPUTE_NAMES = (eval, exec, globals)
+
+
+def reach_of_function(function: FunctionType) -> tuple[Any, ...]:
     code, space = function.__code__, function.__globals__
-    if is_library_file(code.co_filename):
-        return [vars(function).get("__wrapped__")]
+    cells = list(map(variable, function.__closure__ or (), code.co_freevars))
+    if not is_users(function):  # its globals are the library's own, but it may wrap the user's
+        return vars(function).get("__wrapped__"), *([] if _is_published(function) else cells)
     used = mentions(code)
-    names = [name for name in used.globals if not _is_word(space.get(name))]
-    found: list[Any] = [Scope(space, names, used.only_appended)] if names else []
-    values = [space.get(name) for name in names]
-    if function.__closure__:
-        cells = dict(zip(code.co_freevars, function.__closure__, strict=True))
-        found.append(Closure(cells, (), used.only_appended))
-        values += found[-1].read().values()
-    for module in (*values, *map(sys.modules.get, used.imports)):
-        if type(module) is ModuleType:
-            found += _of_module(module, used.attributes)
-    return [*found, function.__defaults__, function.__kwdefaults__, vars(function) or None]
+    found: list[Any] = []
+    modules = [sys.modules.get(name) for name in used.imports]
+    for one in (*(variable(space, name) for name in used.globals), *cells):
+        value = one.get()
+        if value is ABSENT:
+            value = vars(builtins).get(one.name)
+        if type(value) is ModuleType:
+            modules.append(value)
+        if any(value is builtin for builtin in _COMPUTE_NAMES):
+            found.append(ANY_VARIABLE)
+        elif not _is_vocabulary(value):
+            found.append(OnlyAppendedTo(one) if one.name in used.only_appended else one)
+    for module in filter(None, modules):
+        if not is_library_module(module.__name__):
+            found += (variable(vars(module), name) for name in used.attributes)
+        elif module.__name__ == "numpy" and "random" in used.attributes:
+            found.append(module.random)  # NumPy loads it on first use
+        found.append(module)
+    return *found, function.__defaults__, function.__kwdefaults__, vars(function) or None
 
 
-def _is_word(value: object) -> bool:
+def _is_published(function: FunctionType) -> bool:
+    """Whether a library defines it, as opposed to making it for a caller."""
+    module = sys.modules.get(function.__module__)
+    is_there = module is not None and vars(module).get(function.__name__) is function
+    return is_there and is_library_module(function.__module__)
+
+
+def _is_vocabulary(value: object) -> bool:
     return callable(value) and str(getattr(value, "__module__", "")).startswith("csimnb.kernel")
 
 
-def _of_module(module: ModuleType, attributes: tuple[str, ...]) -> list[Any]:
-    name = module.__name__
+def reach_of_module(module: ModuleType) -> tuple[Any, ...]:
+    name, space = module.__name__, vars(module)
     if not is_library_module(name):
-        return [Scope(vars(module), attributes)]
-    if name == "numpy" and "random" in attributes:
-        name = module.random.__name__  # NumPy loads it on first use
-    if name == "numpy.random" or name.startswith("scipy"):
-        return global_generators()[1:]
-    return global_generators()[:1] if name == "random" else []
+        return tuple(variable(space, one) for one in space if not one.startswith("__"))
+    return (module.random.__self__,) if name in _GENERATOR_MODULES else ()
+
+
+_GENERATOR_MODULES = ("random", "numpy.random")
 
 
 def global_generators() -> list[Any]:
     """The generator behind `random.random()` and, if it is loaded, that of `numpy.random`."""
-    modules = (sys.modules.get(name) for name in ("random", "numpy.random"))
-    return [module.random.__self__ for module in modules if hasattr(module, "random")]  # type: ignore[union-attr]
+    modules = map(sys.modules.get, _GENERATOR_MODULES)
+    return [module.random.__self__ for module in modules if module and hasattr(module, "random")]
+
+
+def is_users_class(cls: type) -> bool:
+    if issubclass(cls, Actor):
+        return cls not in Device.__mro__ and "__roster__" not in vars(cls)
+    return not is_library_class(cls)
+
+
+def members_of(cls: type) -> dict[str, Any]:
+    """The attributes of a class, without those that Python keeps for itself."""
+    return {
+        name: value
+        for name, value in vars(cls).items()
+        if (name[:1] != "_" or not (name[-1] == "_" or name == "_abc_impl"))
+        or type(value) is FunctionType
+    }

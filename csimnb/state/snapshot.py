@@ -4,31 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterable, Iterator
 from math import inf
-from types import MethodType
+from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 from csimnb.kernel import Actor
-from csimnb.state.kinds import (
-    ATOMS,
-    DEVICE,
-    LEAF,
-    OBJECT,
-    SCOPE,
-    SIZE,
-    TUPLE,
-    UNREWINDABLE,
-    Cursor,
-    Ending,
-    Kind,
-    is_constant,
-    kind_of,
-)
+from csimnb.state.catalogue import DEVICE, LENGTH, LIST, VARIABLE, kinds_of
+from csimnb.state.kinds import Cursor, Kind
+from csimnb.state.scopes import OnlyAppendedTo
+from csimnb.state.values import ATOMS, are_constant, is_constant
 
-GLANCE = 1000  # how many values a glance looks at
+CODE = (FunctionType, BuiltinMethodType, ModuleType, type)  # deepcopy does not copy these
 _PER_OBJECT = 5  # an object costs as much as so many numbers
-_SMALL = 40
-_GLANCED_ENDING = Ending(20)
-_LOG_ENDING = Ending(2000)
+_SMALL = 20
 
 
 class Saved(NamedTuple):
@@ -36,120 +23,159 @@ class Saved(NamedTuple):
     kind: Kind
     state: Any
 
+    def differs(self) -> bool:
+        return self.kind.differs(self.owner, self.state)
+
+    def as_now(self) -> Saved:
+        return Saved(self.owner, self.kind, self.kind.save(self.owner)) if self.differs() else self
+
+
+class Step(NamedTuple):
+    """How the walk came to an object: as one of the parts of another."""
+
+    holder: Any
+    kind: Kind
+    part: int
+
 
 class Snapshot:
-    """`objects` has everything met, in an order that depends only on how they refer to each other.
+    """A walk from `roots`, nearest first. Devices are entered only as roots, and objects whose ids
+    are `known` not at all.
 
-    With a `budget`, it is a glance, which costs about that much however large the objects are.
-    Unless it is `thorough`, it keeps only the end of a list that code does nothing but add to.
-    Devices are followed only as roots, and `leaves` and objects whose ids are `known` not at all.
+    With a `budget`, it costs about that much, and objects that do not fit are `left_out`. So are
+    the items of a long list that code does nothing but add to, as they are out of its reach.
     """
 
     def __init__(
         self,
         roots: Iterable[Any],
         budget: float = inf,
-        thorough: bool = False,
         known: Container[int] = (),
-        leaves: tuple[type, ...] = (),
+        enters_code: bool = True,
     ) -> None:
         self.objects: list[Any] = []
+        self.steps: dict[int, Step | None] = {}  # by id, for each of the objects
         self.saved: list[Saved] = []
+        self.left_out: list[Any] = []
         self.met: dict[int, Any] = {}  # the known objects that it came to
-        self.places: dict[int, int] = {}
-        self.size = 0
-        self.is_whole = True  # whether it left nothing out
-        self._budget = budget
-        self._known = known
-        self._logs: list[Any] | None = None if thorough else []
-        self._queue(roots)
-        self.roots = [] if known else self.objects.copy()
-        for place, value in enumerate(self.objects):  # it grows meanwhile
-            if not isinstance(value, leaves):
-                self._save(value, place < len(self.roots))
-        for log in self._logs or ():
-            if id(log) not in self.places:
-                self._queue([log])
-                ending = _LOG_ENDING if budget == inf else _GLANCED_ENDING
-                self.saved.append(Saved(log, ending, ending.save(log)))
-                self.is_whole = False
+        self.pinned: set[int] = set()  # ids of objects that are held by something unchangeable
+        self.size = 0.0
+        self._budget, self._known, self._enters_code = budget, known, enters_code
+        self._walked = 0
+        self._appended: list[tuple[OnlyAppendedTo, Step]] = []
+        for root in roots:
+            if not is_constant(type(root)):
+                self._meet(root, None)
+        self._walk()
+        logs = []
+        for (variable,), step in self._appended:  # it grows meanwhile
+            if type(variable.get()) is list and len(variable.get()) > _SMALL:
+                logs.append((variable, step))
+            else:
+                self._meet(variable, step)
+                self._walk()
+        for variable, step in logs:
+            self._add_log(variable, step)
 
-    def _queue(self, values: Iterable[Any]) -> None:
-        places, objects = self.places, self.objects
-        for value in values:
-            if type(value) not in ATOMS and id(value) not in places:
-                if id(value) in self._known:
-                    self.met[id(value)] = value
-                else:
-                    places[id(value)] = len(objects)
-                    objects.append(value)
+    def _meet(self, value: Any, step: Step | None) -> bool:
+        key = id(value)
+        if key in self.steps:
+            return False
+        if key in self._known:
+            self.met[key] = value
+            return False
+        self.steps[key] = step
+        self.objects.append(value)
+        return True
 
-    def _save(self, value: Any, is_root: bool) -> None:
-        kind = kind_of(value)
-        if kind is LEAF:
-            if not (is_root and isinstance(value, Actor)):
+    def _walk(self) -> None:
+        while self._walked < len(self.objects):
+            value = self.objects[self._walked]
+            self._walked += 1
+            if isinstance(value, Actor) and self.steps[id(value)] is None:
+                self._save(value, DEVICE)
+            elif self._enters_code or not isinstance(value, CODE):
+                for kind in kinds_of(value):
+                    self._save(value, kind)
+
+    def _save(self, value: Any, kind: Kind) -> None:
+        size = kind.size(value)
+        if size:  # names cost nothing, and small values are taken for longer than large ones
+            total = self.size + size + _PER_OBJECT
+            if total > self._budget * (2 if size <= _SMALL else 1):
+                self._leave_out(value)
                 return
-            kind = DEVICE
-        is_data = (kind.changes and kind is not SCOPE) or kind is TUPLE
-        size = _size(value) if is_data else 0
-        # Names are always looked at, and small values for longer than large ones.
-        if is_data and self.size > 2 * self._budget:
-            self.is_whole = False
-            return
-        if size > _SMALL and self.size + size > self._budget:
-            kind = _GLANCED_ENDING if type(value) is list else SIZE if kind.changes else LEAF
-            size, self.is_whole = 0, False
-        self.size += size + _PER_OBJECT * is_data
+            self.size = total
         state = kind.save(value)
-        if kind.changes:
+        if kind.can_change:
             self.saved.append(Saved(value, kind, state))
-        parts: Any = kind.parts(state)
-        if kind is SCOPE and value.only_appended and self._logs is not None:
-            logs = {name for name in value.only_appended if type(state.get(name)) is list}
-            self._logs += [part for name, part in state.items() if name in logs]
-            parts = [part for name, part in state.items() if name not in logs]
-        if size < 8 or not is_constant(parts):
-            self._queue(parts)
-        if kind is OBJECT:
-            self._queue([type(value)])
+        parts = kind.parts(state)
+        if len(parts) > 8 and are_constant(parts):
+            return
+        for index, part in enumerate(parts):
+            cls = type(part)
+            if cls is OnlyAppendedTo:
+                self._appended.append((part, Step(value, kind, index)))
+            elif cls not in ATOMS and not is_constant(cls):
+                self._meet(part, Step(value, kind, index))
+                if not kind.can_change:
+                    self.pinned.add(id(part))
+
+    def _leave_out(self, value: Any) -> None:
+        self.left_out.append(value)
+        if type(value) is list:
+            self.saved.append(Saved(value, LENGTH, LENGTH.save(value)))
+
+    def _add_log(self, variable: Any, step: Step) -> None:
+        log = variable.get()
+        if self._meet(variable, step):
+            self.saved.append(Saved(variable, VARIABLE, (log,)))
+            if self._meet(log, Step(variable, VARIABLE, 0)):
+                self._leave_out(log)
+                if self._budget == inf:
+                    self.saved[-1] = Saved(log, LIST, LIST.save(log))
 
     def changed(self) -> list[Saved]:
         """The objects that are no longer as they were saved."""
         return [one for one in self.saved if one.kind.differs(one.owner, one.state)]
 
-    def restore(self, swap: Swaps | None = None, leaving: Container[int] = ()) -> None:
-        """Put every object back, but for those with these ids."""
-        swap = swap or Swaps()
-        for owner, kind, state in self.saved:
-            if isinstance(kind, Cursor) and kind.differs(owner, state):
-                swap.table[id(owner)] = kind.save(state)
-        for owner, kind, state in self.saved:
-            if not isinstance(kind, Cursor) and id(owner) not in leaving:
-                kind.restore(owner, state, swap)
+    def catch_up(self, changed: list[Saved]) -> bool:
+        """Save these again, if they lead nowhere new and have not grown. Return whether so."""
+        fresh = {}
+        for old in changed:
+            state = old.kind.save(old.owner)
+            parts = (*old.kind.parts(old.state), *old.kind.parts(state))
+            if len(state) > len(old.state) or not are_constant(parts):
+                return False
+            fresh[id(old)] = Saved(old.owner, old.kind, state)
+        self.saved = [fresh.get(id(one), one) for one in self.saved]
+        return True
 
-    def beyond_restoring(self) -> Iterator[Any]:
-        """The objects that cannot be put back as they were."""
-        yield from (one for one in self.objects if kind_of(one) is UNREWINDABLE)
-        for owner, kind, state in self.saved:
-            if isinstance(kind, Ending) and not kind.can_restore(owner, state):
-                yield owner
-
-    def name(self, value: object) -> str:
-        """The name or key under which it was met."""
-        for _, kind, state in self.saved:
-            if isinstance(state, dict) and kind.parts(state):
-                for key, part in state.items():
-                    if part is value or getattr(part, "__self__", None) is value:
-                        return f"{key} ({type(value).__name__})"
-        return f"a {type(value).__name__}"
+    def way_to(self, value: object) -> Iterator[Step]:
+        """The steps from a root to this object, the last one first."""
+        while step := self.steps[id(value)]:
+            yield step
+            value = step.holder
 
 
-def _size(value: Any) -> int:
-    if isinstance(value, list | tuple | dict | set | frozenset) or hasattr(type(value), "maxlen"):
-        return len(value)
-    if hasattr(type(value), "shape") and hasattr(type(value), "size") and value.shape:
-        return int(value.size) // 20 if hasattr(value, "tobytes") else int(value.size) + GLANCE // 4
-    return len(value) // 20 if hasattr(type(value), "buffer_info") else 0
+def follow(value: Any, way: Iterable[tuple[Kind, int]]) -> Any:
+    """The object that these steps lead to."""
+    for kind, part in way:
+        value = kind.parts(kind.read(value))[part]
+        if type(value) is OnlyAppendedTo:
+            value = value.variable
+    return value
+
+
+def restore(saved: list[Saved], swap: Swaps | None = None) -> None:
+    """Put these objects back as they were saved."""
+    swap = swap or Swaps()
+    for one in saved:
+        if isinstance(one.kind, Cursor) and one.differs():
+            swap.table[id(one.owner)] = one.kind.duplicate(one.state.copy)
+    for owner, kind, state in saved:
+        if not isinstance(kind, Cursor):
+            kind.restore(owner, state, swap)
 
 
 class Swaps:

@@ -108,8 +108,10 @@ def test_a_notebook_list_is_as_it_was_at_that_event(solo, earlier):
     sim.step(3)
     sim.back(2)
     assert log[earlier:] == [{"time": 1, "who": sim["a"]}, "mine", {"time": 2, "who": sim["a"]}]
-    sim.reset()
-    assert log == list(range(earlier))
+    with pytest.raises(ModelError, match=r"the run changed log \(list\), and you"):
+        sim.goto(1)
+    assert "could not safely rewind log (list)" in str(sim.reset())
+    assert (len(log), log[-2]) == (earlier + 3, "mine")
 
 
 def test_other_notebook_values_are_as_they_were(solo):
@@ -286,10 +288,10 @@ def in_a_delay(self):
 @pytest.mark.parametrize(
     ("start_up", "words"),
     [
-        (in_a_variable, "variables of a.*uses time"),
-        (in_a_local, r"local variables of a\.in_a_local.*uses Random"),
+        (in_a_variable, "variables of a"),
+        (in_a_local, r"local variables of a\.in_a_local"),
         (in_a_pending_call, "pending events"),
-        (in_a_statistic, "statistics of a.*uses default_rng"),
+        (in_a_statistic, "statistics of a"),
         (in_a_delay, "times or the order"),
     ],
 )
@@ -451,8 +453,25 @@ def test_an_edit_deep_in_a_large_notebook_value_is_never_lost(solo):
     sim = solo(ticking(act))
     sim.step(4)
     gaps[7] = 2
-    with pytest.raises(ModelError, match="the value of gaps"):
+    sim.back()
+    assert (gaps[7], counts[7]) == (2, 2)
+    sim.step(2)
+    gaps[7] = 3
+    sim.step(2)
+    with pytest.raises(ModelError, match=r"gaps \(list\) was edited"):
         sim.back()
+    assert (gaps[7], counts[7]) == (3, 12)
+
+
+def test_reset_tells_the_runs_changes_to_large_values_from_the_users(solo):
+    gaps, counts = [1] * 5000, [0] * 5000
+
+    def act(self):
+        counts[7] += gaps[7]
+
+    sim = solo(ticking(act))
+    sim.step(4)
+    gaps[7] = 2
     sim.reset()
     assert (gaps[7], counts[7]) == (2, 0)
 

@@ -105,7 +105,6 @@ EDITS = [
     lambda sim: sim["client[0]"].replies.append([sim["server"]]),
     lambda sim: sim["client[1]"].random.random(),
     lambda sim: sim.reset_stats(),
-    lambda sim: LOG.append("note"),
     lambda sim: random.random(),
     lambda sim: sim.run(until=sim.now + 0.3),
 ]

@@ -1,0 +1,73 @@
+"""Every object outside a simulation that its code can reach, as it was when first reached."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from csimnb.state.kinds import Cursor
+from csimnb.state.scopes import ANY_VARIABLE, Variable, global_generators
+from csimnb.state.snapshot import CODE, Saved, Snapshot
+
+
+class Baseline:
+    """It grows when an edit gives the model new objects. A replay restores these in place."""
+
+    def __init__(self, roots: list[Any]) -> None:
+        self.roots = roots
+        self.snapshots: list[Snapshot] = []
+        self.saved: list[Saved] = []
+        self.numbers: dict[int, int] = {}  # by id, for the objects that every replay shares
+
+    def add(self, snapshot: Snapshot) -> None:
+        self.snapshots.append(snapshot)
+        self.saved += snapshot.saved
+        replaced = {id(one.owner) for one in snapshot.saved if isinstance(one.kind, Cursor)}
+        for key in snapshot.steps:
+            if key not in replaced:
+                self.numbers[key] = len(self.numbers)
+
+    def remove_last(self) -> None:
+        snapshot = self.snapshots.pop()
+        del self.saved[len(self.saved) - len(snapshot.saved) :]
+        for key in snapshot.steps:
+            self.numbers.pop(key, None)
+
+    def as_now(self) -> list[Saved]:
+        return [one.as_now() for one in self.saved]
+
+    def unrestorable(self) -> list[Any]:
+        """The objects that cannot be put back as they were."""
+        pinned = {key for snapshot in self.snapshots for key in snapshot.pinned}
+        return [
+            one.owner
+            for one in self.saved
+            if not one.kind.can_restore(one.owner, one.state)
+            or (isinstance(one.kind, Cursor) and id(one.owner) in pinned and one.differs())
+        ]
+
+    def holders(self, objects: Iterable[Any]) -> list[tuple[str, Any]]:
+        """For each object, words for the notebook value that it is part of, and that value."""
+        walks = [Snapshot(self.roots), *self.snapshots]
+        return [_holder(one, next(w for w in walks if id(one) in w.steps)) for one in objects]
+
+    def name(self, value: object) -> str:
+        return self.holders([value])[0][0]
+
+
+def _holder(value: Any, walk: Snapshot) -> tuple[str, Any]:
+    if value is ANY_VARIABLE:
+        return "whatever eval, exec or globals() may reach", value
+    for generator, module in zip(global_generators(), ("random", "numpy.random"), strict=False):
+        if value is generator:
+            return f"the generator of {module}", value
+    if isinstance(value, Variable):
+        return value.name, value
+    what = type(value).__name__
+    for holder, _, _ in walk.way_to(value):
+        if isinstance(holder, Variable):
+            return f"{holder.name} ({what})", holder
+        if isinstance(holder, CODE) and getattr(holder, "__self__", None) is None:
+            return f"a {what} in {holder.__name__}", value
+        value = holder
+    return f"the class {value.__name__}" if isinstance(value, type) else f"a {what}", value

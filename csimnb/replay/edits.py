@@ -1,0 +1,69 @@
+"""What others did while a run stood still, in a form that a replay can repeat."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from csimnb.debugging.moment import Moment
+from csimnb.kernel import Kernel, ModelError
+from csimnb.state.kinds import WHOLE, Kind
+from csimnb.state.snapshot import Snapshot, Swaps, follow, restore
+
+
+class Unrepeatable(ModelError):
+    """Why a history cannot be replayed."""
+
+
+class Address(NamedTuple):
+    """An object in any replay: the way to it from a device, or from an object of the baseline."""
+
+    anchor: Any
+    way: tuple[tuple[Kind, int], ...] = ()
+
+
+class Change(NamedTuple):
+    address: Address
+    kind: Kind
+    key: Any
+    value: Any
+    is_in_notebook: bool = True  # and not in a device
+    run_changed_at: int = 0  # the event count by which the run had last changed the same thing
+
+    @property
+    def parts(self) -> tuple[Any, ...]:
+        return self.kind.parts(self.value) if self.key is WHOLE else (self.key, self.value)
+
+    def builds_on_run_after(self, events: int) -> bool:
+        """Whether it changed something that the run made, or that it changed after those events."""
+        return bool(self.address.way) or self.run_changed_at > events
+
+
+class Edit(NamedTuple):
+    """The changes at one moment. With none, it is `reset_stats()`."""
+
+    moment: Moment
+    now: float
+    changes: tuple[Change, ...] = ()
+    met: tuple[tuple[Address, Any], ...] = ()  # objects of the run that the changes refer to
+    brought: Snapshot | None = None  # and new ones
+
+    @property
+    def is_of_the_run(self) -> bool:
+        return not self.changes or not all(change.is_in_notebook for change in self.changes)
+
+    def apply(self, kernel: Kernel, swap: Swaps) -> None:
+        """Make it again, on a kernel that is at its moment."""
+        kernel.move_clock(self.now)
+        if not self.changes:
+            kernel.reset_statistics()
+        try:
+            owners = [follow(swap(one.address.anchor), one.address.way) for one in self.changes]
+            swap.table |= {id(old): follow(swap(at.anchor), at.way) for at, old in self.met}
+            if self.brought is not None:
+                restore(self.brought.saved, swap)
+            for owner, change in zip(owners, self.changes, strict=True):
+                change.kind.put(owner, change.key, change.value, swap)
+        except (LookupError, AttributeError, TypeError, ValueError):
+            raise Unrepeatable(
+                f"the edit made after event {self.moment.events} does not fit the replay"
+            ) from None

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import inspect
 import re
+from difflib import get_close_matches
 from traceback import walk_tb
 
+from csimnb import kernel
 from csimnb.kernel import (
     TIMEOUT,
     Container,
@@ -77,13 +80,26 @@ def _for_attribute(owner: object, name: str) -> str:
     for kind, instead in _INSTEAD.items():
         if isinstance(owner, kind) and name in instead:
             return instead[name]
-    if isinstance(owner, Device) and name:
-        known = suggest(name, variables_of(owner), "variables")
-        return f"{known} A variable needs a first value, such as `{name} = 0` in the type."
-    return ""
+    if not isinstance(owner, Device) or not name:
+        return ""
+    if _is_vocabulary(name):
+        return f"{name} is a function, and no part of the device: write {name}(…), without self."
+    routines = [key for key, _ in inspect.getmembers(type(owner), inspect.isfunction)]
+    if close := get_close_matches(name, [one for one in routines if one[0] != "_"], 1, 0.8):
+        return f"Did you mean the routine {close[0]!r}?"
+    known = suggest(name, variables_of(owner), "variables")
+    call = f" For CSIM's call, write {name.upper()}(…)." * _is_vocabulary(name.upper())
+    return f"{known} A variable needs a first value, such as `{name} = 0` in the type.{call}"
+
+
+def _is_vocabulary(name: str) -> bool:
+    is_call = name.isupper() and callable(getattr(kernel, name, None))
+    return is_call or name in ("halt", "list_in_ports", "list_out_ports")
 
 
 def _for_name(device: Device, name: str) -> str:
+    if inspect.ismodule(variables_of(device).get(name)):
+        return f"A routine cannot see an import in its type. Import {name} in a cell of its own."
     if name in variables_of(device) or hasattr(type(device), name):
         return f"{name} belongs to the device: write self.{name}."
     return _NO_ENV if name == "env" else ""

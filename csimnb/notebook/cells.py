@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import ast
+import atexit
 import io
 import linecache
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
-
-from IPython.core.compilerop import code_name
 
 from csimnb.kernel import ModelError
 from csimnb.notebook import mistakes
@@ -40,6 +41,7 @@ class Cell:
     body: str
     line: int  # of the heading
     number: int  # the n of In[n]
+    raw: str  # the whole cell as it was typed; empty if code has called the magic
 
     @classmethod
     def running(cls, shell: Any, magic: str, arguments: str, body: str) -> Cell:
@@ -49,16 +51,20 @@ class Cell:
         typed = MAGIC_LINE.match(raw.replace("\r\n", "\n"))
         line = typed[1].count("\n") + 1 if typed else 1
         number = (result and result.execution_count) or shell.execution_count
-        return cls(shell, heading, body, line, number)
+        cell = cls(shell, heading, body, line, number, raw if typed else "")
+        if magic in ("device", "thread"):
+            # IPython has just stored other text under the name that an earlier run's routines have.
+            cell.remember(_dedent(body))
+        return cell
 
     def remember(self, body: str) -> str:
         """Keep the source for tracebacks and the debugger, and return its file name."""
         source = "\n" * (self.line - 1) + f"{self.heading}\n{body}"
-        # Not ipykernel's name for the cell: it ends in .py, and a traceback through such a file
-        # shows only the lines that lie under a `def`.
-        file = code_name(source, self.number)
+        # JupyterLab's gutter sets breakpoints in the file that the kernel names for the raw cell.
+        file: str = self.shell.compile.cache(source, self.number, raw_code=self.raw or source)
+        # IPython also splits lines at form feeds, which Python does not.
         linecache.cache[file] = (len(source), None, io.StringIO(source).readlines(), file)
-        self.shell.compile._filename_map[file] = self.number  # for "Cell In[n]"
+        _keep_on_disk(Path(file), self.raw or source)
         return file
 
     def compile_class(self, name: str, bases: tuple[type, ...], types: Iterable[str]) -> Any:
@@ -118,6 +124,19 @@ class Cell:
         local: dict[str, Any] = {"__bases__": bases}
         exec(code, self.shell.user_global_ns, local)
         return run_scope(local[name])
+
+
+def _keep_on_disk(path: Path, text: str) -> None:
+    """Write a cell's file, as ipykernel's debugger does, until the kernel ends.
+
+    Without it, a traceback shows only those of the cell's lines that lie under a `def`.
+    """
+    if path.is_absolute():  # outside a kernel, a cell has a name and no path
+        with suppress(OSError):
+            path.parent.mkdir(mode=0o700, exist_ok=True)
+            with path.open("x", encoding="utf-8") as file:
+                atexit.register(path.unlink, missing_ok=True)
+                file.write(text)
 
 
 def _dedent(body: str) -> str:

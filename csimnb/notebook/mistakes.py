@@ -47,6 +47,11 @@ def check_class_body(name: str, statements: Sequence[ast.stmt]) -> None:
                 f"{name}, line {node.lineno}: a %%device cell is already the body of a class. "
                 "Remove either the `class` line or the %%device line."
             )
+        if isinstance(node, ast.alias) and (node.asname or node.name) == "random":
+            raise ModelError(
+                f"{name}, line {node.lineno}: remove this import. Every device has self.random, a "
+                "seeded generator with the same functions, as in self.random.expovariate(2)."
+            )
         if isinstance(node, ast.Name) and node.id == "self":
             raise ModelError(
                 f"{name}, line {node.lineno}: there is no self outside a routine. Declare a "

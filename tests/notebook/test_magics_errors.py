@@ -1,6 +1,7 @@
 """What a cell that fails shows, and what it leaves."""
 
 import pytest
+from ipykernel.compiler import XCachingCompiler
 
 GOOD = "%%device Server\nlog = 0\ndef start_up(self): self.log = 'good'"
 THREAD = "%%thread Server.start_up\n"
@@ -19,6 +20,7 @@ DEVICE = "%%device Server\n"
         (THREAD + "def start_up(self):\n    DELAY(1)", ["line 2", "Remove the `def` line"]),
         (THREAD + "x = 1\ndef go(self):\n    DELAY(1)", ["line 3", "Remove the `def` line"]),
         (DEVICE + "class Server(Device):\n    x = 1", ["line 2", "already the body"]),
+        (DEVICE + "x = 1\nimport random", ["line 3", "remove this import", "self.random.expo"]),
         (DEVICE + "self.count = 0", ["line 2", "no self"]),
         (DEVICE + "def go(self): pass\ndef on(self): CALL_THREAD(self.go())", ["no parentheses"]),
         (THREAD + "x = 1\nCALL_THREAD(self.log, 1)\nwhile (1) {\n}", ["line 4", "looks like C"]),
@@ -105,6 +107,32 @@ def test_a_common_slip_is_shown_with_its_fix(notebook):
     notebook("%%device Counter\ncount = 0\ndef start_up(self):\n    count += 1")
     notebook("%%topology model;\ncounter = Counter")
     assert notebook.fail("Simulation(model).run()").count("write self.count") == 1
+
+
+@pytest.mark.parametrize(
+    ("slip", "advice"),
+    [
+        ("self.list_out_ports()", "write list_out_ports(…), without self."),
+        ("self.SEND('out')", "write SEND(…), without self."),
+        ("self.delay(1)", "write DELAY(…)."),
+        ("self.serv()", "Did you mean the routine 'serve'?"),
+        ("math.sqrt(2)", "Import math in a cell of its own."),
+    ],
+)
+def test_a_slip_in_a_routine_gets_the_advice_that_mends_it(notebook, slip, advice):
+    notebook(f"{DEVICE}import math\ndef serve(self): pass\ndef start_up(self): {slip}")
+    notebook("%%topology model;\na = Server")
+    assert notebook.fail("Simulation(model).run()").strip().endswith(advice)
+
+
+def test_a_failed_rerun_keeps_the_source_of_the_running_definition(notebook, monkeypatch, tmp_path):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    notebook.shell.compile = XCachingCompiler()  # which names a cell by its text alone
+    cell = "%%device Fast(Server)\ndef start_up(self):\n    DELAY(1)"
+    notebook(GOOD, cell, "%%topology model;\na = Fast", "sim = Simulation(model); sim.step()")
+    notebook("del Server")
+    notebook.fail(cell)
+    assert list(notebook("sim.threads").source) == ["DELAY(1)"]
 
 
 def test_a_type_that_hides_a_public_name_is_blamed(notebook):

@@ -63,12 +63,8 @@ CLICK_TO_PAINT = """async () => {
     const panel = document.querySelector(".csimnb")
     const step = [...panel.querySelectorAll("button")].find(one => one.textContent.trim() == "Step")
     const frame = () => new Promise(requestAnimationFrame)
-    const paint = CanvasRenderingContext2D.prototype.drawImage
     let drawn
-    CanvasRenderingContext2D.prototype.drawImage = function (...picture) {
-        drawn ||= this.canvas.isConnected
-        return paint.apply(this, picture)
-    }
+    panel.querySelector(".diagram img").addEventListener("load", () => { drawn = true })
     const times = []
     for (let click = 0; click < 30; click++) {
         await new Promise(done => setTimeout(done, 300))
@@ -170,7 +166,7 @@ def pictures():
 def test_click_to_paint(open_notebook):
     def row(model, events):
         page = open_notebook(MODEL, f"sim = Simulation({model})\nsim.step({events})\ndebug(sim)")
-        page.locator(".csimnb canvas").first.scroll_into_view_if_needed()
+        page.locator(".csimnb .diagram img").first.scroll_into_view_if_needed()
         page.wait_for_timeout(2500)
         text, whole = zip(*page.evaluate(CLICK_TO_PAINT), strict=True)
         figures = statistics.median(text), statistics.median(whole), max(whole)

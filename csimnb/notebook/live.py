@@ -91,11 +91,16 @@ class LiveBox(VBox):  # type: ignore[misc]
             self._show_still(update=True)
 
     def _show_still(self, update: bool) -> None:
-        bundle = self._repr_mimebundle_()
-        display(bundle, raw=True, display_id=self._still_id, update=update)  # type: ignore[no-untyped-call]
+        bundle, metadata = self._still_bundle()
+        options = {"raw": True, "display_id": self._still_id, "update": update}
+        display(bundle, metadata=metadata, **options)  # type: ignore[no-untyped-call]
         self._has_still = True
 
     def _repr_mimebundle_(self, **_options: Any) -> dict[str, Any]:
+        """The still alone, for tools that cannot take two outputs."""
+        return self._still_bundle()[0]
+
+    def _still_bundle(self) -> tuple[dict[str, Any], dict[str, Any]]:
         figure, words = self.still(), self._caption()
         picture, size = figure._repr_png_()  # type: ignore[attr-defined]
         page = (
@@ -103,7 +108,8 @@ class LiveBox(VBox):  # type: ignore[misc]
             f'width="{size["width"]}" src="data:image/png;base64,{b64encode(picture).decode()}">'
             f"<p>{_REVIVE}</p></div>{_STILL_STYLE}"
         )
-        return {"text/html": page, "image/png": picture, "text/plain": words}  # PDF needs the PNG
+        bundle = {"text/html": page, "image/png": picture, "text/plain": words}  # PDF needs the PNG
+        return bundle, {"image/png": size}
 
     def _ipython_display_(self, **_options: Any) -> None:
         bundle: dict[str, Any] = {"text/plain": repr(self)}

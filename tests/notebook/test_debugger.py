@@ -273,6 +273,17 @@ def test_a_breakpoint_shows_under_its_own_device_and_a_stop_turns_to_it(opened):
     assert marks(panel) == {"DELAY(1)": "current blocked"}
 
 
+@pytest.mark.parametrize("chosen", ["", "t[2]"])
+def test_a_stop_before_a_devices_event_shows_that_device(opened, chosen):
+    panel = opened(tickers(3))
+    panel.source.devices.value = chosen
+    panel.simulation.step(3)
+    panel.simulation.break_at(device="t[1]")
+    panel.simulation.run()
+    panel.refresh()
+    assert panel.source.device == "t[1]"
+
+
 def test_asking_twice_never_gives_two_breakpoints(opened):
     panel = opened(tickers())
     sim, why = panel.simulation, panel.inspector.pages["Why"]

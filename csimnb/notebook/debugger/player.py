@@ -47,7 +47,7 @@ class Player:
         self.playing = False
         self.problem = ""
         self._paint, self._progress = paint, progress
-        self._pending: deque[Action] = deque()
+        self._pending: deque[tuple[Action, bool]] = deque()
         self._gathering_until = 0.0
         self._until: float | None = None
         self._timers: dict[str, asyncio.TimerHandle] = {}
@@ -107,24 +107,25 @@ class Player:
         self.simulation.unobserve(self.changed)
 
     def _request(self, action: Action, pause: bool) -> None:
-        self.playing &= not pause
-        last = self._pending[-1] if self._pending else None
+        last = self._pending[-1][0] if self._pending else None
         if isinstance(last, Move) and isinstance(action, Move) and (both := last.then(action)):
-            self._pending[-1] = both
+            self._pending[-1] = both, pause
         else:
-            self._pending.append(action)
-        if self._loop is None or perf_counter() >= self._gathering_until:
-            self._perform()
-        else:
+            self._pending.append((action, pause))
+        if self._loop and isinstance(action, Move) and perf_counter() < self._gathering_until:
             self._gathering_until = perf_counter() + _GATHER
             self.later("perform", _GATHER, self._perform)
+        else:
+            self._perform()
 
     def _perform(self) -> None:
         if not self._pending:
             return
         started = perf_counter()
         while self._pending:
-            action, self.problem = self._pending.popleft(), ""
+            action, pause = self._pending.popleft()
+            self.problem = ""
+            self.playing &= not pause
             with self._reporting(action):
                 self._attempt(
                     partial(action.make, self.simulation) if isinstance(action, Move) else action

@@ -41,8 +41,11 @@ class SourcePane:
         if first is None:
             self.listing.show({}, "The model has no devices.")
             return
-        self._follow_stop(position)
-        self.device = self.chosen or (position.device if position else first)
+        stopped_in, stop = self._stopped_in(position), sim.last_stop or sim.error
+        if self.chosen and stopped_in and stop is not self._stop:
+            self.devices.value = self.chosen = stopped_in
+        self._stop = stop
+        self.device = self.chosen or stopped_in or (position.device if position else first)
         if position is None or position.device != self.device:
             position = self._standing()
         self._routines = routines_of(sim.type_of(self.device))
@@ -69,14 +72,15 @@ class SourcePane:
         for one in here:
             one.remove()
 
-    def _follow_stop(self, position: Position | None) -> None:
-        """Turn from the chosen device to the one that has just paused, failed or hit a watch."""
+    def _stopped_in(self, position: Position | None) -> str | None:
+        """The device in which the run has paused or failed, or that a breakpoint is about."""
         stop = self._sim.last_stop
-        is_new, self._stop = (stop or self._sim.error) is not self._stop, stop or self._sim.error
-        if is_new and self.chosen and position:
-            by_watch = stop and stop.breakpoint and stop.breakpoint.kind in ("watch", "condition")
-            if by_watch or position.state in ("paused", "failed"):
-                self.devices.value = self.chosen = position.device
+        kind = stop and stop.breakpoint and stop.breakpoint.kind
+        if position and (position.state in ("paused", "failed") or kind in ("watch", "condition")):
+            return position.device
+        return (
+            next(iter(self._sim.table("events", most=1).device), None) if kind == "event" else None
+        )
 
     def _standing(self) -> Position | None:
         """Where the oldest thread of the device in view stands."""
@@ -131,7 +135,7 @@ class SourcePane:
         return picker
 
     def _picked(self, change: Any) -> None:
-        if change.new != self.chosen:  # or else `_follow_stop` has set it
+        if change.new != self.chosen:  # or else a stop has set it
             self._player.do(partial(self._choose, change.new))
 
     def _choose(self, name: str) -> None:

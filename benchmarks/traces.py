@@ -81,6 +81,7 @@ def drawing(folder):
         "400 of them": partial(picture, large, 0.0004),
         "200 of them": partial(picture, large, 0.0002),
         "on the time axis": partial(picture, large, axis="time"),
+        "ten instants of it, fanned out": partial(picture, large, axis="time", window=(1000, 1010)),
         "on the real-time axis": partial(picture, large, axis="realtime"),
         "filtered": partial(picture, large, messages="null", events=[], processors=["P1", "P2"]),
         "on 1,000 processors": partial(picture, wide),

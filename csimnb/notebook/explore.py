@@ -1,6 +1,5 @@
 """`explore`: the cause-effect diagram as a widget."""
 
-from collections.abc import Callable
 from typing import Any
 
 import ipywidgets as widgets
@@ -9,25 +8,48 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
+from csimnb.notebook.browser import Measured, page_code
 from csimnb.notebook.canvas import live_canvas
-from csimnb.notebook.details import details_of
+from csimnb.notebook.details import Details
+from csimnb.notebook.filters import Filters
+from csimnb.notebook.finding import FindBox
 from csimnb.notebook.live import LiveBox
+from csimnb.notebook.markup import button, show, styled
+from csimnb.notebook.mouse import Mouse
 from csimnb.notebook.navigation import Navigation
 from csimnb.plots.diagram import Diagram, Selection, select
 from csimnb.plots.diagram.figure import figure_size
 from csimnb.plots.diagram.overview import Overview
-from csimnb.plots.diagram.selection import Filter, HasTrace, matching, trace_of
-from csimnb.plots.style import new_figure, one_line
+from csimnb.plots.diagram.selection import Filter, HasTrace, trace_of
+from csimnb.plots.style import new_figure, text_scale
 from csimnb.trace import Trace
-from csimnb.trace.trace import count_of
 
-_WIDTH, _TALLEST = 8.6, 6.0  # inches, to fit a notebook on a laptop's screen
-_WIDTH_CSS = "860px"
+_DPI = 100
+_WIDTH, _TALLEST = 8.6, 6.0  # inches, until the page gives the diagram its size
 _STRIP, _STRIP_MARGIN = 0.3, 0.06  # inches
-_HINT = (
-    "Drag to pan and scroll to zoom. "
-    "Point at a record for its details; click it for its causes and effects."
-)
+_STYLE = """
+.csimnb-explorer .tools { flex-flow: row wrap; column-gap: 8px; overflow: visible }
+.csimnb-explorer .tools .widget-button { width: 32px; padding: 0 }
+.csimnb-explorer .tools .widget-toggle-button { width: auto }
+.csimnb-explorer .tools .widget-slider { flex: 1 1 210px; max-width: 340px; width: auto }
+.csimnb-explorer .tools .widget-slider > label { width: auto }
+.csimnb-explorer .find { max-width: 100% }
+.csimnb-explorer .find > :not(.widget-label) { flex: none }
+.csimnb-explorer .stage { resize: vertical; overflow: hidden; padding-bottom: 8px }
+.csimnb-explorer .stage .jupyter-matplotlib, .csimnb-explorer .stage .jupyter-matplotlib div {
+  margin: 0; flex: none; overflow: hidden }
+.csimnb-explorer .filters { flex: 0 0 200px; overflow: hidden auto; padding-left: 4px }
+.csimnb-explorer .filters > * { flex: none }
+.csimnb-explorer .filters .widget-select-multiple { width: auto }
+.csimnb-explorer .filters .widget-label, .csimnb-explorer .filters .widget-button {
+  width: auto; height: 20px; line-height: 20px; font-size: 12px; flex: none }
+.csimnb-explorer .filters .widget-label { flex: 1; min-width: 0 }
+.csimnb-explorer .filters .widget-button { padding: 0 4px }
+.csimnb-details { min-height: 4.8em; overflow-wrap: anywhere }
+.csimnb-details button { all: unset; cursor: pointer; text-decoration: underline;
+  color: var(--jp-content-link-color, #1565c0) }
+.csimnb-details button:focus-visible { outline: auto }
+"""
 
 
 def explore(
@@ -37,6 +59,8 @@ def explore(
     messages: Filter = None,
     processors: Filter = None,
     axis: str = "causal",
+    *,
+    threads: Filter = None,
 ) -> "Explorer":
     """Return a widget to explore the diagram of a trace, or of a simulation as it stands now.
 
@@ -50,6 +74,7 @@ def explore(
         "events": events,
         "messages": messages,
         "processors": processors,
+        "threads": threads,
     }
     return Explorer(trace, filters, axis)
 
@@ -58,28 +83,30 @@ class Explorer(LiveBox):
     """The widget that `explore` returns. `chosen` is the row last clicked, for `trace.causes`."""
 
     def __init__(self, trace: Trace, filters: dict[str, Filter], axis: str) -> None:
-        self.trace, self._filters = trace, filters
+        self.trace = trace
         selection = select(trace, **filters, axis=axis)
         height = min(figure_size(selection)[1], _TALLEST) + _STRIP + 2 * _STRIP_MARGIN
-        self.figure = new_figure(_WIDTH, height, layout="none")
-        canvas = self.canvas = live_canvas(self.figure)
-        canvas.capture_scroll = True
+        self.figure = new_figure(_WIDTH, height, dpi=_DPI, layout="none")
+        self.canvas = live_canvas(self.figure)
+        self.canvas.capture_scroll = True
         main, strip = (self.figure.add_axes((0, 0, 1, 1)) for _ in range(2))
         main.set_axes_locator(self._room_for_diagram)
         strip.set_axes_locator(self._room_for_strip)
-        self.diagram = Diagram(main, selection)
+        self.diagram = Diagram(main, selection, magnified=text_scale())
         self._overview = Overview(strip, self.diagram)
-        self._navigation = Navigation(self.diagram, strip, self._describe, self.choose)
+        self.details = Details(self.diagram, self.go_to)
+        self._navigation = Navigation(self.diagram)
+        self._mouse = Mouse(self._navigation, strip, self.details.describe, self._click)
+        self.filters = Filters(trace, filters, self._change_filters)
+        self.find = FindBox(self.diagram, self.go_to)
 
-        self.details = widgets.HTML(layout={"min_height": "5.2em", "max_width": _WIDTH_CSS})
-        self.details.add_class("csimnb-details")
-        self._describe(None)
-        self.filters = {name: self._filter_list(name) for name in filters}
-        lists = [widgets.VBox([widgets.Label(n.title()), box]) for n, box in self.filters.items()]
-        panel = widgets.Accordion([widgets.HBox(lists)], titles=["Filters"])
-        panel.layout.max_width = _WIDTH_CSS
-        children = [self._toolbar(selection), canvas, self.details, panel]
+        picture = Measured(self.canvas, self._fit, flex="1 1 0", min_width="0", overflow="hidden")
+        stage = styled(widgets.HBox([picture, self.filters.widget]), "stage")
+        # The controls and the details must fit on the screen with it.
+        stage.layout.height = f"clamp(240px, 100vh - 270px, {height * _DPI + 8:.0f}px)"
+        children = [self._toolbar(selection), stage, self.details.widget, page_code(_STYLE)]
         super().__init__(children, f"<Explorer of {trace!r}>")
+        self.add_class("csimnb-explorer")
         main.callbacks.connect("ylim_changed", self._follow_lanes)
 
     @property
@@ -89,18 +116,28 @@ class Explorer(LiveBox):
 
     def choose(self, row: int | None) -> None:
         """Light up the causes and effects of a row, as a click does; `None` puts the light out."""
-        self.diagram.choose(row)
-        self._describe(row)
-        if row is not None:
-            left, right = self.diagram.ax.get_xlim()
-            x = self.diagram.selection.x[row]
-            if x < left or x > right:
-                self._navigation.centre(x)
+        self._light_up(row)
+        if row is not None and not self._navigation.is_in_view(row):
+            self._navigation.show_record(row)
+        self.canvas.draw_idle()
+
+    def go_to(self, row: int) -> None:
+        """Choose a row and bring it to the middle, near enough to read, as the find box does."""
+        self._light_up(row)
+        self._navigation.show_record(row)
         self.canvas.draw_idle()
 
     def still(self) -> Figure:
         """Return the figure, which a saved notebook shows as it was when displayed."""
         return self.figure
+
+    def _light_up(self, row: int | None) -> None:
+        self.diagram.choose(row)
+        self.details.describe(row)
+
+    def _click(self, row: int | None) -> None:
+        self._light_up(row)
+        self.canvas.draw()  # draw_idle would first wait for the browser to ask
 
     def _toolbar(self, selection: Selection) -> widgets.HBox:
         trace = self.trace
@@ -118,44 +155,33 @@ class Explorer(LiveBox):
         self.lanes = widgets.IntRangeSlider(description="Lanes", min=1, continuous_update=False)
         self._reset_lanes()
         self.lanes.observe(self._change_lanes, "value")
-        buttons = [
-            _button("search-plus", "Zoom in", lambda: self._navigation.zoom(2)),
-            _button("search-minus", "Zoom out", lambda: self._navigation.zoom(0.5)),
-            _button("expand", "Show all", self._show_all),
+        zooming = [
+            button("", "search-plus", "Zoom in", lambda: self._navigation.zoom(2)),
+            button("", "search-minus", "Zoom out", lambda: self._navigation.zoom(0.5)),
+            button("", "expand", "Show all", self._navigation.show_all),
         ]
-        return widgets.HBox([self.axis, *buttons, self.lanes])
+        filters = widgets.ToggleButton(description="Filters", icon="filter")
+        filters.observe(lambda change: show(self.filters.widget, change.new), "value")
+        show(self.filters.widget, False)
+        tools = [self.axis, widgets.HBox(zooming), filters, self.find.widget, self.lanes]
+        toolbar: widgets.HBox = styled(widgets.HBox(tools), "tools")
+        return toolbar
 
-    def _filter_list(self, name: str) -> widgets.SelectMultiple:
-        trace = self.trace
-        kinds = {
-            "variables": trace.is_variable,
-            "events": trace.is_event,
-            "messages": trace.is_send | trace.is_receive,
-        }
-        known = sorted(trace.name.distinct(kinds[name])) if name in kinds else trace.processors
-        picked = matching(self._filters[name], known)[0]
-        if trace.run and name == "variables" and self._filters[name] is None:
-            picked = [variable for variable in picked if variable != "LVT"]
-        if len(picked) > 1000:  # ipywidgets would search the options for each one
-            picked = []
-        options = [(one_line(option, 60), option) for option in known]
-        box = widgets.SelectMultiple(options=options, value=picked, rows=6)
-        box.layout.width = "190px"
-        box.tooltip = "Ctrl-click or shift-click to choose several"
-        box.observe(lambda change: self._change_filter(name, list(change.new)), "value")
-        return box
+    def _fit(self, width: float, height: float, _sharpness: float) -> None:
+        self.canvas.resizable = False  # only now, because the canvas turns it on as it starts
+        self.figure.set_size_inches(width / _DPI, height / _DPI)
+        self.canvas.draw_idle()
 
     def _reselect(self) -> None:
-        self.diagram.show(select(self.trace, **self._filters, axis=self.axis.value))
+        self.diagram.show(select(self.trace, **self.filters.wanted, axis=self.axis.value))
         self._overview.update()
         self.canvas.draw_idle()
 
-    def _change_filter(self, name: str, picked: list[str]) -> None:
-        self._filters[name] = picked
+    def _change_filters(self, names: list[str]) -> None:
         self._reselect()
-        if name == "processors":
+        if "processors" in names:
             self._reset_lanes()
-            self._change_lanes()
+            self._navigation.show_all_lanes()
 
     def _change_axis(self, _change: Any) -> None:
         """Keep the same records in view on the new axis."""
@@ -174,29 +200,15 @@ class Explorer(LiveBox):
         count = max(1, len(self.diagram.selection.names))
         self.lanes.max = count
         self.lanes.value = (1, count)
-        self.lanes.layout.display = None if count > 4 else "none"
+        show(self.lanes, count > 4)
 
-    def _change_lanes(self, _change: Any = None) -> None:
+    def _change_lanes(self, _change: Any) -> None:
         first, last = self.lanes.value
-        self.diagram.ax.set_ylim(last - 0.5, first - 1.5)
-        self.canvas.draw_idle()
+        self._navigation.keep_lanes(range(first - 1, last))
 
-    def _follow_lanes(self, ax: Axes) -> None:
-        bottom, top = ax.get_ylim()
-        self.lanes.value = (round(top + 1.5), round(bottom + 0.5))
-
-    def _show_all(self) -> None:
-        self.diagram.show_all()
-        self.canvas.draw_idle()
-
-    def _describe(self, row: int | None) -> None:
-        """Tell of the record under the pointer, or else of the chosen one."""
-        row = self.chosen if row is None else row
-        lines = [_HINT] if row is None else details_of(self.trace, row)
-        if (focus := self.diagram.focus) and focus.row == row:
-            causes, effects = (int(np.count_nonzero(cone)) for cone in focus[1:])
-            lines[0] += f" · <b>{count_of(causes, 'cause')}, {count_of(effects, 'effect')}</b>"
-        self.details.value = f'<div style="line-height: 1.5">{"<br>".join(lines)}</div>'
+    def _follow_lanes(self, _ax: Axes) -> None:
+        lanes = self._navigation.lanes
+        self.lanes.value = (lanes.start + 1, lanes.stop)
 
     def _room_for_diagram(self, _ax: Any, _renderer: Any) -> Bbox:
         return Bbox.from_extents(
@@ -207,9 +219,3 @@ class Explorer(LiveBox):
         lanes, height = self.diagram.refresh(), self.figure.get_figheight()
         bottom, top = _STRIP_MARGIN / height, (_STRIP_MARGIN + _STRIP) / height
         return Bbox([[lanes.x0, bottom], [lanes.x1, top]])
-
-
-def _button(icon: str, tooltip: str, action: Callable[[], None]) -> widgets.Button:
-    button = widgets.Button(icon=icon, tooltip=tooltip, layout={"width": "36px"})
-    button.on_click(lambda _button: action())
-    return button

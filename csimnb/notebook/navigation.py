@@ -1,115 +1,113 @@
-"""The mouse on a live diagram: drag to pan, wheel to zoom, hover and click on records."""
+"""Panning and zooming a live diagram, within its trace."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
-
-from matplotlib.axes import Axes
-from matplotlib.backend_bases import MouseButton, MouseEvent
+import numpy as np
 
 from csimnb.plots.diagram import Diagram
+from csimnb.trace.columns import NONE
 
-_WHEEL = 1.3  # of zoom, for each notch
-_SLIP = 4  # pixels that a click may move without becoming a drag
+_READABLE_LANE, _READABLE_RECORD = 28.0, 9.0  # points of height and of width that labels need
+_FEWEST_PLACES = 16  # in view round a record that has been found
 _DEEPEST = 1e-9  # of the size of the coordinates, so that a view's ends stay distinct floats
 
 
-class _Grip(NamedTuple):
-    """Where the button went down, and the limits then."""
-
-    ax: Axes
-    x: float
-    y: float
-    left: float
-    top: float
-
-
 class Navigation:
-    """Moves a diagram's limits within its trace, and reports the record under the pointer."""
+    """Moves a diagram's limits, and has it drawn again."""
 
-    def __init__(
-        self,
-        diagram: Diagram,
-        strip: Axes,
-        on_hover: Callable[[int | None], None],
-        on_click: Callable[[int | None], None],
-    ) -> None:
-        self._diagram, self._ax, self._strip = diagram, diagram.ax, strip
-        self._on_hover, self._on_click = on_hover, on_click
-        self._grip: _Grip | None = None
-        self._dragged = False
-        self._canvas = diagram.ax.figure.canvas
-        handlers: dict[Any, Any] = {
-            "button_press_event": self._press,
-            "motion_notify_event": self._move,
-            "button_release_event": self._release,
-            "scroll_event": self._scroll,
-        }
-        for event, handler in handlers.items():
-            self._canvas.mpl_connect(event, handler)
+    def __init__(self, diagram: Diagram) -> None:
+        self.diagram, self._ax, self._canvas = diagram, diagram.ax, diagram.ax.figure.canvas
+        self._lanes_are_chosen = False
 
-    def zoom(self, factor: float, about: float | None = None) -> None:
-        """Magnify the x axis, keeping `about` where it is: by default, the chosen record."""
-        left, right = self._ax.get_xlim()
-        low, high = self._diagram.full_range()
-        if about is None and (focus := self._diagram.focus):
-            about = self._diagram.selection.x[focus.row]
-        if about is None or not left <= about <= right:
-            about = (left + right) / 2
+    @property
+    def lanes(self) -> range:
+        """The places from the top of the lanes in view."""
+        bottom, top = self._ax.get_ylim()
+        return range(round(top + 0.5), round(bottom + 0.5))
+
+    def keep_lanes(self, lanes: range) -> None:
+        """Show the lanes that the user has chosen, and as many from now on at any zoom."""
+        if lanes != self.lanes:
+            self._lanes_are_chosen = True
+            self.show_lanes(lanes.start, len(lanes))
+
+    def show_all_lanes(self) -> None:
+        """Show every lane, until zooming in makes room for labels."""
+        self._lanes_are_chosen = False
+        self.show_lanes(0, len(self.diagram.selection.names))
+
+    def show_all(self) -> None:
+        """Show every lane from end to end."""
+        self._ax.set_xlim(self.diagram.full_range())
+        self.show_all_lanes()
+
+    def zoom(self, factor: float, about: tuple[float, float] | None = None) -> None:
+        """Magnify the view, keeping `about` where it is: by default, the chosen record.
+
+        Lanes grow only until they have room for labels.
+        """
+        (left, right), lanes = self._ax.get_xlim(), self.lanes
+        low, high = self.diagram.full_range()
+        if about is None and (focus := self.diagram.focus) and self.is_in_view(focus.row):
+            about = self._place(focus.row)
+        x, y = about or ((left + right) / 2, (lanes.start + lanes.stop - 1) / 2)
         least = max(abs(low), abs(high)) * _DEEPEST
-        least = least if self._diagram.selection.axis == "time" else max(least, 4)
+        least = least if self.diagram.selection.axis == "time" else max(least, 4)
         span = min(max((right - left) / factor, least), high - low)
-        self._show(about - (about - left) * span / (right - left), span)
+        self.show_span(x - (x - left) * span / (right - left), span)
+        if not self._lanes_are_chosen:
+            count = max(round(len(lanes) / factor), min(len(lanes), self._readable_lanes()))
+            self.show_lanes(y + 0.5 - (y + 0.5 - lanes.start) * count / len(lanes), count)
+
+    def is_in_view(self, row: int) -> bool:
+        """Return whether a record lies within the limits."""
+        (x, level), (left, right) = self._place(row), self._ax.get_xlim()
+        return left <= x <= right and level in self.lanes
+
+    def show_record(self, row: int) -> None:
+        """Bring a record to the middle, and zoom in until there is room for its label."""
+        selection, (x, level) = self.diagram.selection, self._place(row)
+        if level != NONE:
+            count = min(len(self.lanes), self._readable_lanes())
+            self.show_lanes(level - count // 2, count)
+        if np.isnan(x):
+            return
+        in_lanes = (selection.level >= self.lanes.start) & (selection.level < self.lanes.stop)
+        distance = np.abs(selection.x[selection.shown & in_lanes[selection.trace.lane]] - x)
+        distance = distance[distance > 0]
+        left, right = self._ax.get_xlim()
+        span, room = right - left, int(self._size()[0] / _READABLE_RECORD)
+        if len(distance) > room:
+            least = _FEWEST_PLACES if selection.axis == "causal" else 0
+            span = min(span, max(2 * np.partition(distance, room)[room], least))
+        self.show_span(x - span / 2, span)
+
+    def _place(self, row: int) -> tuple[float, int]:
+        selection = self.diagram.selection
+        return float(selection.x[row]), int(selection.levels(np.array(row)))
+
+    def _size(self) -> tuple[float, float]:
+        """Of the lanes' area, in points at the usual size of text."""
+        view = (self.diagram.painter or self.diagram.painted()).view
+        return view.width, view.height
+
+    def _readable_lanes(self) -> int:
+        return max(2, int(self._size()[1] / _READABLE_LANE))
+
+    def show_lanes(self, first: float, count: int) -> None:
+        """Show so many lanes, from about that one down."""
+        total = max(1, len(self.diagram.selection.names))
+        count = max(1, min(count, total))
+        first = max(0, min(round(first), total - count))
+        self._ax.set_ylim(first + count - 0.5, first - 0.5)
+        self._canvas.draw_idle()
 
     def centre(self, x: float) -> None:
         """Bring that place on the x axis to the middle."""
         left, right = self._ax.get_xlim()
-        self._show(x - (right - left) / 2, right - left)
+        self.show_span(x - (right - left) / 2, right - left)
 
-    def _show(self, left: float, span: float) -> None:
-        low, high = self._diagram.full_range()
+    def show_span(self, left: float, span: float) -> None:
+        """Show that stretch of the x axis, or the nearest that is within the trace."""
+        low, high = self.diagram.full_range()
         left = max(low, min(left, high - span))
         self._ax.set_xlim(left, left + span)
         self._canvas.draw_idle()
-
-    def _record(self, event: MouseEvent) -> int | None:
-        if event.inaxes is not self._ax or event.xdata is None or event.ydata is None:
-            return None
-        return self._diagram.record_at(event.xdata, event.ydata)
-
-    def _press(self, event: MouseEvent) -> None:
-        if event.inaxes and event.button == MouseButton.LEFT and not event.dblclick:
-            left, top = self._ax.get_xlim()[0], self._ax.get_ylim()[1]
-            self._grip, self._dragged = _Grip(event.inaxes, event.x, event.y, left, top), False
-            self._move_strip(event)
-
-    def _move(self, event: MouseEvent) -> None:
-        if not getattr(event, "buttons", True):  # it was let go outside the canvas
-            self._grip = None
-        if self._grip is None:
-            self._on_hover(self._record(event))
-        elif not self._move_strip(event):
-            self._drag(self._grip, event.x - self._grip.x, event.y - self._grip.y)
-
-    def _move_strip(self, event: MouseEvent) -> bool:
-        if self._grip is None or self._grip.ax is not self._strip:
-            return False
-        self.centre(self._strip.transData.inverted().transform((event.x, event.y))[0])
-        return True
-
-    def _drag(self, grip: _Grip, across: float, up: float) -> None:
-        self._dragged |= max(abs(across), abs(up)) > _SLIP
-        if self._dragged:
-            (left, right), (bottom, top) = self._ax.get_xlim(), self._ax.get_ylim()
-            span, height, box = right - left, bottom - top, self._ax.bbox
-            last = len(self._diagram.selection.names) - 0.5 - height
-            top = max(-0.5, min(round(grip.top + up / box.height * height + 0.5) - 0.5, last))
-            self._ax.set_ylim(top + height, top)
-            self._show(grip.left - across / box.width * span, span)
-
-    def _release(self, event: MouseEvent) -> None:
-        if self._grip and self._grip.ax is self._ax and not self._dragged:
-            self._on_click(self._record(event))
-        self._grip = None
-
-    def _scroll(self, event: MouseEvent) -> None:
-        self.zoom(_WHEEL**event.step, event.xdata if event.inaxes is self._ax else None)

@@ -81,7 +81,7 @@ def test_exploring(open_notebook, saved_notebook):
     expect(details).to_contain_text("1 cause, 5 effects")
     until(page, lambda: len(pixels(canvas, EFFECTS)[0]) > len(pixels(canvas, CAUSES)[0]) > 0)
     assert pixels(canvas, CAUSES)[0].max() < x + 10 < pixels(canvas, EFFECTS)[0].max()
-    point_at(corner["width"] - 40, y + 90)
+    point_at(corner["width"] - 40, y + 110)
     page.mouse.down()
     page.mouse.up()
     until(page, lambda: not len(pixels(canvas, EFFECTS)[0]))
@@ -103,7 +103,7 @@ def test_exploring(open_notebook, saved_notebook):
     page.mouse.down()
     page.mouse.up()
     until(page, lambda: leftmost(SEND)[0] >= zoomed)
-    page.get_by_title("Show all").click()
+    page.get_by_title("Show all", exact=True).click()
     until(page, lambda: leftmost(SEND)[0] == x)
 
     # Filters.
@@ -111,8 +111,63 @@ def test_exploring(open_notebook, saved_notebook):
     page.get_by_text("Filters", exact=True).click()
     page.locator("select[multiple]").nth(3).select_option(["server"])
     until(page, lambda: not len(pixels(canvas, EVENT)[0]))
-    assert len(pixels(canvas, VARIABLE)[0])
+    until(page, lambda: len(pixels(canvas, VARIABLE)[0]))
+    page.get_by_title("Show no variables").click()
+    until(page, lambda: not len(pixels(canvas, VARIABLE)[0]))
+    page.get_by_title("Show all processors").click()
+    until(page, lambda: len(pixels(canvas, EVENT)[0]))
+    page.get_by_title("Reset the filters").click()
+    until(page, lambda: len(pixels(canvas, VARIABLE)[0]))
 
     # Without a kernel, as on GitHub, there is a picture.
     html, _ = HTMLExporter(template_name="basic").from_notebook_node(saved_notebook())
     assert html.count('src="data:image/png;base64,') == 1
+
+
+RING = """
+from csimnb import *
+
+class Node(Device):
+    def start_up(self):
+        for turn in range(300):
+            SEND("next", turn * 20 + self.index, type="job")
+            RECEIVE("previous")
+
+model = Model()
+model.add_many("node", Node, 20)
+model.connect_ring("node", latency=1)
+sim = Simulation(model)
+sim.run();"""
+OVERFLOWING = """root => {
+    const edge = root.closest(".jp-OutputArea-output").getBoundingClientRect()
+    return [...root.querySelectorAll("canvas, button, input, select, .csimnb-details")]
+        .filter(part => part.getBoundingClientRect().right > edge.right + 1)
+        .map(part => part.outerHTML.slice(0, 80))
+}"""
+
+
+def test_finding_a_message_on_a_small_screen(open_notebook):
+    page = open_notebook(RING, "explore(sim)")
+    page.set_viewport_size({"width": 1024, "height": 768})
+    page.evaluate("jupyterapp.shell.expandLeft()")
+    explorer, details = page.locator(".csimnb-explorer"), page.locator(".csimnb-details")
+    canvas, filters = explorer.locator("canvas").last, explorer.locator(".filters")
+
+    page.get_by_placeholder("Find").press_sequentially("job 3010")
+    page.keyboard.press("Enter")
+    expect(details).to_contain_text("node[10] sends job 3010 to node[11]")
+    expect(explorer).to_contain_text("1 of 2")
+    details.get_by_role("button").last.click()
+    expect(details).to_contain_text("node[11] receives job 3010 from node[10]")
+    page.get_by_title("Previous match").click()
+    expect(details).to_contain_text("node[10] sends")
+
+    # The filters stand beside the diagram, and everything fits on the screen at once.
+    until(page, lambda: not explorer.evaluate(OVERFLOWING))
+    page.get_by_text("Filters", exact=True).click()
+    expect(filters).to_be_visible()
+    right = filters.bounding_box()["x"]
+    until(page, lambda: 0 <= right - sum(map(canvas.bounding_box().get, ("x", "width"))) < 10)
+    assert not explorer.evaluate(OVERFLOWING)
+    room = page.locator(".jp-WindowedPanel-outer").bounding_box()["height"]
+    assert explorer.bounding_box()["height"] <= room

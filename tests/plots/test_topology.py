@@ -296,6 +296,20 @@ def test_it_fits_given_axes():
     assert_legible(figure)
 
 
+@pytest.mark.parametrize("layout", ["constrained", "tight", "none"])
+def test_it_takes_turns_with_a_diagram_on_the_same_axes(layout):
+    sim = Simulation(ring(3, Listener))
+    sim.run()
+    figure = new_figure(6, 4, layout=layout)
+    ax = figure.add_subplot()
+    for draw in (topology, diagram, topology):
+        ax.clear()
+        draw(sim, ax=ax)
+        ax.set_title("A ring")
+        figure.savefig(io.BytesIO(), format="svg", bbox_inches="tight")
+        assert_legible(figure)
+
+
 def test_nothing_to_draw():
     assert topology(Model()).axes[0].texts[0].get_text() == "The model has no devices."
     assert topology(Simulation(nodes(0))).axes[0].texts[0].get_text() == "Time 0."

@@ -41,7 +41,8 @@ class DetailPainter(Painter):
         marked = np.concatenate([scene.rows[:0], *scene.marks.values()])
         crowd = is_crowd(np.bincount(self.trace.lane[marked]).max(initial=0), self.view.width)
         if dropped := bars.unlabelled + self._write(self._labels(bars, crowd), arrows, crowd):
-            self.notes.append(f"{count_of(dropped, 'label')} left out")
+            why = "" if self.lanes.has_row else ": lanes too thin"
+            self.notes.append(f"{count_of(dropped, 'label')} left out{why}")
 
     def _write(self, labels: list[Label], arrows: Floats, crowd: bool) -> int:
         """Write the labels that fit, and return how many did not."""

@@ -6,11 +6,8 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.gridspec import SubplotSpec
-from matplotlib.ticker import NullLocator
 from matplotlib.transforms import Bbox
 
 from csimnb.plots.diagram import frame, ruler
@@ -25,7 +22,8 @@ from csimnb.plots.diagram.scene import MAX_MARKS, Focus, find_scene
 from csimnb.plots.diagram.selection import Filter, HasTrace, Selection, select, trace_of
 from csimnb.plots.diagram.sheet import Sheet, View
 from csimnb.plots.diagram.threads import threads_in_view
-from csimnb.plots.headings import Headings, clear_of_figure_headings, headings_of, place_headings
+from csimnb.plots.headings import Headings, headings_of, place_headings
+from csimnb.plots.locator import AxesLocator
 from csimnb.plots.style import new_figure, text_scale
 from csimnb.trace import Trace
 
@@ -115,33 +113,26 @@ def figure_size(selection: Selection) -> tuple[float, float]:
     return float(width) * scale / 72, float(height) * scale / 72
 
 
-class Diagram:
+class Diagram(AxesLocator):
     """A selection drawn on an axes, whose x is the chosen axis and whose y counts the lanes.
 
-    It is the axes' locator. matplotlib asks that where the axes go just before drawing them, which
-    is the one moment when both the limits and the size are known. Text and marks are `magnified`
-    so many times, if there is room.
+    Text and marks are `magnified` so many times, if there is room.
     """
 
     def __init__(
         self, ax: Axes, selection: Selection, *, legend: bool = True, magnified: float = 1.0
     ) -> None:
-        self.ax, self.legend, self._magnified = ax, legend, magnified
+        earlier = ax.get_axes_locator()
+        super().__init__(ax)
+        self.legend, self._magnified = legend, magnified
         self.focus: Focus | None = None
         self.painter: Painter | None = None
-        self._outer: Any = ax.get_axes_locator()
-        self._artists: list[Artist] = []
         self._explained: tuple[list[Look], int, float] = ([], 1, 1.0)
-        if isinstance(earlier := self._outer, Diagram):
-            self._outer = earlier._outer
-            if not earlier._is_cleared():
-                self._artists, self._explained = earlier._artists, earlier._explained
+        if isinstance(earlier, Diagram) and self._artists:  # its legend may still serve
+            self._explained = earlier._explained
         self._drawn_for: object = None
         self._box, self._distances = Bbox.unit(), Headings(0, 0, 0)
         self.selection = selection
-        ax.xaxis.set_major_locator(NullLocator())
-        ax.yaxis.set_major_locator(NullLocator())
-        ax.set_axes_locator(self)
         self.show_all()
 
     def show(self, selection: Selection) -> None:
@@ -165,31 +156,19 @@ class Diagram:
 
     def record_at(self, x: float, y: float) -> int | None:
         """Return the row of the record that is drawn at that point in data coordinates, if any."""
+        painter = self.painted()
+        return record_at(painter, float(painter.view.across(x)), float(painter.view.down(y)))
+
+    def painted(self) -> Painter:
+        """Return what has painted the present view."""
         self.refresh()
         assert self.painter is not None
-        view = self.painter.view
-        return record_at(self.painter, float(view.across(x)), float(view.down(y)))
+        return self.painter
 
-    def __call__(self, ax: Any, renderer: Any) -> Bbox:
-        room = self._room(renderer)
-        if self._is_cleared():
-            ax.set_axes_locator(self._outer)
-            return room
-        self._lay_out(clear_of_figure_headings(ax, room))
-        place_headings(ax, self._distances)
+    def _place(self, room: Bbox) -> Bbox:
+        self._lay_out(room)
+        place_headings(self.ax, self._distances)
         return self._box
-
-    def refresh(self) -> Bbox:
-        """Bring the artists up to date, as drawing does, and return where the lanes lie."""
-        self.ax.apply_aspect(self(self.ax, None))
-        return self._box
-
-    def get_subplotspec(self) -> SubplotSpec | None:
-        """Return the axes' place in a grid, which `Figure.tight_layout` asks of a locator."""
-        return self.ax.get_subplotspec()
-
-    def _room(self, renderer: Any) -> Bbox:
-        return self._outer(self.ax, renderer) if self._outer else self.ax.get_position(True)
 
     def _lay_out(self, room: Bbox) -> None:
         ax, selection = self.ax, self.selection
@@ -232,7 +211,7 @@ class Diagram:
         self._box = Bbox.from_bounds(*(room.min + corner), *size)
         self._distances = Headings(*np.multiply([legend_height, ruler.HEIGHT, names], magnified))
 
-        sheet = Sheet(ax, view, magnified)
+        sheet = Sheet(view, magnified)
         painter = (FoldedPainter if scene.folded else DetailPainter)(sheet, scene)
         sheet.claim(-left, -top, width, height)
         painter.paint()
@@ -240,13 +219,8 @@ class Diagram:
         frame.paint_names(sheet, painter.lanes, selection.names, scene.levels, names)
         lines = frame.wrapped(phrases + painter.notes, width - _EDGE, footer)
         frame.paint_footer(sheet, lines, ruler.HEIGHT + xlabel, width / 2 - left)
-        for artist in self._artists:
-            artist.remove()
-        self.painter, self._artists = painter, sheet.finish()
+        self.painter = painter
+        self._replace_artists(sheet.finish())
         if (looks, columns, magnified) != self._explained:
             self._explained = looks, columns, magnified
             frame.replace_legend(ax, *self._explained)
-
-    def _is_cleared(self) -> bool:
-        """`Axes.clear` removes the artists but leaves the locator."""
-        return bool(self._artists) and self._artists[0].axes is None

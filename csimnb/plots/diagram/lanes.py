@@ -34,10 +34,10 @@ class Lanes:
         self.view, self._levels = view, levels
         self.core = min(_CORE, view.pitch / (5 if depth else 2))
         spare = view.pitch - ROW - _THINNEST_TRACK * bool(depth)
-        has_row = spare >= 2 * _THINNEST_CORE  # a row of labels comes before room for marks
-        self.core = min(self.core, spare / 2) if has_row else self.core
+        self.has_row = spare >= 2 * _THINNEST_CORE  # labels come before room for marks
+        self.core = min(self.core, spare / 2) if self.has_row else self.core
         room = view.pitch - 2 * self.core
-        for_threads = room - ROW if has_row else room * 0.65  # or else a gap
+        for_threads = room - ROW if self.has_row else room * 0.65  # or else a gap
         wanted = np.array([depth[level] for level in levels] or [0])
         self.tracks = min(MAX_TRACKS, int(wanted.max()))
         while wanted.clip(0, self.tracks).mean() * _THINNEST_TRACK > for_threads + _ROUNDING:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
-from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
@@ -55,8 +54,8 @@ class Sheet:
     Everything on it is `magnified` so many times on the page, text and lines included.
     """
 
-    def __init__(self, ax: Axes, view: View, magnified: float) -> None:
-        self.ax, self.view, self._magnified = ax, view, magnified
+    def __init__(self, view: View, magnified: float) -> None:
+        self.view, self._magnified = view, magnified
         self.scale = 1.0  # of marks and lines, which shrink in a crowd
         self._shapes: dict[tuple[Look, str, bool, bool], list[Floats]] = defaultdict(list)
         self._artists: list[Artist] = []
@@ -114,7 +113,7 @@ class Sheet:
         self._artists.append(Line2D(x, y, linestyle="none", clip_on=False))
 
     def finish(self) -> list[Artist]:
-        """Put everything on the axes, and return the artists."""
+        """Return the artists for all that was painted."""
         for (look, shape, faded, clip), parts in self._shapes.items():
             artist = self._artist(look, shape, self.view.to_data(np.concatenate(parts)))
             artist.set_zorder(look.layer)
@@ -122,7 +121,7 @@ class Sheet:
             if faded:
                 artist.set_alpha(_FADED)
             self.add(artist, clip)
-        return [self.ax.add_artist(artist) for artist in self._artists]
+        return self._artists
 
     def _add(self, look: Look, shape: str, faded: bool, clip: bool, coordinates: Any) -> None:
         corners = np.column_stack(np.broadcast_arrays(*map(np.atleast_1d, coordinates)))

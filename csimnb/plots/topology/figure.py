@@ -10,14 +10,14 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PatchCollection
 from matplotlib.figure import Figure
-from matplotlib.gridspec import SubplotSpec
 from matplotlib.patches import FancyBboxPatch
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 
 from csimnb.kernel import ModelError
 from csimnb.model.model import Model
-from csimnb.plots.headings import Headings, clear_of_figure_headings, headings_of, place_headings
+from csimnb.plots.headings import Headings, headings_of, place_headings
+from csimnb.plots.locator import AxesLocator
 from csimnb.plots.style import (
     BLUE,
     GREEN,
@@ -102,57 +102,40 @@ def _sample(mark: str, centre: complex) -> Iterable[Shape]:
 
 def draw(shapes: list[Shape], ax: Axes) -> None:
     """Draw shapes in the middle of those axes, smaller if they do not fit."""
-    _Fitted(shapes, ax)
+    _Fitted(shapes, ax).refresh()
 
 
-class _Fitted:
-    """The axes' locator, which matplotlib calls before each drawing. It rescales the shapes."""
+class _Fitted(AxesLocator):
+    """Shapes that are scaled again whenever the room for them changes."""
 
     def __init__(self, shapes: list[Shape], ax: Axes) -> None:
-        self._shapes, self._ax, self._extent = shapes, ax, bounds(shapes, _MARGIN)
-        self._largest = _LARGEST * text_scale()
-        self._artists: list[Artist] = []
-        self._outer: Any = ax.get_axes_locator()
-        if isinstance(earlier := self._outer, _Fitted):
-            self._outer = earlier._outer
-            self._artists = [artist for artist in earlier._artists if artist.axes]
-        self._size = 0j
-        ax.set(xticks=[], yticks=[], axes_locator=self)
-        ax.apply_aspect(self(ax, None))
+        super().__init__(ax)
+        self._shapes, self._extent = shapes, bounds(shapes, _MARGIN)
+        self._largest, self._size = _LARGEST * text_scale(), 0j
 
-    def __call__(self, ax: Any, renderer: Any) -> Bbox:
-        room: Bbox = self._outer(ax, renderer) if self._outer else ax.get_position(original=True)
-        if self._artists and self._artists[0].axes is None:  # `Axes.clear` leaves the locator
-            ax.set_axes_locator(self._outer)
-            return room
-        page = np.array(ax.figure.bbox.size) * 72 / ax.figure.dpi
-        title, xlabel, ylabel = headings_of(ax)
-        corners = clear_of_figure_headings(ax, room).get_points() * page
-        low, high = np.add(corners, [[ylabel, xlabel], [0, -title]])
+    def _place(self, room: Bbox) -> Bbox:
+        page = np.array(self.ax.figure.bbox.size) * 72 / self.ax.figure.dpi
+        title, xlabel, ylabel = headings_of(self.ax)
+        low, high = np.add(room.get_points() * page, [[ylabel, xlabel], [0, -title]])
         high = np.maximum(high, low + 1)
-        place_headings(ax, Headings(0, 0, 0))
+        place_headings(self.ax, Headings(0, 0, 0))
         if (size := complex(*(high - low).round(6))) != self._size:
             self._size = size
             self._fit(size)
         return Bbox([low / page, high / page])
 
-    def get_subplotspec(self) -> SubplotSpec | None:
-        """Return the axes' place in a grid, which `Figure.tight_layout` asks of a locator."""
-        return self._ax.get_subplotspec()
-
     def _fit(self, room: complex) -> None:
-        ax, (centre, size, *_) = self._ax, self._extent
+        ax, (centre, size, *_) = self.ax, self._extent
         scale = min(room.real / size.real, room.imag / size.imag, self._largest)
         low, high = centre - room / scale / 2, centre + room / scale / 2
         ax.set(xlim=(low.real, high.real), ylim=(high.imag, low.imag))
-        for artist in self._artists:
-            artist.remove()
-        self._artists = []
+        artists = []
         # Neighbours of one kind share an artist, and keep their place in the order of painting.
         for layer, (kind, run) in enumerate(groupby(self._shapes, type)):
             for artist in _ARTISTS[kind](list(run), scale):
                 artist.set(zorder=layer, in_layout=False, clip_on=False)
-                self._artists.append(ax.add_artist(artist))
+                artists.append(artist)
+        self._replace_artists(artists)
 
 
 def _boxes(boxes: list[Box], scale: float) -> list[Artist]:

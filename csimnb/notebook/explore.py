@@ -103,7 +103,7 @@ class Explorer(LiveBox):
         picture = Measured(self.canvas, self._fit, flex="1 1 0", min_width="0", overflow="hidden")
         stage = styled(widgets.HBox([picture, self.filters.widget]), "stage")
         # The controls and the details must fit on the screen with it.
-        stage.layout.height = f"clamp(240px, 100vh - 270px, {height * _DPI + 8:.0f}px)"
+        stage.layout.height = f"clamp(240px, 100vh - 290px, {height * _DPI + 8:.0f}px)"
         children = [self._toolbar(selection), stage, self.details.widget, page_code(_STYLE)]
         super().__init__(children, f"<Explorer of {trace!r}>")
         self.add_class("csimnb-explorer")

@@ -33,7 +33,7 @@ class FindBox:
         self._diagram, self._go_to = diagram, go_to
         self._searched: tuple[str, Selection] | None = None
         self._found: Ints = np.empty(0, np.int64)
-        self.status = widgets.Label(layout={"min_width": "90px"})
+        self.status = widgets.Label(layout={"min_width": "64px"})
         parts = [
             widgets.Text(placeholder=_HINT, continuous_update=False, layout={"width": "205px"}),
             styled(widgets.Button(icon="chevron-left", tooltip="Previous match"), "previous"),

@@ -63,9 +63,11 @@ class Mouse:
             self._move_strip(event)
 
     def _move(self, event: MouseEvent) -> None:
-        if not getattr(event, "buttons", True):  # it was let go outside the canvas
+        # The browser delays moves, so one from before a press can come after it, with no button.
+        is_held = getattr(event, "buttons", True)
+        if self._dragged and not is_held:  # it was let go outside the canvas
             self._pressed = None
-        if self._pressed is None:
+        if self._pressed is None or not is_held:
             self._on_hover(self._record(event))
         elif not self._move_strip(event):
             self._drag(self._pressed, event.x - self._pressed.x, event.y - self._pressed.y)
@@ -89,8 +91,10 @@ class Mouse:
             self._navigation.show_span(press.left - across / box.width * span, span)
 
     def _release(self, event: MouseEvent) -> None:
-        if self._pressed and self._pressed.ax is self._ax and not self._dragged:
-            self._on_click(self._record(event))
+        if (press := self._pressed) and press.ax is self._ax:
+            self._drag(press, event.x - press.x, event.y - press.y)
+            if not self._dragged:
+                self._on_click(self._record(event))
         self._pressed = None
 
     def _leave(self, _event: object) -> None:

@@ -59,7 +59,8 @@ def test_exploring(open_notebook, saved_notebook):
     canvas = page.locator(".jupyter-matplotlib-canvas-div canvas").last
     details = page.locator(".csimnb-details")
     expect(details).to_contain_text("Drag to pan")
-    until(page, lambda: len(pixels(canvas, SEND)[0]))
+    until(page, lambda: canvas.bounding_box()["width"] > 1000)  # it has filled the page
+    until(page, lambda: pixels(canvas, SEND)[0].max(initial=0) > 900)
     corner = canvas.bounding_box()
 
     def point_at(x, y):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 from csimnb.state.kinds import Cursor
@@ -17,11 +17,13 @@ class Baseline:
         self.roots = roots
         self.snapshots: list[Snapshot] = []
         self.saved: list[Saved] = []
+        self.logs: list[tuple[Any, Saved]] = []
         self.numbers: dict[int, int] = {}  # by id, for the objects that every replay shares
 
     def add(self, snapshot: Snapshot) -> None:
         self.snapshots.append(snapshot)
         self.saved += snapshot.saved
+        self.logs += snapshot.logs
         replaced = {id(one.owner) for one in snapshot.saved if isinstance(one.kind, Cursor)}
         for key in snapshot.steps:
             if key not in replaced:
@@ -30,8 +32,13 @@ class Baseline:
     def remove_last(self) -> None:
         snapshot = self.snapshots.pop()
         del self.saved[len(self.saved) - len(snapshot.saved) :]
+        del self.logs[len(self.logs) - len(snapshot.logs) :]
         for key in snapshot.steps:
             self.numbers.pop(key, None)
+
+    def rows_behind(self, keys: Container[int]) -> list[Any]:
+        """The items, so far unsaved, of the logs that the objects with these ids lead to."""
+        return [log.state for name, log in self.logs if id(name) in keys or id(log.owner) in keys]
 
     def as_now(self) -> list[Saved]:
         return [one.as_now() for one in self.saved]

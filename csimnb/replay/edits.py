@@ -17,8 +17,12 @@ class Unrepeatable(ModelError):
 class Address(NamedTuple):
     """An object in any replay: the way to it from a device, or from an object of the baseline."""
 
-    anchor: Any
+    anchor: Any  # for a device, its number, as the device would keep its whole kernel alive
     way: tuple[tuple[Kind, int], ...] = ()
+
+    def find(self, kernel: Kernel) -> Any:
+        is_device = type(self.anchor) is int
+        return follow(kernel.devices[self.anchor] if is_device else self.anchor, self.way)
 
 
 class Change(NamedTuple):
@@ -57,8 +61,8 @@ class Edit(NamedTuple):
         if not self.changes:
             kernel.reset_statistics()
         try:
-            owners = [follow(swap(one.address.anchor), one.address.way) for one in self.changes]
-            swap.table |= {id(old): follow(swap(at.anchor), at.way) for at, old in self.met}
+            owners = [change.address.find(kernel) for change in self.changes]
+            swap.table |= {id(old): address.find(kernel) for address, old in self.met}
             if self.brought is not None:
                 restore(self.brought.saved, swap)
             for owner, change in zip(owners, self.changes, strict=True):

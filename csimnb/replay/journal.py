@@ -14,7 +14,7 @@ from sys import getsizeof
 from typing import Any, TypeVar
 
 from csimnb.debugging.moment import INTERRUPT, Moment
-from csimnb.kernel import Kernel
+from csimnb.kernel import Actor, Kernel
 from csimnb.replay.baseline import Baseline
 from csimnb.replay.edits import Address, Change, Edit
 from csimnb.running.build import Blueprint
@@ -158,7 +158,8 @@ class Journal:
                 break
             way.append((kind, part))
             value = holder
-        return Address(value, tuple(reversed(way)))
+        anchor = value._number if isinstance(value, Actor) else value
+        return Address(anchor, tuple(reversed(way)))
 
     def edit_of(
         self, changes: Iterable[Change], moment: Moment, now: float, seen: Iterable[Snapshot] = ()
@@ -166,9 +167,10 @@ class Journal:
         """An edit whose changes may refer to the run's objects, as far as those were `seen`."""
         changes, shared = tuple(changes), self.baseline.numbers
         homes: dict[int, Any] = {key: snapshot for snapshot in seen for key in snapshot.steps}
-        brought = Snapshot(
-            [tuple(change.parts) for change in changes], known=ChainMap(homes, shared)
-        )
+        roots, known = [tuple(change.parts) for change in changes], ChainMap(homes, shared)
+        brought = Snapshot(roots, known=known)
+        if rows := self.baseline.rows_behind(brought.met):  # new code may do more than add to a log
+            brought = Snapshot([*roots, *rows], known=known)
         met = [value for key, value in brought.met.items() if key not in shared]
         addressed = tuple((self._address(homes[id(value)], value), value) for value in met)
         return Edit(moment, now, changes, addressed, brought if brought.saved else None)

@@ -24,7 +24,7 @@ class Restart:
         self.untouched: set[int] = set()  # the ids of the objects that stay as they are
         left = [*self.baseline.unrestorable(), *self._sort_out_edits(), *self._sort_out_untracked()]
         holders = self.baseline.holders(left) if left else []
-        self.left = list({id(value): name for name, value in holders}.values())
+        self.left = list(dict.fromkeys(name for name, _ in holders))
         self.untouched |= Snapshot([value for _, value in holders], enters_code=False).steps.keys()
         self.untouched |= set(map(id, left))
 

@@ -239,17 +239,20 @@ class Rewind:
         if earliest is not None and not target.leads_to(earliest):
             replay = self._replay(0)
             self._reach(replay, earliest)
-            brought = self.journal.edit_of(changes, earliest, 0.0).brought
+            edit = self.journal.edit_of(changes, earliest, 0.0)
+            brought = edit.brought.saved if edit.brought else []
+            if not all(one.kind.can_restore(one.owner, one.state) for one in brought):
+                raise Unrepeatable(self._edited_unseen())
             try:
                 restore(now)
                 self._reach(replay, target)
                 restore([self.untracked[at] for at in self.others])
                 differs = expected.difference(replay.fingerprint(), replay.kernel, self.baseline)
-                if differs or (brought and brought.changed()):
+                if differs or any(map(Saved.differs, brought)):
                     raise Unrepeatable(self._edited_unseen())
             finally:
                 self._discard()
-                restore(brought.saved if brought else [])
+                restore(brought)
         return changes
 
     def _keep(self, replay: Replay, target: Moment, kept: list[Change]) -> None:

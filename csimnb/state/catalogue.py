@@ -13,18 +13,21 @@ from collections import OrderedDict, defaultdict, deque
 from copy import copy
 from functools import partial
 from operator import attrgetter, length_hint
-from types import MemberDescriptorType
+from types import FunctionType, MemberDescriptorType
 from typing import Any
 
 from csimnb.kernel import NOT_VARIABLES, Actor, Message, variables_of
+from csimnb.source.files import is_users
 from csimnb.state.arrays import ARRAY, BIT_GENERATOR, RANDOM_STATE, TABLE
 from csimnb.state.kinds import (
+    Binding,
     Cursor,
     Entries,
     Fields,
     Generator,
     Kind,
     Length,
+    Members,
     Unordered,
     Unrestorable,
     pickled,
@@ -144,9 +147,10 @@ LIST = _items(list, list.extend)
 LENGTH = Length()
 DICT = Entries(dict)
 DEVICE = Fields(_read_device, _write_device)
-VARIABLE = Kind(lambda one: (one.get(),), lambda one, state: one.set(state[0]))
+VARIABLE = Binding()
 PICKLED = Unrestorable(pickled)
-_CLASS = (Fields(members_of, _set_attribute), Kind(attrgetter("__bases__")))
+_CLASS = (Members(members_of, _set_attribute), Kind(attrgetter("__bases__")))
+_FUNCTION = (Kind(reach_of_function), Members(lambda one: dict(vars(one)), _set_attribute))
 _ITS_CLASS = Kind(lambda owner: (type(owner),))
 _REFERENTS = Kind(lambda owner: tuple(gc.get_referents(owner)))
 _SEQUENCE_CURSOR = (
@@ -162,7 +166,6 @@ _RANDOM = Generator(
 _WHOLE: dict[str, Kinds] = {
     "csimnb.Variable": (VARIABLE,),
     "csimnb.AnyVariable": (Unrestorable(lambda owner: None),),
-    "builtins.function": (Kind(reach_of_function),),
     "builtins.module": (Kind(reach_of_module),),
     "builtins.method": (_refers_to("__func__", "__self__"),),
     "builtins.builtin_function_or_method": (_refers_to("__self__"),),
@@ -179,6 +182,7 @@ _WHOLE: dict[str, Kinds] = {
     "builtins.range_iterator": _SEQUENCE_CURSOR[:1],
     "itertools.count": (Cursor(_copy_count, lambda owner: (repr(owner),)),),
     "builtins.member_descriptor": (),
+    "builtins.getset_descriptor": (),
     "collections._tuplegetter": (),
     "_collections._tuplegetter": (),
     "_thread.lock": (),
@@ -225,6 +229,8 @@ def kinds_of(value: object) -> Kinds:
     kinds = _kinds.get(cls)
     if kinds is not None:
         return kinds
+    if cls is FunctionType:
+        return _FUNCTION if is_users(value) else _FUNCTION[:1]
     if issubclass(cls, Actor):  # its class leads to its whole simulation, so it is not cached
         return ()
     if isinstance(value, type):

@@ -11,6 +11,7 @@ import pickle
 import warnings
 from collections.abc import Callable, Iterable
 from math import inf
+from operator import is_
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -26,14 +27,15 @@ WHOLE: Any = object()  # in place of a key
 class Kind:
     """State that `read(owner)` gives and `write(owner, state)` sets.
 
-    With no `write` it never changes, though its parts may. `size` is roughly what reading costs.
+    With no `write` it never changes, though its parts may. `size` is roughly what reading costs;
+    it is None for names and references, which are always worth reading.
     """
 
     def __init__(
         self,
         read: Callable[[Any], Any],
         write: Callable[..., object] | None = None,
-        size: Callable[[Any], float] = lambda owner: 0,
+        size: Callable[[Any], float] | None = None,
     ) -> None:
         self.read = read
         self.write: Any = write
@@ -72,6 +74,19 @@ def _swapped(values: Any, swap: Swap) -> Any:
 
 class Generator(Kind):
     """The position of a random generator."""
+
+    def __init__(self, read: Callable[[Any], Any], write: Callable[..., object]) -> None:
+        super().__init__(read, write, lambda owner: 20)
+
+
+class Binding(Kind):
+    """The value of a `Variable`."""
+
+    def __init__(self) -> None:
+        super().__init__(lambda one: (one.get(),), lambda one, state: one.set(state[0]))
+
+    def differs(self, owner: Any, state: Any) -> bool:
+        return owner.get() is not state[0] and super().differs(owner, state)
 
 
 class Unordered(Kind):
@@ -119,12 +134,34 @@ def _changed_fields(old: dict[Any, Any], new: dict[Any, Any]) -> dict[Any, Any]:
     return dict.fromkeys(old.keys() - new.keys(), ABSENT) | changed
 
 
+class _Filtered(dict[str, Any]):
+    unfiltered: tuple[Any, ...]
+
+
+class Members(Fields):
+    """Attributes of a class or function. They seldom change, so comparing them has a shortcut."""
+
+    def save(self, owner: Any) -> Any:
+        state = _Filtered(self.read(owner))
+        state.unfiltered = tuple(vars(owner).values())
+        return state
+
+    def differs(self, owner: Any, state: Any) -> bool:
+        now, then = owner.__dict__, getattr(state, "unfiltered", None)
+        if then is not None and len(now) == len(then) and all(map(is_, now.values(), then)):
+            return False
+        return super().differs(owner, state)
+
+
 class Entries(Fields):
     """The entries of a dict, in their order. It uses the methods of `base`, not a subclass's."""
 
     def __init__(self, base: Any) -> None:
-        super().__init__(lambda owner: dict(base.items(owner)), self._write, base.__len__)
+        super().__init__(self._read, self._write, base.__len__)
         self.base = base
+
+    def _read(self, owner: Any) -> dict[Any, Any]:
+        return owner.copy() if type(owner) is dict else dict(self.base.items(owner))
 
     def parts(self, state: Any) -> tuple[Any, ...]:
         return *state.values(), *(() if are_constant(state) else state)

@@ -89,7 +89,7 @@ def reach_of_function(function: FunctionType) -> tuple[Any, ...]:
         elif module.__name__ == "numpy" and "random" in used.attributes:
             found.append(module.random)  # NumPy loads it on first use
         found.append(module)
-    return *found, function.__defaults__, function.__kwdefaults__, vars(function) or None
+    return *found, function.__defaults__, function.__kwdefaults__
 
 
 def _is_published(function: FunctionType) -> bool:

@@ -30,12 +30,7 @@ class Saved(NamedTuple):
         return Saved(self.owner, self.kind, self.kind.save(self.owner)) if self.differs() else self
 
 
-class Step(NamedTuple):
-    """How the walk came to an object: as one of the parts of another."""
-
-    holder: Any
-    kind: Kind
-    part: int
+Step = tuple[Any, Kind, int]  # how the walk came to an object: its holder, and which of its parts
 
 
 class Snapshot:
@@ -57,6 +52,7 @@ class Snapshot:
         self.steps: dict[int, Step | None] = {}  # by id, for each of the objects
         self.saved: list[Saved] = []
         self.left_out: list[Any] = []
+        self.logs: list[tuple[Any, Saved]] = []  # those long lists, each with its variable
         self.met: dict[int, Any] = {}  # the known objects that it came to
         self.pinned: set[int] = set()  # ids of objects that are held by something unchangeable
         self.size = 0.0
@@ -99,8 +95,8 @@ class Snapshot:
                     self._save(value, kind)
 
     def _save(self, value: Any, kind: Kind) -> None:
-        size = kind.size(value)
-        if size:  # names cost nothing, and small values are taken for longer than large ones
+        if kind.size is not None:
+            size = kind.size(value)  # small values are taken for longer than large ones
             total = self.size + size + _PER_OBJECT
             if total > self._budget * (2 if size <= _SMALL else 1):
                 self._leave_out(value)
@@ -110,14 +106,14 @@ class Snapshot:
         if kind.can_change:
             self.saved.append(Saved(value, kind, state))
         parts = kind.parts(state)
-        if len(parts) > 8 and are_constant(parts):
+        if ATOMS.issuperset(map(type, parts)) or (len(parts) > 8 and are_constant(parts)):
             return
         for index, part in enumerate(parts):
             cls = type(part)
             if cls is OnlyAppendedTo:
-                self._appended.append((part, Step(value, kind, index)))
+                self._appended.append((part, (value, kind, index)))
             elif cls not in ATOMS and not is_constant(cls):
-                self._meet(part, Step(value, kind, index))
+                self._meet(part, (value, kind, index))
                 if not kind.can_change:
                     self.pinned.add(id(part))
 
@@ -130,10 +126,11 @@ class Snapshot:
         log = variable.get()
         if self._meet(variable, step):
             self.saved.append(Saved(variable, VARIABLE, (log,)))
-            if self._meet(log, Step(variable, VARIABLE, 0)):
+            if self._meet(log, (variable, VARIABLE, 0)):
                 self._leave_out(log)
                 if self._budget == inf:
                     self.saved[-1] = Saved(log, LIST, LIST.save(log))
+                    self.logs.append((variable, self.saved[-1]))
 
     def changed(self) -> list[Saved]:
         """The objects that are no longer as they were saved."""
@@ -155,7 +152,7 @@ class Snapshot:
         """The steps from a root to this object, the last one first."""
         while step := self.steps[id(value)]:
             yield step
-            value = step.holder
+            value = step[0]
 
 
 def follow(value: Any, way: Iterable[tuple[Kind, int]]) -> Any:

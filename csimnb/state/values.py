@@ -13,6 +13,7 @@ from csimnb.source.files import is_library_module
 
 ABSENT: Any = object()  # the value of a name or key that is not there
 ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes})
+_IMMUTABLE_TYPE, _HEAP_TYPE = 1 << 8, 1 << 9  # CPython's flags of a type
 _IMMUTABLE = {f"builtins.{name}" for name in ("int", "float", "complex", "str", "bytes", "range")}
 _IMMUTABLE |= {"datetime.date", "datetime.time", "datetime.timedelta", "decimal.Decimal"}
 _IMMUTABLE |= {"numpy.number", "numpy.bool", "numpy.datetime64", "numpy.dtype"}
@@ -25,8 +26,9 @@ def lineage(cls: type) -> list[str]:
 
 
 def is_library_class(cls: type) -> bool:
+    is_compiled = not cls.__flags__ & _HEAP_TYPE or cls.__flags__ & _IMMUTABLE_TYPE
     module: object = cls.__module__  # in some compiled types, it is a descriptor
-    return not isinstance(module, str) or is_library_module(module)
+    return bool(is_compiled) or not isinstance(module, str) or is_library_module(module)
 
 
 def is_constant(cls: Any) -> bool:

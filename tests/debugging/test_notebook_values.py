@@ -7,6 +7,7 @@ import datetime
 import decimal
 import enum
 import functools
+import gc
 import io
 import itertools
 import logging
@@ -16,6 +17,7 @@ import sqlite3
 import subprocess
 import sys
 import types
+import weakref
 from typing import NamedTuple
 
 import networkx as nx
@@ -170,6 +172,11 @@ SORTS = {
         lambda one: getattr(one, "n", 0),
     ),
     "closure": Sort(closure, lambda add, n: add(n), lambda add: add(0)),
+    "function attribute": Sort(
+        lambda: lambda: None,
+        lambda one, n: setattr(one, "n", getattr(one, "n", 0) + n),
+        lambda one: getattr(one, "n", 0),
+    ),
     "module": Sort(module, add_to("count"), lambda one: one.count),
     "Decimal": Sort(namespace(x=decimal.Decimal(0)), add_to("x")),
     "date": Sort(namespace(x=datetime.date(2000, 1, 1)), add_to("x", datetime.timedelta)),
@@ -382,6 +389,37 @@ def test_an_undone_edit_is_not_made_again_over_the_users_newer_data(solo):
     assert mine == [1, 2]
 
 
+def test_a_redefined_function_may_change_the_old_rows_of_a_log(solo):
+    log = [{"seen": 0} for _ in range(50)]
+
+    def act():
+        log.append({"seen": 0})
+
+    sim = acting(solo, lambda: act())
+
+    def act():  # noqa: F811
+        log[0]["seen"] += 1
+
+    sim.step(3)
+    sim.back()
+    assert (len(log), log[0]) == (53, {"seen": 2})
+
+
+def test_a_model_may_name_compiled_functions_of_a_library(solo):
+    make, exp = np.random.default_rng, np.exp
+    assert acting(solo, lambda: float(exp(make(1).random()))).back().event_count == 3
+
+
+def test_an_edit_does_not_keep_an_old_kernel_alive(solo):
+    sim = acting(solo, Waits)
+    sim["a"].edited = 5
+    sim.step(2)
+    made = weakref.ref(sim["a"].x)
+    sim.back()
+    gc.collect()
+    assert made() is None
+
+
 def append_text(path):
     with open(path, chr(ord("a"))) as file:
         file.write("x")
@@ -503,7 +541,8 @@ def test_goto_the_start_once_the_record_has_overflowed(model):
 
 def test_hashes_see_any_change():
     for name, (make, change, _, _) in SORTS.items():
-        if name not in ("log", "class", "closure", "module", "database"):  # code counts by its name
+        is_code = name in ("log", "class", "closure", "function attribute", "module")
+        if not is_code and name != "database":  # code counts by its name
             one, other = make(), make()
             assert content_hash(one) == content_hash(other), name
             change(one, 1)

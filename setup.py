@@ -11,8 +11,13 @@ from setuptools import setup
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import BaseError, CCompilerError
 
-INTERPRETED = {"__init__", "constants", "errors", "streams"}
-SOURCES = sorted(p for p in Path("csimnb/kernel").rglob("*.py") if p.stem not in INTERPRETED)
+INTERPRETED = {"__init__", "constants", "errors", "streams", "times"}
+VIEWS = {path.stem for path in Path("csimnb/kernel/views").glob("*.py")} - {"searches"}
+SOURCES = sorted(
+    path
+    for path in Path("csimnb/kernel").rglob("*.py")
+    if path.stem not in (VIEWS if path.parent.name == "views" else INTERPRETED)
+)
 
 # The C name of a function, method or class, and then the next docstring, which is its own.
 DOCUMENTED = re.compile(

@@ -55,7 +55,7 @@ def csimnb_devices(kind, size, ring=False):
     sim = Simulation(model, record=False)
     sim.run(until=2)
     assert sim[f"n[{size - 1}]"].count == 2
-    return sim, sim.peak_threads, getattr(sim, "peak_stacks", sim.peak_threads)
+    return sim, sim.peak_threads, sim.peak_stacks
 
 
 def simpy_processes(size):

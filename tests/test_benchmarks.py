@@ -2,16 +2,12 @@
 
 import pytest
 
-from benchmarks.ordinary import MODELS, call_centre, warehouse
-from csimnb import COMPILED
+from benchmarks.ordinary import MODELS
 
 
 @pytest.mark.parametrize("record", [True, False], ids=["recorded", "unrecorded"])
 @pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
-def test_an_ordinary_model_agrees_with_its_twin(model, record, request):
-    if COMPILED and record and model in (call_centre, warehouse):
-        reason = "the compiled recorder fails on `self.total += x` with a NumPy float"
-        request.applymarker(pytest.mark.xfail(reason=reason, raises=TypeError, strict=False))
+def test_an_ordinary_model_agrees_with_its_twin(model, record):
     size = model.SIZE // 20
     expected = model.on_simpy(size)
     assert expected[0] > 0

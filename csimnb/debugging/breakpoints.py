@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from csimnb.debugging.listing import Listing, Span
 from csimnb.kernel import Kernel, ModelError, TaskFilter, amount, suggest, variables_of
+from csimnb.source.bytecode import assigned_by
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -141,7 +142,7 @@ def split_variable(written: object) -> tuple[str, str]:
 def check_variable(device: Any, variable: str) -> None:
     """A variable that a routine has yet to create is good too."""
     variables = variables_of(device)
-    if variable not in variables and variable not in Listing.assigned_by(type(device)):
+    if variable not in variables and variable not in assigned_by(type(device)):
         hint = suggest(variable, variables, "variables")
         raise ModelError(f"{device.name} has no variable {variable!r}. {hint}")
 

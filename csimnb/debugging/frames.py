@@ -3,12 +3,21 @@
 from __future__ import annotations
 
 import linecache
-import traceback
 from types import CodeType, FrameType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from csimnb.kernel import DONE, VACANT, Entry, Kernel, Thread, line_at
+from csimnb.kernel import (
+    Entry,
+    Kernel,
+    code_of,
+    is_midway,
+    last_task,
+    lines_of,
+    place_of,
+    recorder_of,
+)
 from csimnb.source.files import is_library_file, is_machinery
+from csimnb.source.transform import original_of
 
 
 class Position(NamedTuple):
@@ -30,21 +39,9 @@ class Position(NamedTuple):
         return f"{self.device}.{self.routine}, line {self.line}{source}"
 
 
-def lines_of(kernel: Kernel, task: Entry) -> list[tuple[FrameType, int]]:
+def own_lines(kernel: Kernel, task: Entry) -> list[tuple[FrameType, int]]:
     """A task's frames and their lines, outermost first, without the simulator's own."""
-    found: list[tuple[FrameType, int]] = []
-    if task is kernel.task and kernel.error is not None:
-        found = list(traceback.walk_tb(kernel.error.__traceback__))
-    else:
-        top: Any = None
-        if task is kernel.task and kernel.paused is not None:
-            top = kernel.paused.__self__.gr_frame
-        elif isinstance(task, Thread) and task.state != DONE and not kernel.closed:
-            top = task.worker.greenlet.gr_frame
-        while top is not None:
-            found.insert(0, (top, top.f_lineno))
-            top = top.f_back
-    return [(frame, line) for frame, line in found if not is_machinery(frame.f_code)]
+    return [(one, line) for one, line in lines_of(kernel, task) if not is_machinery(one.f_code)]
 
 
 def innermost_own(lines: list[tuple[FrameType, int]]) -> int:
@@ -54,15 +51,14 @@ def innermost_own(lines: list[tuple[FrameType, int]]) -> int:
 
 
 def position_of(kernel: Kernel) -> Position | None:
-    task = kernel.task
-    code = task.routine.code
-    if task is VACANT or not isinstance(code, CodeType):
+    task = last_task(kernel)
+    if task is None or not isinstance(code := task.routine.code, CodeType):
         return None
-    lines = lines_of(kernel, task)
+    lines = own_lines(kernel, task)
     if lines:
         frame, line = lines[innermost_own(lines)]
         file = frame.f_code.co_filename
-        state = "failed" if kernel.error else "paused" if kernel.paused else "blocked"
+        state = "failed" if kernel.error else "paused" if is_midway(kernel) else "blocked"
     else:
         file, line, state = code.co_filename, _last_line(kernel, code), "ended"
     return Position(kernel.devices[task.device].name, task.routine.name, file, line, state)
@@ -70,8 +66,8 @@ def position_of(kernel: Kernel) -> Position | None:
 
 def _last_line(kernel: Kernel, code: CodeType) -> int:
     """The last line of an ended routine that left a record, or else its first."""
-    recorder = kernel.recorder
+    recorder = recorder_of(kernel)
     for record in reversed(recorder.latest(20)) if recorder else ():
-        if record.code is code:
-            return line_at(code, record.offset)
+        if (recorded := code_of(record)) and original_of(recorded) is code:
+            return place_of(record)[1] or code.co_firstlineno
     return code.co_firstlineno

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import dis
 import linecache
 import operator
 import os
-from collections.abc import Iterator
 from functools import cached_property
-from types import CodeType, FunctionType
+from types import CodeType
 from typing import Any, NamedTuple
 
 from csimnb.kernel import ModelError, suggest
 from csimnb.running.build import Blueprint
-from csimnb.source.bytecode import body, mentions, nested
-from csimnb.source.files import is_machinery, is_users
+from csimnb.source.bytecode import lines_in, mentions, methods_of, nested
+from csimnb.source.files import is_users
 from csimnb.state.snapshot import Snapshot
 
 
@@ -90,10 +88,10 @@ class Listing:
                 raise ModelError(f"No routine of the model is in {str(file)!r}. {hint}")
         by_file: dict[str, CodeType] = {}
         for code in codes:  # outer code comes first, and has the line of a lambda or a def in it
-            if line in _lines(code) or line == code.co_firstlineno:
+            if line in lines_in(code) or line == code.co_firstlineno:
                 by_file.setdefault(code.co_filename, code)
         found = list(by_file.values())
-        own = {code for kind in kinds for code in _methods(kind)}
+        own = {code for kind in kinds for code in methods_of(kind)}
         found = [code for code in found if routine in code.co_qualname.split(".")] or found
         found = [code for code in found if code in own] or found
         if len(found) > 1:
@@ -102,19 +100,19 @@ class Listing:
                 f"Line {line} could be in {places}. Say which with device=, routine= or file=."
             )
         if not found:
-            near = [(abs(one - line), one, code) for code in codes for one in _lines(code)]
+            near = [(abs(one - line), one, code) for code in codes for one in lines_in(code)]
             hint = ""
             if near:
                 _, other, code = min(near, key=lambda one: one[:2])
                 hint = f" The nearest is line {other}, in {code.co_qualname}."
             raise ModelError(f"No routine has code on line {line}.{hint}")
-        lines = _lines(found[0])
+        lines = lines_in(found[0])
         return found[0], line if line in lines else min(lines, default=line)
 
     def reaching(self, code: CodeType, spans: list[Span]) -> list[Span]:
         """Those of the devices whose routines can come to this code."""
         kinds = set(self.types.values())
-        owners = {kind for kind in kinds if code in _methods(kind)}
+        owners = {kind for kind in kinds if code in methods_of(kind)}
         if not owners:  # a function can be handed to anyone
             return spans
         for kind in kinds - owners:
@@ -129,7 +127,7 @@ class Listing:
         if not any(routine in one.called or routine in one.globals for one in uses):
             return {}
         codes = (code for kind in {span.kind for span in spans} for code in self._reach[kind])
-        return {code: min(_lines(code)) for code in codes if code.co_name == routine}
+        return {code: min(lines_in(code)) for code in codes if code.co_name == routine}
 
     def counterpart(self, old: CodeType, line: int) -> tuple[str, int]:
         """The file and line, in these definitions, of a line of an earlier one."""
@@ -141,43 +139,17 @@ class Listing:
             (abs(one - code.co_firstlineno - line + old.co_firstlineno), code.co_filename, one)
             for code in codes
             if code.co_qualname == old.co_qualname
-            for one in _lines(code)
+            for one in lines_in(code)
             if linecache.getline(code.co_filename, one).strip() == source
         ]
         if not matches:
             raise ModelError(f"{old.co_qualname} no longer has the line {source!r}.")
         return min(matches)[1:]
 
-    @staticmethod
-    def assigned_by(kind: type) -> set[str]:
-        """The attributes that a type's routines assign to."""
-        steps = (
-            step
-            for method in _methods(kind)
-            for code in nested(method)
-            for step in dis.get_instructions(code)
-        )
-        return {step.argval for step in steps if step.opname == "STORE_ATTR"}
-
-
-def _methods(kind: type) -> Iterator[CodeType]:
-    for base in kind.__mro__:
-        for member in vars(base).values():
-            while isinstance(member, FunctionType):
-                if not is_machinery(member.__code__):
-                    yield member.__code__
-                member = getattr(member, "__wrapped__", None)
-
 
 def _code_from(kind: type, loose: list[Any]) -> list[CodeType]:
     others = (one.__code__ for one in Snapshot([kind, *loose]).objects if is_users(one))
-    return [code for outer in (*_methods(kind), *others) for code in nested(outer)]
-
-
-def _lines(code: CodeType) -> set[int]:
-    """The lines on which a trace function hears from this code."""
-    places = (step.positions for step in body(code))
-    return {place.lineno for place in places if place and place.lineno}
+    return [code for outer in (*methods_of(kind), *others) for code in nested(outer)]
 
 
 def _is_file(name: str, given: str) -> bool:

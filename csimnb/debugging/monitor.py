@@ -5,14 +5,24 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 from math import inf
-from types import CodeType, FrameType
+from types import FrameType
 from typing import Any, NamedTuple
 
 from csimnb.debugging.breakpoints import Breakpoint
 from csimnb.debugging.moment import Spot
-from csimnb.kernel import CONTEXT, Entry, Kernel, Probe, TaskFilter, task_of, text, variables_of
-from csimnb.source.bytecode import begins_line, body
-from csimnb.source.files import is_library_file, is_machinery
+from csimnb.kernel import (
+    Entry,
+    Kernel,
+    Probe,
+    TaskFilter,
+    next_event,
+    task_of,
+    text,
+    variables_of,
+)
+from csimnb.source.bytecode import begins_line, first_offset
+from csimnb.source.files import is_machinery, is_users_code
+from csimnb.source.transform import original_of
 from csimnb.state.hashing import content_hash
 from csimnb.state.kinds import ATOMS
 from csimnb.state.scopes import ABSENT
@@ -63,10 +73,11 @@ class BreakpointMonitor:
         notes: bool = False,
     ) -> None:
         self.kernel = kernel
+        self.probe: Probe | None = None
         self.simulation = simulation
         self.goal = goal
         self.spared = spared
-        self.at_start = kernel.count == 0 != spared
+        self.at_start = kernel.count == 0 and spared != 0
         self.notes = notes
         self.hits: list[Hit] = []
         self.spot: Spot | None = None  # where it paused
@@ -92,36 +103,38 @@ class BreakpointMonitor:
         if not self.points and self.goal is None:
             return self
         kernel, goal = self.kernel, self.goal
-        probe = kernel.probe = Probe(kernel, self._before, self._at_line, self._follows)
+        probe = self.probe = Probe(kernel, self._before, self._at_line, self._follows)
         probe.events = [task_filter for point in self._of("event") for task_filter in point.filters]
         probe.traced = [task_filter for point in self.on_lines for task_filter in point.traced]
-        probe.lines = {line for point in self.on_lines for _, line in point.lines}
+        lines = probe.tracer.lines = {line for point in self.on_lines for _, line in point.lines}
         if isinstance(goal, list):
             probe.events += goal
         elif goal is not None:
             probe.traced = [EVERY_TASK]
-            probe.lines = None if goal is ANY_LINE else probe.lines | {goal.line}
+            probe.tracer.lines = None if goal is ANY_LINE else lines | {goal.line}
         every_event = self._of("watch") or self._of("condition")
         probe.alarm = 0.0 if every_event else self._next_time()
+        kernel.attach_guard(probe)
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if self.kernel.probe is not None:
-            self.kernel.probe.retire()
-            self.kernel.probe = None
+        if self.probe is not None:
+            self.probe.retire()
+            self.probe = None
+            self.kernel.attach_guard(None)
 
     def finish(self, until: float, look_ahead: bool = False) -> None:
         """Look at what the last event did, and at the next event or the time up to `until`."""
         kernel = self.kernel
         if kernel.paused is not None or kernel.error or not self.points or self._stops():
             return
-        if look_ahead and kernel.agenda.size:
-            self._before(kernel.agenda.first())
+        if look_ahead and (upcoming := next_event(kernel)):
+            self._before(upcoming)
         elif not self._after_event():
             self._by_time(until)
 
     def prime(self) -> None:
-        """Take the conditions that hold now as old news."""
+        """Note the conditions that hold already: each stops the run only when it next comes to."""
         self.holding.update(filter(self._holds, self._of("condition")))
 
     # Between events
@@ -187,20 +200,21 @@ class BreakpointMonitor:
 
     # Inside events
 
-    def _follows(self, code: CodeType) -> bool:
+    def _follows(self, frame: FrameType) -> bool:
+        code = original_of(frame.f_code)
         if self.goal is ANY_LINE:
             routine: Any = self.kernel.task.routine.code
-            if code is not routine and code.co_name.startswith(("<", "__repr__", "__str__")):
-                return False  # comprehensions, and what the recorder calls
+            if code is not routine and code.co_name.startswith("<"):
+                return False  # a comprehension
             if code.co_filename == getattr(routine, "co_filename", None):
                 return not is_machinery(code)
-            return not is_library_file(code.co_filename) and code.co_filename != "<string>"
+            return is_users_code(code, frame.f_globals)
         goal = self.goal.code if isinstance(self.goal, Spot) else None
         return code is goal or any(code is one for p in self.on_lines for one, _ in p.lines)
 
     def _at_line(self, frame: FrameType) -> bool:
-        kernel, code, line = self.kernel, frame.f_code, frame.f_lineno
-        if CONTEXT.running is not kernel or not begins_line(code, line, frame.f_lasti):
+        kernel, code, line = self.kernel, original_of(frame.f_code), frame.f_lineno
+        if not kernel.is_running() or not begins_line(frame.f_code, line, frame.f_lasti):
             return False
         if kernel.count != self.visited_in:
             self.visited_in = kernel.count
@@ -211,7 +225,7 @@ class BreakpointMonitor:
             here = any(one is code and number == line for one, number in point.lines)
             if point.line is None:  # a routine, on being called like any other function
                 is_called = kernel.task.routine.code is not code
-                here = here and is_called and frame.f_lasti == next(body(code)).offset
+                here = here and is_called and frame.f_lasti == first_offset(frame.f_code)
             if here and self._matches(point, point.traced, kernel.task, kernel.now):
                 self._hit(point, "", spot)
         if self._stops() or self.goal is ANY_LINE or self.goal == spot:
@@ -229,16 +243,14 @@ class BreakpointMonitor:
     def _holds(self, point: Breakpoint) -> bool:
         if point.when is None:
             return True
-        # Asked from outside the run, so that the recorder does not take it for a routine.
-        running, CONTEXT.running = CONTEXT.running, None
-        try:
-            return bool(point.when(self.simulation) if point.takes_simulation else point.when())
+        try:  # outside the run, so that the recorder does not take it for a routine
+            return bool(
+                self.kernel.call_outside(point.when, *[self.simulation] * point.takes_simulation)
+            )
         except Exception as error:  # it must not reach the routine on whose stack this runs
             error.add_note(f"In the condition of breakpoint {point.id}.")
             self.error = self.error or error
             return False
-        finally:
-            CONTEXT.running = running
 
     def _hit(self, point: Breakpoint, why: str, spot: Spot | None = None) -> None:
         if self.notes:

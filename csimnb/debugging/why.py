@@ -9,28 +9,23 @@ from typing import Any
 import pandas as pd
 
 from csimnb.dataframes import frame
-from csimnb.kernel import ModelError, Record, Recorder, last_change, text
-from csimnb.source.bytecode import place
+from csimnb.kernel import ModelError, Record, Recorder, last_change, name_of, place_of, text
 
 _GIVEN = " (given, not set by a routine)"
-_TOO_LARGE = " (too large to follow every change in place: watch it, and run_back)"
 
 
 def why(recorder: Recorder, device: int, variable: str, most: int) -> pd.DataFrame:
     serial = last_change(recorder, device, variable)
-    if serial < 0 and recorder.total > recorder.room:
+    if serial < 0 and recorder.first:
         raise ModelError(
-            f"{variable} has not changed in the last {recorder.room:,} records, which are all that "
-            "this simulation keeps. Give Simulation a larger record=…."
+            f"{variable} has not changed in the last {recorder.total - recorder.first:,} records, "
+            "which are all that this simulation keeps. Give Simulation a larger record=…."
         )
     chain = list(islice(_causes(recorder, serial), most + 1))
     rows = [_row(recorder, *link) for link in reversed(chain[:most])]
     if len(chain) > most or (chain and chain[-1][0].cause >= 0 and not chain[-1][1].kind):
         first = rows[0]
         rows[0] = (*first[:4], f"… {first[4]}", *first[5:])
-    if rows and recorder.variables.is_too_large(device, variable):
-        last = rows[-1]
-        rows[-1] = (*last[:4], last[4].removesuffix(_GIVEN) + _TOO_LARGE, *last[5:])
     return frame(
         rows,
         event=int,
@@ -56,15 +51,14 @@ def _causes(recorder: Recorder, serial: int) -> Iterator[tuple[Record, Record]]:
 
 def _row(recorder: Recorder, record: Record, cause: Record) -> tuple[Any, ...]:
     devices = recorder.kernel.devices
-    at = cause if record.code is None and cause.kind == "block" else record
-    _, line, source = place(at.code, at.offset)
+    _, line, source = place_of(record)
     peer = devices[record.peer].name if record.peer >= 0 else ""
     device = devices[record.device].name
     return record.event, record.time, device, record.routine, _what(record, peer), line, source
 
 
 def _what(record: Record, peer: str) -> str:
-    name, value = record.name, text(record.value)
+    name, value = name_of(record), text(record.value)
     match record.kind:
         case "variable":
             return f"{name} = {value}" + _GIVEN * (record.task < 0)

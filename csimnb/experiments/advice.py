@@ -1,23 +1,27 @@
-"""`thread_advice`: the lines where threads stand, and what would free them."""
+"""`thread_advice`: the lines where threads stand, and what would free them and their stacks."""
 
 from __future__ import annotations
 
+import ast
 import linecache
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from math import fsum
+from inspect import CO_GENERATOR
+from math import inf
 from types import CodeType
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from csimnb.dataframes import frame
-from csimnb.experiments.blocking import Reader, Site, Surroundings, has_timeout, site_at
 from csimnb.experiments.notices import warn
-from csimnb.kernel import DELAYED, Kernel, ModelError, Thread
+from csimnb.kernel import ModelError
 from csimnb.simulation.simulation import Simulation
-from csimnb.simulation.waiting import frame_of
+from csimnb.simulation.standing import StandingPlace
+from csimnb.source.files import is_library_file, is_machinery
+from csimnb.source.outline import UNKNOWN, outline_of
+from csimnb.source.reach import ANYTHING, Action, Reach, Scope, scope_of
+from csimnb.source.syntax import syntax_of
+from csimnb.source.transform import original_of
 
 _FORMS = {  # a wait's trigger form and call form
     "DELAY": ("TRIGGER_THREAD", "CALL_THREAD"),
@@ -29,165 +33,154 @@ _FORMS = {  # a wait's trigger form and call form
     "get": ("TRIGGER_GET", "CALL_ON_GET"),
     "put": ("TRIGGER_PUT", "CALL_ON_PUT"),
 }
-
-
-@dataclass
-class Stand:
-    """A place where threads stand, and when: its spells, by simulated time and by record."""
-
-    site: Site
-    device: Any  # one of those that stood there
-    routine: str
-    wait: str
-    now: int = 0
-    lengths: list[float] = field(default_factory=list)
-    starts: list[int] = field(default_factory=list)
-    ends: list[int] = field(default_factory=list)
-
-    def counts(self, records: int) -> Any:
-        """How many stood there before the first record, and after each."""
-        came, left = (
-            np.bincount(np.array(one, int), None, records) for one in (self.starts, self.ends)
-        )
-        return np.cumsum(came - left)
+_ALWAYS_BLOCKING = ("DELAY", "WAIT", "RECEIVE", "RECEIVE_ANY", "RECEIVE_ALL_PORTS", ANYTHING)
 
 
 def thread_advice(sim: Simulation) -> pd.DataFrame:
     """Rank the source lines where threads stand, and say what would free them.
 
-    For each line: the `threads` there now, and their `peak`; what replacing it `frees` of the mean
-    number of standing threads, and `frees_at_peak` of their peak; the `replacement`; and whether
-    the rest of the routine `can_be_call`, or would block again, with a `note` on where.
+    For each line: the `threads` and `stacks` there now, and the threads' `peak`; what replacing it
+    `frees` of the mean number of standing threads, and `frees_at_peak` of their peak; the
+    `replacement`; and whether the rest of the routine `can_be_call`, or would block again, with a
+    `note` on where. If threads keep a stack there, `stack_note` says why, and what would free it.
 
-    It covers the recorded history since any warm-up. With `record=False` it can only go by the
-    threads that stand at this moment.
+    It covers the whole run since any warm-up. With `record=False` it can only go by the threads
+    that stand at this moment.
     """
     if not isinstance(sim, Simulation):
         raise ModelError(f"thread_advice takes a Simulation that has run, not {sim!r}.")
-    kernel = sim.kernel
-    if kernel.closed:
-        raise ModelError("This simulation is closed, and has no threads. Ask before closing it.")
-    survey = _Survey(kernel)
-    if not survey.stands and kernel.recorder is None and survey.ever_blocked:
+    places, since = sim.standing_places()
+    if not places and not sim.is_recorded and sim.thread_totals()["switches"]:
         warn("No thread stands now, and no history was kept. Use Simulation(model, record=True).")
     table = frame(
-        _rows(kernel, survey),
+        _rows(sim, places),
         type=str,
         routine=str,
         line=int,
         source=str,
         threads=int,
+        stacks=int,
         peak=int,
         frees=float,
         frees_at_peak=int,
         replacement=str,
         can_be_call=bool,
         note=str,
+        stack_note=str,
     )
     table = table.sort_values(["frees", "peak"], ascending=False, ignore_index=True)
-    table.attrs["since"] = survey.since
+    table.attrs["since"] = since
     return table
 
 
-class _Survey:
-    """Past waits come from the record, and present ones from the threads themselves."""
-
-    def __init__(self, kernel: Kernel) -> None:
-        self.kernel = kernel
-        self.ever_blocked = any(census.switches for census in kernel.registry.censuses.values())
-        self.stands: dict[tuple[type, Site], Stand] = {}
-        self._known: dict[tuple[type, int, int], Stand] = {}
-        recorder = kernel.recorder
-        records = [] if recorder is None else recorder.latest(recorder.room)
-        self.since = max(
-            kernel.registry.statistics_since, records[0].time if records else kernel.now
-        )
-        self.records = len(records) + 1
-        blocked: dict[int, tuple[int, Any]] = {}
-        for place, record in enumerate(records, 1):
-            if record.kind == "block":
-                blocked[record.task] = (place if record.time >= self.since else 0), record
-            elif record.kind == "wake" and record.task in blocked:
-                start, block = blocked.pop(record.task)
-                if record.time >= self.since and isinstance(block.code, CodeType):
-                    stand = self._at(
-                        block.device, block.routine, block.name, block.code, block.offset
-                    )
-                    self._add(stand, start, block.time, record.time).ends.append(place)
-        for thread in kernel.pool.threads():
-            own = frame_of(thread)
-            start, block = blocked.get(thread.number, (0, None))
-            wait = _wait_of(thread) if block is None else block.name
-            if own is not None and wait:
-                stand = self._at(thread.device, thread.routine.name, wait, own.f_code, own.f_lasti)
-                self._add(stand, start, thread.since, kernel.now).now += 1
-
-    def _at(self, number: int, routine: str, wait: str, code: CodeType, offset: int) -> Stand:
-        device = self.kernel.devices[number]
-        key = type(device), id(code), offset
-        if key not in self._known:
-            stand = Stand(site_at(code, offset), device, routine, wait)
-            self._known[key] = self.stands.setdefault((type(device), stand.site), stand)
-        return self._known[key]
-
-    def _add(self, stand: Stand, start: int, since: float, until: float) -> Stand:
-        stand.starts.append(start)
-        stand.lengths.append(until - max(since, self.since))
-        return stand
-
-
-def _wait_of(thread: Thread) -> str:
-    """Empty for one that is running, or has just been interrupted."""
-    if thread.state == DELAYED:
-        return "DELAY"
-    return "" if thread.queue is None else thread.queue.describe(thread.request)
-
-
-def _rows(kernel: Kernel, survey: _Survey) -> Iterator[tuple[Any, ...]]:
-    stands, span = survey.stands.values(), kernel.now - survey.since
-    model = Surroundings(kernel, {stand.site for stand in stands})
-    total: Any = sum(stand.counts(survey.records) for stand in stands)
-    for stand in stands:
-        kind, site = type(stand.device), stand.site
-        later = Reader(stand.device, model).after(site, stand.routine)
-        trigger, call = _forms(stand)
-        counts = stand.counts(survey.records)
+def _rows(sim: Simulation, places: list[StandingPlace]) -> Iterator[tuple[Any, ...]]:
+    kinds, limited = set(sim.table("resources", 1000)["kind"]), sim.types_with_limited_links()
+    for place in places:
+        code, line = original_of(place.code), place.span[0]
+        routine = scope_of(getattr(place.device, place.routine, None))
+        scope = Scope(code, routine.module if routine else {}, _names(code, place.device))
+        later = [
+            action
+            for action in _actions_after(place, scope, routine)
+            if _may_block(action, kinds, type(place.device).__name__ in limited)
+        ]
+        trigger, call = _forms(place, scope)
         yield (
-            kind.__name__,
-            stand.routine,
-            site.line,
-            linecache.getline(site.code.co_filename, site.line).strip(),
-            stand.now,
-            counts.max(),
-            fsum(stand.lengths) / span if span else stand.now,
-            total.max() - (total - counts).max(),
+            type(place.device).__name__,
+            place.routine,
+            line,
+            linecache.getline(code.co_filename, line).strip(),
+            place.threads,
+            place.threads if place.stack else 0,
+            place.peak,
+            place.mean,
+            place.share_of_peak,
             trigger if later else call,
             not later,
-            _note(stand, later, call),
+            _note(code, place.routine, later, call),
+            _stack_note(place.stack, sim.blueprint.stackless),
         )
 
 
-def _forms(stand: Stand) -> tuple[str, str]:
-    trigger, call = _FORMS.get(stand.wait) or _FORMS[stand.wait.split()[0]]
-    if stand.wait.startswith("WAIT") and has_timeout(stand.site):
-        return f"{trigger}_WITH_TIMEOUT", f"{call}_WITH_TIMEOUT"
-    return trigger, call
+def _names(code: CodeType, device: object) -> dict[str, object]:
+    """In a method of the device, its first parameter."""
+    functions = (one for base in type(device).__mro__ for one in vars(base).values())
+    is_method = any(getattr(one, "__code__", None) is code for one in functions)
+    return {code.co_varnames[0]: device} if is_method and code.co_argcount else {}
 
 
-def _note(stand: Stand, later: list[Site], call: str) -> str:
-    code = stand.site.code
+def _actions_after(place: StandingPlace, scope: Scope, routine: Scope | None) -> Iterator[Action]:
+    reach = Reach(follows_triggers=False)
+    if routine is not None and routine.code is scope.code:
+        yield from reach.of_scope(routine, place.span)
+        return
+    yield from reach.of_scope(scope, place.span)
+    for action in reach.of_scope(routine, None) if routine else ():  # the helper will return to it
+        if (action.code, action.line) != (scope.code, place.span[0]):
+            yield action
+
+
+def _may_block(action: Action, kinds: set[str], has_limited_link: bool) -> bool:
+    """What cannot be identified is taken to block, since a trigger is safe wherever a call is."""
+    target: Any = action.target
+    if action.verb in ("get", "put"):
+        if target is UNKNOWN:
+            return bool(kinds - {"Resource"})
+        return action.verb == "get" or target.capacity < inf
+    if action.verb == "acquire":
+        return target is not UNKNOWN or "Resource" in kinds
+    return has_limited_link if action.verb == "SEND" else action.verb in _ALWAYS_BLOCKING
+
+
+def _forms(place: StandingPlace, scope: Scope) -> tuple[str, str]:
+    trigger, call = _FORMS.get(place.wait) or _FORMS[place.wait.split()[0]]
+    outline = outline_of(scope.code, scope.module)
+    node = outline and outline.node_at(place.span)
+    if not place.wait.startswith("WAIT") or not isinstance(node, ast.Call):
+        return trigger, call
+    has_timeout = len(node.args) == 3 or any(one.arg == "timeout" for one in node.keywords)
+    return trigger + "_WITH_TIMEOUT" * has_timeout, call + "_WITH_TIMEOUT" * has_timeout
+
+
+def _note(code: CodeType, routine: str, later: list[Action], call: str) -> str:
     places = dict.fromkeys(
-        f"{site.line}" if site.code is code else f"{site.line} of {site.code.co_name}"
-        for site in later
+        f"{one.line}" if one.code is code else f"{one.line} of {one.code.co_name}"
+        for one in later
+        if one.code is not None
     )
-    note = "The rest does not block."
-    if later:
+    note = "Its source could not be read." if later else "The rest does not block."
+    if places:
         lines, them = ("lines", "those") if len(places) > 1 else ("line", "that")
         note = (
             f"The rest may block at {lines} {', '.join(places)}; with {them} replaced too, {call}."
         )
-    if code.co_name not in (stand.routine, f"<{stand.routine}>"):
-        note += (
-            f" The line is in {code.co_name}, so {stand.routine} must be split where it calls it."
-        )
+    if code.co_name not in (routine, f"<{routine}>"):
+        note += f" The line is in {code.co_name}, so {routine} must be split where it calls it."
     return note
+
+
+def _stack_note(stack: list[CodeType], stackless: bool) -> str:
+    """Why the outermost function that did not become a generator did not, and what would help."""
+    if not stack:
+        return ""
+    if not stackless:
+        return "The simulation has stackless=False. Leave that out."
+    own = [code for code in stack if not is_machinery(code)]
+    for code in own:
+        original, name = original_of(code), code.co_qualname
+        if original.co_flags & CO_GENERATOR:
+            return f"{name} is a generator of your own. Wait in a plain function instead."
+        if code.co_flags & CO_GENERATOR:
+            continue
+        if is_library_file(code.co_filename):
+            return f"The wait is inside {name}, of a library. Wait before or after calling that."
+        if syntax_of(original) is None:
+            return (
+                f"The source of {name} is missing, or has changed since it was defined. Define it "
+                "in a cell or a file, and run that again."
+            )
+        return (
+            f"{name} was called by Python or a library, or through an attribute that was not known "
+            "to hold it. Call it directly from the routine."
+        )
+    return "The wait is called by a library, or under a name that meant something else at first."

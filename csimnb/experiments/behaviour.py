@@ -10,8 +10,10 @@ from itertools import groupby, islice, zip_longest
 from math import inf, isclose, isnan
 from typing import NamedTuple
 
-from csimnb.kernel import Entry, Kernel, text, variables_of
-from csimnb.simulation.measures import declared, measures, pooled_name
+from pandas import DataFrame
+
+from csimnb.kernel import Entry, text
+from csimnb.simulation.measures import pooled_name
 from csimnb.simulation.simulation import Simulation
 
 RECORDS = 300_000  # a history is followed for about so many
@@ -51,71 +53,68 @@ class Behaviour(NamedTuple):
 
 def variables(sim: Simulation) -> Variables:
     """Handles and routines are left out, since they are a matter of style."""
-    roster = sim.blueprint.model.roster
-    numbers = (
-        first + index
-        for first, group in zip(roster.firsts, roster.groups, strict=True)
-        for index in range(min(group.size, _MEMBERS))
+    groups = sim.blueprint.model.roster.groups
+    members = (
+        group.member(index) for group in groups for index in range(min(group.size, _MEMBERS))
     )
     return {
-        (roster.name(number), name): text(value)
-        for number in islice(numbers, _DEVICES)
-        for name, value in variables_of(sim.kernel.devices[number]).items()
+        (device, name): text(value)
+        for device in islice(members, _DEVICES)
+        for name, value in vars(sim[device]).items()
         if not isinstance(value, Entry) and not callable(value)
     }
 
 
 def results_of(sim: Simulation, start: Variables, reason: str) -> Behaviour:
-    own = {pooled_name(f"{device}.{name}") for device, name, _ in declared(sim.kernel)}
+    stats = sim.stats
+    own = {pooled_name(f"{one}.{name}") for one, name in zip(stats.device, stats.name, strict=True)}
     reason = "ran to the end" if reason in ("finished", "until") else f"stopped in a {reason}"
-    return Behaviour(start, variables(sim), measures(sim.kernel), own, reason)
+    return Behaviour(start, variables(sim), sim.measures(), own, reason)
 
 
 class _Printer(io.StringIO):
-    def __init__(self, kernel: Kernel) -> None:
+    def __init__(self, sim: Simulation) -> None:
         super().__init__()
-        self.kernel = kernel
+        self.sim = sim
         self.acts: list[Act] = []
         self.line = ""
 
     def write(self, words: str) -> int:
         *lines, self.line = (self.line + words).split("\n")
         for line in lines:
-            device = self.kernel.devices[self.kernel.task.device].name
-            self.acts.append(Act(self.kernel.now, device, "print", "print", line))
+            device = self.sim.blueprint.model.roster.name(self.sim.last_device or 0)
+            self.acts.append(Act(self.sim.now, device, "print", "print", line))
         return len(words)
 
 
 def followed(results: Behaviour, sim: Simulation, events: int) -> Behaviour:
     """Add the history, from a new simulation that has room for twice RECORDS."""
-    recorder, printer = sim.kernel.recorder, _Printer(sim.kernel)
-    assert recorder is not None
+    printer = _Printer(sim)
     with redirect_stdout(printer):
-        while sim.event_count < events and recorder.total < RECORDS:
+        while sim.event_count < events and sim.record_count < RECORDS:
             if sim.step(min(500, events - sim.event_count)).reason != "step":
                 events = sim.event_count
-    if recorder.total > recorder.room:
+    records = sim.trace.records
+    if sim.trace.notes:  # which say that the earliest are missing
         return results
-    acts = sorted([*_acts(sim), *printer.acts], key=lambda act: act.time)
+    acts = sorted([*_acts(records), *printer.acts], key=lambda act: act.time)
     until = inf if sim.event_count >= events else sim.now
     return results._replace(acts=tuple(acts), followed_until=until)
 
 
-def _acts(sim: Simulation) -> Iterator[Act]:
+def _acts(records: DataFrame) -> Iterator[Act]:
     """A variable counts once an instant, with its last value, if that is a change."""
-    recorder = sim.kernel.recorder
-    assert recorder is not None
-    names = list(sim.blueprint.model.roster.names())
     known: Variables = {}
-    for time, records in groupby(recorder.latest(recorder.total), lambda record: record.time):
+    wanted = records[records.kind.isin(list(_WORDS)) & (records.name != "LVT")].fillna({"task": -1})
+    columns = ("time", "processor", "kind", "name", "value", "peer", "task")
+    rows = zip(*(wanted[column].tolist() for column in columns), strict=True)
+    for time, in_instant in groupby(rows, lambda row: row[0]):
         latest: Variables = {}
-        for record in records:
-            device = names[record.device]
-            if record.kind == "variable":
-                (known if record.task < 0 else latest)[device, record.name] = text(record.value)
-            elif record.kind in _WORDS:
-                peer = names[record.peer] if record.peer >= 0 else ""
-                yield Act(time, device, record.kind, record.name, text(record.value), peer)
+        for _, device, kind, name, value, peer, task in in_instant:
+            if kind == "variable":
+                (latest if task >= 0 else known)[device, name] = value
+            else:
+                yield Act(time, device, kind, name, value, peer if isinstance(peer, str) else "")
         for (device, name), value in latest.items():
             if known.get((device, name)) != value:
                 known[device, name] = value

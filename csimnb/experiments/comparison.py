@@ -22,6 +22,7 @@ from csimnb.model.model import Model
 _COLUMNS: dict[str, Any] = {
     "devices": "Int64",
     "peak_threads": "Int64",
+    "peak_stacks": "Int64",
     "mean_threads": float,
     "threads_started": "Int64",
     "switches": "Int64",

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import io
+import linecache
+import marshal
 import pickle
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from types import CodeType
 from typing import Any
 from uuid import uuid4
 from weakref import WeakValueDictionary
@@ -72,7 +75,10 @@ class Pickled:
 @lru_cache(maxsize=1)
 def _unpickle(token: str, data: bytes) -> tuple[Any, list[type]]:
     unpickler = pickle.Unpickler(io.BytesIO(data))
-    return unpickler.load(), unpickler.load()
+    content, classes, sources = unpickler.load(), unpickler.load(), unpickler.load()
+    for file, lines in sources.items():  # routines are rewritten from their source
+        linecache.cache[file] = sum(map(len, lines)), None, lines, file
+    return content, classes
 
 
 def _pickle(content: Any) -> tuple[bytes, list[type], str]:
@@ -117,12 +123,13 @@ def _own_modules_by_value() -> Iterator[None]:
 
 
 def _with_classes(content: Any) -> tuple[bytes, list[type]]:
-    """The content and then the classes in it, pickled; and those classes."""
+    """The content, the classes in it and the source of its code, pickled; and those classes."""
     file = io.BytesIO()
     pickler = _Pickler(file)
     pickler.dump(content)
     classes = pickler.classes.copy()
     pickler.dump(classes)
+    pickler.dump({name: lines for name in pickler.files if (lines := linecache.getlines(name))})
     return file.getvalue(), classes
 
 
@@ -130,10 +137,14 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
         self.classes: list[type] = []
+        self.files: set[str] = set()
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, type):
             self.classes.append(value)
+        if isinstance(value, CodeType):  # cloudpickle would drop its file's name
+            self.files.add(value.co_filename)
+            return marshal.loads, (marshal.dumps(value),)
         if type(value) is Group:
             return Group, tuple(value._replace(kind=latest(value.kind)))
         for place, generator in enumerate(GLOBAL_GENERATORS):

@@ -1,8 +1,8 @@
 """The kernel's export list. Other layers import from here, and from no module below."""
 
-from csimnb.kernel.core.backlog import Item
+from csimnb.kernel.core.actors import NOT_VARIABLES, Actor, variables_of
 from csimnb.kernel.core.constants import NONQUEUABLE, QUEUABLE, TIMEOUT
-from csimnb.kernel.core.context import CONTEXT, amount, misuse, number
+from csimnb.kernel.core.context import CONTEXT, amount, is_any_running, misuse, number
 from csimnb.kernel.core.errors import (
     KERNEL_FOLDER,
     Interrupted,
@@ -10,34 +10,20 @@ from csimnb.kernel.core.errors import (
     count_of,
     suggest,
     whole,
+    whole_valued,
 )
-from csimnb.kernel.core.frames import COMPILED, line_at, outside_kernel
-from csimnb.kernel.core.heap import VACANT, Entry
-from csimnb.kernel.core.routines import (
-    NO_ROUTINE,
-    NOT_VARIABLES,
-    Actor,
-    Census,
-    not_a_plain_function,
-    variables_of,
-)
-from csimnb.kernel.core.scheduler import Kernel
+from csimnb.kernel.core.frames import COMPILED, span_at
+from csimnb.kernel.core.heap import Entry
+from csimnb.kernel.core.routines import not_a_plain_function
 from csimnb.kernel.core.statistics import Level, Statistic
-from csimnb.kernel.core.waits import DELAYED, DONE, RUNNING, Thread, Wait
-from csimnb.kernel.primitives.facilities import Facility, ServiceQueue
-from csimnb.kernel.primitives.links import (
-    Channel,
-    Inbox,
-    Message,
-    Ports,
-    Wire,
-    lay_channel,
-    occupation_to_come,
-)
-from csimnb.kernel.primitives.resources import Resource, Units
-from csimnb.kernel.primitives.stores import Buffer, Container, Store
+from csimnb.kernel.core.variants import PLAIN, THREAD
+from csimnb.kernel.primitives.facilities import Facility
+from csimnb.kernel.primitives.kernel import Kernel
+from csimnb.kernel.primitives.messages import Message
+from csimnb.kernel.primitives.resources import Resource
+from csimnb.kernel.primitives.stores import Container, Store
 from csimnb.kernel.primitives.streams import Stream
-from csimnb.kernel.primitives.synchrons import Resumes, Synchron
+from csimnb.kernel.primitives.synchrons import Synchron
 from csimnb.kernel.primitives.triggers import (
     CALL_ON_ACQUIRE,
     CALL_ON_GET,
@@ -57,6 +43,8 @@ from csimnb.kernel.primitives.triggers import (
     TRIGGER_SEND,
 )
 from csimnb.kernel.primitives.vocabulary import (
+    BLOCKING_METHODS,
+    BLOCKING_WORDS,
     CALL_THREAD,
     CAN_SEND,
     CHECK,
@@ -83,11 +71,60 @@ from csimnb.kernel.primitives.vocabulary import (
 )
 from csimnb.kernel.probe import Probe, TaskFilter, task_of
 from csimnb.kernel.recording.recorder import Record, Recorder
-from csimnb.kernel.recording.values import Digest, is_atom, text
-from csimnb.kernel.recording.variables import assigner
-from csimnb.kernel.searches import first_difference, last_change, threads_on
+from csimnb.kernel.recording.values import is_atom, quoted_text, text
+from csimnb.kernel.recording.writes import KEY, LIST_FUNCTIONS, METHOD_EFFECTS, Write
+from csimnb.kernel.sites import Site, carry_out, result, returned
+from csimnb.kernel.tracer import LineTracer
+from csimnb.kernel.views import rows
+from csimnb.kernel.views.contents import Subject, contents
+from csimnb.kernel.views.measures import (
+    Measure,
+    Reading,
+    ThreadCost,
+    ThreadHistory,
+    built_in_measures,
+    declared,
+    statistics_since,
+    thread_costs,
+    thread_histories,
+)
+from csimnb.kernel.views.records import code_of, name_of, place_of, recorder_of
+from csimnb.kernel.views.searches import first_difference, last_change, threads_on
+from csimnb.kernel.views.stands import StandingPlace, standing_places
+from csimnb.kernel.views.tasks import (
+    Waiter,
+    abandoned_units,
+    describe,
+    is_midway,
+    kind_of,
+    last_task,
+    lines_of,
+    livelock_suspects,
+    next_event,
+)
+from csimnb.kernel.views.traffic import (
+    ResourceState,
+    Traffic,
+    resource_states,
+    resource_users,
+    traffic,
+)
+from csimnb.kernel.views.waits import (
+    Need,
+    due_tasks,
+    has_ever_received,
+    is_any_full,
+    is_owed_a_reply,
+    listens_to_all,
+    need_of,
+    newest_resource_cycle,
+    queued_tasks,
+    resource_cycle,
+)
 
 __all__ = [
+    "BLOCKING_METHODS",
+    "BLOCKING_WORDS",
     "CALL_ON_ACQUIRE",
     "CALL_ON_GET",
     "CALL_ON_PUT",
@@ -102,22 +139,22 @@ __all__ = [
     "CSIM_PREEMPT_EVENT",
     "CSIM_TIME",
     "DELAY",
-    "DELAYED",
-    "DONE",
     "INTERRUPT",
     "KERNEL_FOLDER",
+    "KEY",
     "LEVEL",
+    "LIST_FUNCTIONS",
     "LOG_EVENT",
+    "METHOD_EFFECTS",
     "NONQUEUABLE",
     "NOT_VARIABLES",
-    "NO_ROUTINE",
+    "PLAIN",
     "QUEUABLE",
     "RECEIVE",
     "RECEIVE_ALL_PORTS",
     "RECEIVE_ANY",
     "RESUME",
     "RESUME_ALL",
-    "RUNNING",
     "SEND",
     "SET_WAITING_CALL",
     "SET_WAITING_CALL_WITH_TIMEOUT",
@@ -125,6 +162,7 @@ __all__ = [
     "SET_WAITING_TRIGGER_WITH_TIMEOUT",
     "TALLY",
     "THIS_THREAD",
+    "THREAD",
     "THREAD_VAR",
     "TIMEOUT",
     "TRIGGER_ACQUIRE",
@@ -134,59 +172,92 @@ __all__ = [
     "TRIGGER_RECEIVE_ANY",
     "TRIGGER_SEND",
     "TRIGGER_THREAD",
-    "VACANT",
     "WAIT",
     "Actor",
-    "Buffer",
-    "Census",
-    "Channel",
     "Container",
-    "Digest",
     "Entry",
     "Facility",
-    "Inbox",
     "Interrupted",
-    "Item",
     "Kernel",
     "Level",
+    "LineTracer",
+    "Measure",
     "Message",
     "ModelError",
-    "Ports",
+    "Need",
     "Probe",
+    "Reading",
     "Record",
     "Recorder",
     "Resource",
-    "Resumes",
-    "ServiceQueue",
+    "ResourceState",
+    "Site",
+    "StandingPlace",
     "Statistic",
     "Store",
     "Stream",
+    "Subject",
     "Synchron",
     "TaskFilter",
-    "Thread",
-    "Units",
-    "Wait",
-    "Wire",
+    "ThreadCost",
+    "ThreadHistory",
+    "Traffic",
+    "Waiter",
+    "Write",
+    "abandoned_units",
     "amount",
-    "assigner",
+    "built_in_measures",
+    "carry_out",
+    "code_of",
+    "contents",
     "count_of",
+    "declared",
+    "describe",
+    "due_tasks",
     "first_difference",
     "halt",
+    "has_ever_received",
+    "is_any_full",
+    "is_any_running",
     "is_atom",
+    "is_midway",
+    "is_owed_a_reply",
+    "kind_of",
     "last_change",
-    "lay_channel",
-    "line_at",
+    "last_task",
+    "lines_of",
     "list_in_ports",
     "list_out_ports",
+    "listens_to_all",
+    "livelock_suspects",
     "misuse",
+    "name_of",
+    "need_of",
+    "newest_resource_cycle",
+    "next_event",
     "not_a_plain_function",
     "number",
-    "occupation_to_come",
-    "outside_kernel",
+    "place_of",
+    "queued_tasks",
+    "quoted_text",
+    "recorder_of",
+    "resource_cycle",
+    "resource_states",
+    "resource_users",
+    "result",
+    "returned",
+    "rows",
+    "span_at",
+    "standing_places",
+    "statistics_since",
     "suggest",
     "task_of",
     "text",
+    "thread_costs",
+    "thread_histories",
     "threads_on",
+    "traffic",
     "variables_of",
     "whole",
+    "whole_valued",
 ]

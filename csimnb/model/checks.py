@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import ast
 import inspect
-import linecache
-import re
-from functools import lru_cache
 from types import CodeType, FunctionType
 
 from csimnb import kernel
 from csimnb.kernel import Facility, ModelError, not_a_plain_function
+from csimnb.source.syntax import nodes_on_lines
 
 _RESERVED = ("name", "index", "random", "stream", "_number", "_random", "_streams")
 _TAKES_ROUTINE = {"CALL_THREAD", "TRIGGER_THREAD"} | {
@@ -60,7 +58,7 @@ def _check_routine(kind: type, name: str, code: CodeType) -> None:
         raise mistake(code.co_firstlineno, not_a_plain_function(name))
     if not is_generator and _TAKES_ROUTINE.isdisjoint(code.co_names):
         return
-    for node in _nodes(code):
+    for node in nodes_on_lines(code):
         if isinstance(node, ast.Yield | ast.YieldFrom) and _callee(node.value) in _YIELDED:
             raise mistake(node.lineno, not_a_plain_function(name))
         if isinstance(node, ast.Call) and _callee(node) in _TAKES_ROUTINE and node.args:
@@ -88,27 +86,5 @@ def _method_called(node: ast.AST) -> str:
 
 
 def _returns_nothing(code: CodeType) -> bool:
-    nodes = _nodes(code)
+    nodes = nodes_on_lines(code)
     return bool(nodes) and not any(isinstance(node, ast.Return) and node.value for node in nodes)
-
-
-def _nodes(code: CodeType) -> list[ast.AST]:
-    """The syntax on a function's lines; none if its source is not to be had."""
-    lines = [line for _, _, line in code.co_lines() if line]
-    first, last = min(lines), max(lines)
-    by_line = _syntax_by_line("".join(linecache.getlines(code.co_filename)))
-    return [node for line in range(first, last + 1) for node in by_line.get(line, ())]
-
-
-@lru_cache(maxsize=4)
-def _syntax_by_line(source: str) -> dict[int, list[ast.AST]]:
-    # A cell's own magic line is not Python.
-    source = re.sub(r"\A(\s*)%%", r"\1#%", source)
-    by_line: dict[int, list[ast.AST]] = {}
-    try:
-        tree = ast.parse(source)
-    except SyntaxError:
-        return by_line
-    for node in ast.walk(tree):
-        by_line.setdefault(getattr(node, "lineno", 0), []).append(node)
-    return by_line

@@ -34,6 +34,7 @@ class Device(Actor):
     # A simulation runs a subclass of each type, which sets these.
     __roster__: ClassVar[Roster]
     __seed__: ClassVar[object]
+    __added__: ClassVar[dict[str, Any]]  # the variables that its type does not declare
 
     def __init_subclass__(cls) -> None:
         if "__roster__" not in vars(cls):
@@ -71,7 +72,7 @@ class Device(Actor):
 
     def stream(self, name: str) -> Random:
         """A further, independent `random.Random` of this device. One name gives one stream."""
-        streams: dict[str, Random] = vars(self).setdefault("_streams", {})
+        streams: dict[str, Random] = self.__added__.setdefault("_streams", {})
         if name not in streams:
             streams[name] = Stream(repr((self.__seed__, self.name, str(name))))
         return streams[name]

@@ -15,7 +15,12 @@ from csimnb.plots.charts import chart, count_on, legend, pen
 from csimnb.plots.style import GREY, literal, new_figure, one_line
 from csimnb.simulation.simulation import Simulation
 
-_COSTS = {"peak_threads": "peak threads", "seconds": "seconds", "memory_mb": "memory, MB"}
+_COSTS = {
+    "peak_threads": "peak threads",
+    "peak_stacks": "peak stacks",
+    "seconds": "seconds",
+    "memory_mb": "memory, MB",
+}
 _SAMPLED = "Drawn from readings at regular times."
 
 Line = list[tuple[float, float]]  # times and counts
@@ -26,7 +31,7 @@ def plot_threads(sim: Simulation, ax: Axes | None = None) -> Figure:
 
     A peak counts threads that start and end within an instant too, which the lines cannot show.
     """
-    note = f"At most {sim.peak_threads:,} at once."
+    note = f"At most {sim.peak_threads:,} at once, and {sim.peak_stacks:,} with a stack."
     if any(history.sampled for history in sim.thread_histories()):
         note += f" {_SAMPLED}"
     return draw_thread_lines(lines_by_type(sim), note, ax)
@@ -69,7 +74,7 @@ def draw_thread_lines(lines: Mapping[str, Line], note: str, ax: Axes | None) -> 
 
 
 def plot_comparison(table: pd.DataFrame) -> Figure:
-    """Plot what `compare` returned: threads, time and memory, as bars or as scaling curves."""
+    """Plot what `compare` returned: threads, stacks, time and memory, as bars or as curves."""
     if not isinstance(table, pd.DataFrame) or not {*_COSTS, "reason", "alike"} <= set(table):
         raise ModelError("plot_comparison takes the whole DataFrame that compare returns.")
     scaling = "size" in table.index.names

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from csimnb.kernel import Kernel, variables_of
+from csimnb.kernel import Kernel, Subject, contents, variables_of
 from csimnb.replay.baseline import Baseline
-from csimnb.replay.contents import Subject, contents
 from csimnb.state.hashing import Hasher
 from csimnb.state.values import are_constant
 

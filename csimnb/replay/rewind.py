@@ -14,14 +14,13 @@ from typing import TYPE_CHECKING
 from csimnb.debugging.breakpoints import Breakpoint
 from csimnb.debugging.moment import INTERRUPT, Moment
 from csimnb.debugging.monitor import ANY_LINE, Hit
-from csimnb.kernel import ModelError, first_difference, text
+from csimnb.kernel import ModelError, first_difference, place_of, recorder_of, text
 from csimnb.replay.edits import Address, Change, Edit, Unrepeatable
 from csimnb.replay.fingerprint import Fingerprint, notebook_hashes, timing_of
 from csimnb.replay.isolation import Isolation
 from csimnb.replay.replay import Replay
 from csimnb.running.lifetime import close_when_possible
 from csimnb.running.output import silence
-from csimnb.source.bytecode import place
 from csimnb.state.kinds import WHOLE, Generator
 from csimnb.state.snapshot import Saved, restore
 
@@ -152,7 +151,7 @@ class Rewind:
         problem = f"by event {moment.events:,}, a replay differed in {what}"
         if kernel.error is not None and (not self.run.error or kernel.count < moment.events):
             problem = f"a replay failed in {kernel.title(kernel.task)} with {kernel.error!r}"
-        if self.original.recorder is not None:
+        if self.journal.blueprint.records:
             replay = self._replay(self.journal.blueprint.records)
             self._reach(replay, moment)
             if where := self._first_divergence(replay):
@@ -168,12 +167,12 @@ class Rewind:
         return f"{self._name(self.others)} was edited, and is too large to tell when"
 
     def _first_divergence(self, replay: Replay) -> str:
-        old, new = self.original.recorder, replay.kernel.recorder
+        old, new = recorder_of(self.original), recorder_of(replay.kernel)
         pair = first_difference(old, new) if old and new and replay.kernel.count else None
         if pair is None:
             return ""
         was, now = pair
-        _, line, source = place(was.code, was.offset)
+        _, line, source = place_of(was)
         device = self.original.devices[was.device].name
         where = f", line {line} ({source})" if line else ""
         values = f": {text(was.value)} became {text(now.value)}" if was.kind == now.kind else ""

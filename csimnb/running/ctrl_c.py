@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import signal
-import sys
 import threading
 from time import monotonic
 from types import FrameType
 from typing import Any
 
-from csimnb.kernel import KERNEL_FOLDER, Kernel
+from csimnb.kernel import Kernel, LineTracer
 from csimnb.source.files import is_library_file
 
 PATIENCE = 0.5  # seconds for the running event to finish
@@ -75,8 +74,7 @@ class StopOnCtrlC:
     def __init__(self, kernel: Kernel) -> None:
         self.kernel = kernel
         self._outer = HELD_CTRL_C.listener
-        self._tracer: Any = None
-        self._frames: list[tuple[FrameType, Any]] = []
+        self._tracer: LineTracer | None = None
 
     @property
     def pressed(self) -> bool:
@@ -90,34 +88,20 @@ class StopOnCtrlC:
     def __exit__(self, *exception: object) -> None:
         if HELD_CTRL_C.listener is self:
             HELD_CTRL_C.listener = self._outer
-        if self._frames:
-            sys.settrace(self._tracer)
-            for frame, tracer in self._frames:
-                frame.f_trace = tracer
+        if self._tracer is not None:
+            self._tracer.retire()
 
     def stop(self, frame: FrameType | None) -> None:
+        """A signal handler must not switch greenlets itself, so a tracer does the pausing."""
         self.kernel.stop_soon()
-        if not self._frames:
-            self._follow(frame)
+        if self._tracer is None and self.kernel.is_in_routine():
+            self._tracer = LineTracer(self.kernel, "paused", _is_users, _is_overdue)
+            self._tracer.start(frame)
 
-    def _follow(self, frame: FrameType | None) -> None:
-        """Trace the routine's own frames. A signal handler must not switch greenlets itself."""
-        frames = []
-        while frame is not None:
-            if not frame.f_code.co_filename.startswith(KERNEL_FOLDER):
-                frames.append(frame)
-            frame = frame.f_back
-        if frames and self.kernel.is_in_routine():
-            own = [one for one in frames if one.f_globals is frames[-1].f_globals]
-            self._tracer = sys.gettrace()
-            self._frames = [(one, one.f_trace) for one in own]
-            for one in own:
-                one.f_trace = self._line
-            sys.settrace(lambda frame, event, argument: None)
 
-    def _line(self, frame: FrameType, event: str, argument: object) -> Any:
-        if event == "line" and monotonic() > HELD_CTRL_C.pressed_at + PATIENCE:
-            # call_tracing, or all other tracing would stay off for as long as this one is paused.
-            sys.call_tracing(self.kernel.pause, ("paused",))
-            return None
-        return self._line
+def _is_users(frame: FrameType) -> bool:
+    return not is_library_file(frame.f_code.co_filename)
+
+
+def _is_overdue(frame: FrameType) -> bool:
+    return monotonic() > HELD_CTRL_C.pressed_at + PATIENCE

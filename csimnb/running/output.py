@@ -10,7 +10,7 @@ from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_st
 from threading import get_ident
 from typing import Any
 
-from csimnb.kernel import CONTEXT, Kernel
+from csimnb.kernel import Kernel
 
 EVENTS = 10_000  # the output of the last so many events that printed is kept
 CHARACTERS = 5_000  # and of each, the end
@@ -36,7 +36,7 @@ class Capture:
 
     def write(self, text: str) -> int:
         kernel, printed = self._kernel, self._printed
-        is_the_models = CONTEXT.running is kernel and get_ident() == self._thread
+        is_the_models = kernel.is_running() and get_ident() == self._thread
         if is_the_models and text:
             earlier = printed.pop()[1] if printed and printed[-1][0] == kernel.count else ""
             printed.append((kernel.count, (earlier + text)[-CHARACTERS:]))

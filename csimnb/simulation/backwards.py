@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from csimnb.debugging.breakpoints import check_variable, split_variable
 from csimnb.debugging.moment import Moment
-from csimnb.kernel import whole
+from csimnb.kernel import recorder_of, whole
 from csimnb.model.device import latest
 from csimnb.model.model import Model
 from csimnb.model.successors import latest_model
@@ -81,9 +81,10 @@ class Backwards(SimulationBase):
         device, name = split_variable(variable)
         whose, most = self._number(device), whole(most, "most", 1)
         check_variable(self.kernel.devices[whose], name)
-        if self.kernel.recorder is not None:
-            return why(self.kernel.recorder, whose, name, most)
+        if recorder := recorder_of(self.kernel):
+            return why(recorder, whose, name, most)
         with self._run.replaying("replay this unrecorded run") as rewind:
             rewind.check(RECORDS)
-            assert self.kernel.recorder is not None  # it is the replay's
-            return why(self.kernel.recorder, whose, name, most)
+            recorder = recorder_of(self.kernel)
+            assert recorder is not None  # it is the replay's
+            return why(recorder, whose, name, most)

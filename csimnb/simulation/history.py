@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from csimnb.kernel import Record, Recorder, text
-from csimnb.source.bytecode import place
+from csimnb.kernel import Record, Recorder, name_of, place_of, text
 from csimnb.trace import Trace
 from csimnb.trace.columns import NONE, Ints, Words, numbered
 from csimnb.trace.history import from_history
@@ -35,6 +34,8 @@ def trace_of(recorder: Recorder, most: int | None = None) -> Trace:
     receives = np.flatnonzero(is_receive & (cause != NONE))
     match = np.full(len(records), NONE)
     match[receives], match[cause[receives]] = cause[receives], receives
+    arrived = np.full(len(records), np.nan)
+    arrived[is_receive] = [records[row].detail for row in np.flatnonzero(is_receive)]
     history = {
         "processor": Words(np.searchsorted(numbers, device), names),
         "realtime": column("event"),
@@ -49,8 +50,8 @@ def trace_of(recorder: Recorder, most: int | None = None) -> Trace:
         "task": task,
         "routine": Words.of_text(_each("routine", records)),
         "cause": cause,
-        **_places(records, column("offset"), task, kind),
-        "arrived": np.where(is_receive, column("arrived", float), np.nan),
+        **_places(records, column("offset")),
+        "arrived": arrived,
     }
     return from_history(history, names, dropped, kernel.now)
 
@@ -60,7 +61,14 @@ def _each(field: str, records: list[Record]) -> Iterator[Any]:
 
 
 def _names(records: list[Record]) -> list[str]:
-    return [one.kind if one.kind in ("block", "arm") else one.name for one in records]
+    return [
+        one.kind
+        if one.kind in ("block", "arm")
+        else one.name
+        if one.detail is None
+        else name_of(one)
+        for one in records
+    ]
 
 
 def _values(records: list[Record]) -> Iterator[str]:
@@ -71,18 +79,12 @@ def _values(records: list[Record]) -> Iterator[str]:
             yield record.name if record.value is None else f"{record.name} {text(record.value)}"
 
 
-def _places(records: list[Record], offset: Ints, task: Ints, kind: Words) -> dict[str, Any]:
-    """The file, line and source columns. A thread wakes on the line where it blocked."""
+def _places(records: list[Record], offset: Ints) -> dict[str, Any]:
+    """The file, line and source columns."""
     code, _ = numbered(map(id, _each("code", records)))  # equal code may be of different files
     keys = code * (offset.max(initial=0) + 2) + offset + 1
     _, firsts, site = np.unique(keys, return_index=True, return_inverse=True)
-    is_block = kind.among(["block"])
-    turns = np.flatnonzero(is_block | kind.among(["wake"]))
-    turns = turns[np.argsort(task[turns], kind="stable")]
-    before, after = turns[:-1], turns[1:]
-    ends_block = is_block[before] & ~is_block[after] & (task[before] == task[after])
-    site[after[ends_block]] = site[before[ends_block]]
-    places = [place(records[row].code, records[row].offset) for row in firsts]
+    places = [place_of(records[row]) for row in firsts]
     return {
         "file": Words.of_text(file for file, _, _ in places).take(site),
         "line": np.array([NONE if line is None else line for _, line, _ in places], np.int64)[site],

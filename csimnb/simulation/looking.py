@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from csimnb.debugging.frames import Position, position_of
-from csimnb.kernel import ModelError, suggest, whole
+from csimnb.kernel import ModelError, recorder_of, suggest, whole
 from csimnb.simulation.stop import Stop
 from csimnb.simulation.table_property import Table
 
@@ -19,7 +19,9 @@ from csimnb.simulation.base import SimulationBase
 
 
 class Looking(SimulationBase):
-    devices = Table("tables", "A row for each device: its type and its standing threads.")
+    devices = Table(
+        "tables", "A row for each device: its type, its standing threads and their stacks."
+    )
     variables = Table("tables", "A row for each shared variable of each device.")
     threads = Table("tables", "A row for each standing thread, and each armed trigger or call.")
     events = Table("tables", "A row for each pending event, in the order they will run.")
@@ -34,7 +36,7 @@ class Looking(SimulationBase):
     @property
     def trace(self) -> Trace:
         """The history so far: sends, receives, changes, blocks, wakes and logged events."""
-        run, recorder = self._run, self.kernel.recorder
+        run, recorder = self._run, recorder_of(self.kernel)
         state = (recorder, recorder and recorder.total, self.now)
         if run.last_trace is None or run.last_trace[0] != state:
             run.last_trace = None  # so that two are never held at once
@@ -45,11 +47,12 @@ class Looking(SimulationBase):
         """The last so many records of `trace`. It costs only those."""
         from csimnb.simulation.history import trace_of
 
-        if self.kernel.recorder is None:
+        recorder = recorder_of(self.kernel)
+        if recorder is None:
             raise ModelError(
                 "This simulation keeps no history. Make it with Simulation(model, record=True)."
             )
-        return trace_of(self.kernel.recorder, records)
+        return trace_of(recorder, records)
 
     def __getitem__(self, name: str) -> Any:
         """The live device of this name, or a list of those that `add_many` gave this name.
@@ -82,10 +85,15 @@ class Looking(SimulationBase):
         if name not in tables:
             raise ModelError(f"There is no table {name!r}. {suggest(name, tables, 'tables')}")
         most = None if most is None else whole(most, "most", 0)
+        if tables[name].module == "tables":
+            from csimnb.simulation.tables import table
+
+            return table(self.kernel, name, most, None if device is None else self._number(device))
         if device is None:
-            return tables[name].make(self.kernel, most)
-        if tables[name].module.endswith("tables"):
-            return tables[name].make(self.kernel, most, self._number(device))
+            from csimnb.simulation import statistics
+
+            found: DataFrame = getattr(statistics, name)(self.kernel, most)
+            return found
         if name != "stats":
             raise ModelError(f"The rows of {name} are about types, so it takes no device.")
         self._number(device)

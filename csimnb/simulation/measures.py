@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import mmap
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -10,36 +9,29 @@ from itertools import chain
 from math import fsum, inf, nan
 from typing import Any, NamedTuple
 
-from csimnb.kernel import Buffer, Kernel, Level, ModelError, Resource, Statistic, suggest
+from csimnb.kernel import (
+    Kernel,
+    Level,
+    Measure,
+    ModelError,
+    Reading,
+    Statistic,
+    built_in_measures,
+    declared,
+    statistics_since,
+    suggest,
+    thread_costs,
+)
 from csimnb.model.roster import Group
-from csimnb.simulation.usage import link_utilizations, usage
 
 MEGABYTE = 1e6
 _INDEX = re.compile(r"\[\d+\]")
 _FEW_MEMBERS = 10
-_THREAD_OBJECTS = 900  # bytes: the greenlet, and the kernel's own record of the thread
 
 
 def pooled_name(name: str) -> str:
     """The name that a group's members share: "node.wait" for "node[3].wait"."""
     return _INDEX.sub("", name) if "[" in name else name
-
-
-class Reading(NamedTuple):
-    """A mean, and its weight among those of a group's members. A total has no weight."""
-
-    value: float
-    weight: float | None = None
-
-
-Measure = Statistic | Reading
-
-
-def declared(kernel: Kernel) -> Iterator[tuple[str, str, Statistic]]:
-    """Device, name and statistic, for each TALLY and LEVEL of the model."""
-    for device, by_name in sorted(kernel.registry.statistics.items()):
-        for name, statistic in by_name.items():
-            yield kernel.devices[device].name, name, statistic
 
 
 def _with_untouched(kernel: Kernel, most: float) -> Iterator[tuple[str, str, Statistic]]:
@@ -64,7 +56,7 @@ def _with_untouched(kernel: Kernel, most: float) -> Iterator[tuple[str, str, Sta
 
 
 def _empty_like(statistic: Statistic, kernel: Kernel) -> Statistic:
-    since = kernel.registry.statistics_since
+    since = statistics_since(kernel)
     return Level(since, 1) if isinstance(statistic, Level) else type(statistic)(1)
 
 
@@ -108,44 +100,11 @@ def zero_defaults(kernel: Kernel) -> ZeroDefaults:
 
 
 def _everything(kernel: Kernel, most: float) -> Iterator[tuple[str, Measure]]:
-    now, registry = kernel.now, kernel.registry
     for device, name, statistic in _with_untouched(kernel, most):
         yield f"{device}.{name}", statistic
         if not isinstance(statistic, Level):
             yield f"{device}.{name}.count", Reading(int(statistic.count))
-    for facility in registry.facilities:
-        if isinstance(facility, Resource | Buffer):
-            name = facility.name
-            yield from ((f"{name}.{word}", one) for word, one in _of_facility(facility, now))
-    channels = registry.channels
-    for channel, utilization in zip(channels, link_utilizations(kernel, channels), strict=True):
-        name = f"{kernel.devices[channel.device].name}.{channel.port}"
-        yield f"{name}.wait", channel.wait
-        yield f"{name}.queued", channel.queued
-        yield f"{name}.sent", Reading(int(channel.sent))
-        if channel.wire.occupation(1.0):
-            yield f"{name}.utilization", Reading(utilization, 1.0)
-        if channel.room < inf:
-            yield f"{name}.gave_up", Reading(int(channel.abandoned))
-
-
-def _of_facility(facility: Resource | Buffer, now: float) -> Iterator[tuple[str, Measure]]:
-    used = usage(facility)
-    if isinstance(facility, Resource):
-        yield "wait", used.queues[0].wait
-        yield "queue", used.queues[0].length
-        yield "in_use", used.level
-        if used.capacity < inf:
-            yield "utilization", Reading(used.utilization(now), used.capacity)
-        yield "served", Reading(int(used.queues[0].wait.count))
-    else:
-        yield "level", used.level
-        for queue in used.queues:
-            yield f"{queue.verb}_wait", queue.wait
-            yield f"{queue.verb}_queue", queue.length
-    yield "gave_up", Reading(used.gave_up)
-    if used.preempted is not None:
-        yield "preempted", Reading(used.preempted)
+    yield from built_in_measures(kernel)
 
 
 def _by_name(kernel: Kernel, most: float) -> dict[str, Measure]:
@@ -234,48 +193,15 @@ def _pooled(members: list[Reading]) -> Reading:
     return Reading(weighted / total if total else nan, total)
 
 
-class ThreadCost(NamedTuple):
-    """What the devices of one type have cost. The memory is an estimate, for the peak."""
-
-    type: str
-    devices: int
-    threads: int
-    peak: int
-    mean: float
-    started: int
-    switches: int
-    calls: int
-    memory_mb: float
-
-
-def thread_costs(kernel: Kernel) -> list[ThreadCost]:
-    devices = Counter(map(type, kernel.devices))
-    each = _bytes_per_thread(kernel) / MEGABYTE
-    costs = []
-    for live, census in kernel.registry.censuses.items():
-        standing = census.standing
-        peak = int(max(standing.high, 0))
-        counts = census.started, census.switches, census.calls
-        now, mean = 0 if kernel.closed else int(standing.value), standing.mean(kernel.now)
-        size = devices.get(live, 0)  # type: ignore[call-overload]
-        costs.append(ThreadCost(census.name, size, now, peak, mean, *counts, peak * each))
-    return costs
-
-
 def thread_totals(kernel: Kernel) -> dict[str, float]:
     costs = thread_costs(kernel)
     return {
         "devices": len(kernel.devices),
         "peak_threads": int(kernel.peak_threads),
+        "peak_stacks": int(kernel.peak_stacks),
         "mean_threads": sum(cost.mean for cost in costs),
         "threads_started": sum(cost.started for cost in costs),
         "switches": sum(cost.switches for cost in costs),
         "calls": sum(cost.calls for cost in costs),
         "events": int(kernel.count),
     }
-
-
-def _bytes_per_thread(kernel: Kernel) -> float:
-    """A page for its Python frames, the C stack that greenlet has set aside, and its objects."""
-    stacks = [getattr(worker.greenlet, "_stack_saved", 0) for worker in kernel.pool.workers[:1000]]
-    return mmap.PAGESIZE + _THREAD_OBJECTS + sum(stacks) / max(1, len(stacks))

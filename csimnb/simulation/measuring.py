@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from csimnb.kernel import Reading
 from csimnb.simulation import measures
 from csimnb.simulation.base import SimulationBase
-from csimnb.simulation.measures import Reading, ZeroDefaults
+from csimnb.simulation.measures import ZeroDefaults
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series

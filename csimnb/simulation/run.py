@@ -16,7 +16,7 @@ from csimnb.debugging.frames import position_of
 from csimnb.debugging.listing import Listing
 from csimnb.debugging.moment import INTERRUPT, LIVELOCK, START, Moment, Spot
 from csimnb.debugging.monitor import BreakpointMonitor, Hit, Memory
-from csimnb.kernel import CONTEXT, Kernel, ModelError, TaskFilter
+from csimnb.kernel import Kernel, ModelError, TaskFilter, abandoned_units, is_any_running
 from csimnb.model.hints import add_hint
 from csimnb.model.model import Model
 from csimnb.model.successors import tick
@@ -31,7 +31,7 @@ from csimnb.running.ctrl_c import HELD_CTRL_C
 from csimnb.running.drive import NO_LIMIT, drive
 from csimnb.running.lifetime import TURN, close_when_possible
 from csimnb.running.output import EVENTS, Capture, Printed
-from csimnb.simulation.stop import Stop, abandoned_units, stop_of
+from csimnb.simulation.stop import Stop, stop_of
 from csimnb.state.snapshot import Saved, Swaps
 
 if TYPE_CHECKING:
@@ -102,12 +102,12 @@ class Run:
         TURN.release()
 
     def check_idle(self, verb: str) -> None:
-        if self.busy or CONTEXT.running is self.kernel:
+        if self.busy or self.kernel.is_running():
             raise ModelError(
                 f"A simulation cannot be {verb} from its own routines or conditions. "
                 "To stop, halt()."
             )
-        if Isolation.current and Isolation.current is not self.isolation and CONTEXT.running:
+        if Isolation.current and Isolation.current is not self.isolation and is_any_running():
             Isolation.current.forbid("runs another simulation")
 
     def reset_stats(self) -> None:
@@ -257,7 +257,7 @@ class Run:
         )
         add_hint(error)
         # Once raised, the error refers to the Simulation, so the kernel keeps a stand-in.
-        kernel.error = ModelError(repr(error)).with_traceback(traceback)
+        kernel.replace_error(ModelError(repr(error)).with_traceback(traceback))
         self.error, self.last_stop = error, None
         return error.with_traceback(traceback)
 
@@ -304,7 +304,9 @@ class Run:
         with TURN:
             self.check_idle("reset")
             old, was = self.journal, self.journal.blueprint
-            blueprint = Blueprint(model or was.model, was.seed, was.records, was.livelock_limit)
+            blueprint = Blueprint(
+                model or was.model, was.seed, was.records, was.livelock_limit, was.stackless
+            )
             self.busy, restart = True, None
             try:
                 if old.baseline.snapshots:

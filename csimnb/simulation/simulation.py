@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from csimnb.debugging.breakpoints import Breakpoint, split_variable
 from csimnb.debugging.monitor import ANY_LINE
-from csimnb.kernel import ModelError, TaskFilter, amount, count_of, number, whole
+from csimnb.kernel import ModelError, TaskFilter, amount, count_of, number, whole, whole_valued
 from csimnb.model.model import Model
 from csimnb.running.build import Blueprint
 from csimnb.running.lifetime import TURN
@@ -26,15 +26,17 @@ from csimnb.simulation.base import RECORDS
 from csimnb.simulation.drawing import Drawing
 from csimnb.simulation.looking import Looking
 from csimnb.simulation.measuring import Measuring
+from csimnb.simulation.standing import Standing
 from csimnb.simulation.status import Status
 
 
-class Simulation(Looking, Measuring, Drawing, Backwards, Status):
+class Simulation(Looking, Measuring, Drawing, Standing, Backwards, Status):
     """One run of a model, with its own copy of every value.
 
     `seed` keys the devices' random streams. `record` keeps the history for `trace`, diagrams and
     `why`: True keeps the last million records, a number that many, and False none, which is
-    faster. `livelock_limit` is how many events one instant may have.
+    faster. `livelock_limit` is how many events one instant may have. With `stackless=False`,
+    routines run as they are written, and each waiting thread keeps a stack.
 
         sim = Simulation(model, seed=1)
         sim.run(until=100)
@@ -47,27 +49,23 @@ class Simulation(Looking, Measuring, Drawing, Backwards, Status):
         seed: int | str = 0,
         record: bool | int = True,
         livelock_limit: int | None = None,
+        stackless: bool = True,
     ) -> None:
         if not isinstance(model, Model):
             raise ModelError(
                 f"Simulation takes a Model, not {model!r}. Make one with Model() and model.add(…), "
                 "or with %%topology."
             )
-        if not isinstance(seed, str):
-            seed = whole(seed, "seed")
+        seed = str.__str__(seed) if isinstance(seed, str) else whole_valued(seed, "seed")
         if livelock_limit is None:
             livelock_limit = 1_000_000 + 100 * model.roster.size
-        records = RECORDS if record is True else whole(record, "record", 0)
+        is_flag = isinstance(record, bool) or getattr(record, "dtype", None) == "bool"
+        records = RECORDS * bool(record) if is_flag else whole(record, "record", 0)
         self.model = model
         self.seed = seed
         limit = whole(livelock_limit, "livelock_limit", 1)
-        self._run = Run(Blueprint(model, seed, records, limit))
+        self._run = Run(Blueprint(model, seed, records, limit, bool(stackless)))
         self._observers = Observers()
-
-    @property
-    def peak_threads(self) -> int:
-        """The most threads that have stood at once."""
-        return self.kernel.peak_threads
 
     # Forwards
 
@@ -202,5 +200,5 @@ class Simulation(Looking, Measuring, Drawing, Backwards, Status):
         return (
             f"<Simulation {state} time {self.now:.10g}: "
             f"{count_of(len(kernel.devices), 'device')}, {count_of(self.event_count, 'event')} "
-            f"run, {count_of(kernel.standing, 'thread')} standing>"
+            f"run, {count_of(len(kernel.standing), 'thread')} standing>"
         )

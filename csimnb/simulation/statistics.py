@@ -7,6 +7,8 @@ view made from those has `attrs["sampled"]` set.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from decimal import Decimal
+from fractions import Fraction
 from math import nan
 from typing import Any, get_type_hints
 
@@ -14,8 +16,17 @@ import numpy as np
 import pandas as pd
 
 from csimnb.dataframes import frame
-from csimnb.kernel import Kernel, Level, ModelError, Statistic
-from csimnb.simulation.measures import ThreadCost, declared, find, thread_costs
+from csimnb.kernel import (
+    Kernel,
+    Level,
+    ModelError,
+    Statistic,
+    ThreadCost,
+    declared,
+    thread_costs,
+    thread_histories,
+)
+from csimnb.simulation.measures import find
 
 
 def stats(kernel: Kernel, most: int | None = None) -> pd.DataFrame:
@@ -40,14 +51,16 @@ def _kind(statistic: Statistic) -> str:
 
 
 def thread_counts(kernel: Kernel, most: int | None = None) -> pd.DataFrame:
-    censuses = [one for one in kernel.registry.censuses.values() if one.standing.high > 0]
-    rows = [
-        (time, census.name, int(count))
-        for census in censuses
-        for time, count in census.standing.points(kernel.now)[:most]
-    ]
-    table = frame(sorted(rows, key=lambda row: row[0]), most, time=float, type=str, threads=int)
-    table.attrs["sampled"] = not all(census.standing.complete() for census in censuses)
+    histories, rows = thread_histories(kernel), list[tuple[float, str, int, int]]()
+    for one in histories:
+        threads, stacks = dict(one.points[:-1][:most]), dict(one.stack_points[:-1][:most])
+        counts = 0, 0
+        for time in sorted({*threads, *stacks}):
+            counts = int(threads.get(time, counts[0])), int(stacks.get(time, counts[1]))
+            rows.append((time, one.type, *counts))
+    rows.sort(key=lambda row: row[0])
+    table = frame(rows, most, time=float, type=str, threads=int, stacks=int)
+    table.attrs["sampled"] = any(one.sampled for one in histories)
     return table
 
 
@@ -82,6 +95,8 @@ def _points(statistic: Statistic, now: float) -> Any:
 
 def percentiles(kernel: Kernel, name: str, percents: Sequence[float]) -> pd.Series:
     asked = np.atleast_1d(percents)
+    if all(isinstance(one, Decimal | Fraction) for one in asked.flat):
+        asked = asked.astype(float)
     if asked.dtype.kind not in "iuf" or not ((asked >= 0) & (asked <= 100)).all():
         raise ModelError(f"Percents are numbers from 0 to 100, as in [50, 95]; got {percents!r}.")
     table = samples(kernel, name)

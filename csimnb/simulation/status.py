@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from csimnb.debugging.breakpoints import check_variable
-from csimnb.kernel import ModelError, text, variables_of
+from csimnb.kernel import ModelError, quoted_text, recorder_of, variables_of
 from csimnb.simulation.base import SimulationBase
 
 
@@ -12,6 +12,12 @@ class Status(SimulationBase):
     def is_recorded(self) -> bool:
         """Whether it keeps the history for `trace`, diagrams and `why`."""
         return self.blueprint.records > 0
+
+    @property
+    def record_count(self) -> int:
+        """How many records have been made, including any that are no longer kept."""
+        recorder = recorder_of(self.kernel)
+        return recorder.total if recorder else 0
 
     def type_of(self, device: str) -> type:
         """The type of a device, as it was defined when this run began."""
@@ -31,7 +37,4 @@ class Status(SimulationBase):
     def variable_texts(self, device: str) -> dict[str, str]:
         """A device's shared variables, each as a short text. Strings are in quotes."""
         values = variables_of(self.kernel.devices[self._number(device)])
-        return {
-            name: repr(text(value)) if isinstance(value, str) else text(value)
-            for name, value in values.items()
-        }
+        return {name: quoted_text(value) for name, value in values.items()}

@@ -6,11 +6,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from csimnb.kernel import Kernel, count_of
-from csimnb.simulation.waiting import Waiter, deadlocked, describe
+from csimnb.kernel import (
+    Entry,
+    Kernel,
+    Waiter,
+    abandoned_units,
+    count_of,
+    describe,
+    livelock_suspects,
+    newest_resource_cycle,
+    queued_tasks,
+)
+from csimnb.simulation.deadlock import find_deadlock_cycle
 
 if TYPE_CHECKING:
     from csimnb.debugging.breakpoints import Breakpoint
+
+__all__ = ["Stop", "Waiter", "stop_of"]
 
 _OPENINGS = {
     "finished": "Finished at",
@@ -30,8 +42,8 @@ class Stop:
 
     `reason` is "finished", "until", "step", "breakpoint", "halt", "paused", "deadlock" or
     "livelock". When events have run out, `waiting` has those who still wait (the first thousand),
-    and in a deadlock `cycle` has those who wait for each other, each for the next. `breakpoint`
-    is the one that stopped the run, if one did.
+    and in a deadlock `cycle` has those who wait for each other, each for the next, and `time` is
+    when that began. `breakpoint` is the one that stopped the run, if one did.
     """
 
     reason: str
@@ -50,39 +62,31 @@ class Stop:
 
 def stop_of(kernel: Kernel, reason: str, detail: str = "", point: Breakpoint | None = None) -> Stop:
     """The Stop for a kernel that has just stopped for this reason."""
-    waiting: tuple[Waiter, ...] = ()
-    cycle: tuple[Waiter, ...] = ()
-    if reason in ("finished", "deadlock"):
-        waits = kernel.registry.queued_waits()
-        knot = kernel.registry.deadlock if reason == "deadlock" else deadlocked(waits)
-        waiting = tuple(describe(kernel, wait) for wait in waits[:1000])
-        cycle = tuple(describe(kernel, wait) for wait in knot)
-        if cycle:
-            reason, detail = "deadlock", _cycle(cycle)
-        elif waiting:
-            detail = "no events are left, and " + _listed(waiting, len(waits))
-        elif kernel.devices and not kernel.count:
-            detail = "no device has a start_up routine, so nothing began"
+    time, tasks = kernel.now, list[Entry]()
+    if reason == "deadlock":
+        tasks = newest_resource_cycle(kernel)
+    elif reason in ("finished", "until"):
+        tasks = find_deadlock_cycle(kernel, reason == "finished")
+    cycle = tuple(describe(kernel, task) for task in tasks)
+    queued = queued_tasks(kernel) if cycle or reason == "finished" else []
+    waiting = tuple(describe(kernel, task) for task in queued[:1000])
+    if cycle:
+        reason, detail, time = "deadlock", _cycle(cycle), max(one.since for one in cycle)
+        detail += f"; the run went on to time {kernel.now:.10g}" * (kernel.now > time)
+    elif waiting:
+        detail = "no events are left, and " + _listed(waiting, len(queued))
+    elif reason == "finished" and kernel.devices and not kernel.count:
+        detail = "no device has a start_up routine, so nothing began"
     elif reason == "livelock":
+        suspects = livelock_suspects(kernel)
         detail = (
-            f"{_listed(list(kernel.suspects), len(kernel.suspects))} kept going while no time "
+            f"{_listed(suspects, len(suspects))} kept going while no time "
             "passed; add a DELAY to the loop, or raise livelock_limit if this is intended"
         )
     elif reason == "halt":
         detail = f"{kernel.title(kernel.task)} called halt()"
     detail = "; ".join(filter(None, [detail, abandoned_units(kernel)]))
-    return Stop(reason, kernel.now, kernel.count, detail, waiting, cycle, point)
-
-
-def abandoned_units(kernel: Kernel) -> str:
-    """A clause on threads that ended while they held a unit; empty if there are none."""
-    for hold in kernel.registry.abandoned:
-        others = len(kernel.registry.abandoned) - 1
-        return (
-            f"{kernel.title(hold.holder)} ended while still holding {hold.units.resource.name}"
-            + (f", and {others:,} more did the like" if others else "")
-        )
-    return ""
+    return Stop(reason, time, kernel.count, detail, waiting, cycle, point)
 
 
 def _cycle(cycle: tuple[Waiter, ...]) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -15,7 +14,7 @@ class Table:
     """A property that makes a fresh DataFrame. pandas loads on first use."""
 
     def __init__(self, module: str, doc: str) -> None:
-        self.module = f"csimnb.simulation.{module}"
+        self.module = module
         self.__doc__ = doc
 
     def __set_name__(self, owner: type, name: str) -> None:
@@ -25,10 +24,6 @@ class Table:
         if simulation is None:
             return self  # type: ignore[return-value]
         return simulation.table(self.name)
-
-    def make(self, *arguments: object) -> DataFrame:
-        table: DataFrame = getattr(import_module(self.module), self.name)(*arguments)
-        return table
 
     def __set__(self, simulation: Looking, value: object) -> None:
         raise AttributeError(f"{self.name} is a view of the simulation, and cannot be set")

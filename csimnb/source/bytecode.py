@@ -7,18 +7,12 @@ import linecache
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import NamedTuple
 
-from csimnb.kernel import line_at
+from csimnb.source.files import is_machinery
 
-
-def place(code: object, offset: int) -> tuple[str, int | None, str]:
-    """The file, line number and text of a record's place in the source."""
-    if not isinstance(code, CodeType):
-        return "", None, ""
-    line = line_at(code, offset)
-    return code.co_filename, line, linecache.getline(code.co_filename, line).strip()
+_RESUMING = ("SEND", "RESUME", "JUMP_BACKWARD_NO_INTERRUPT", "END_SEND")  # of a `yield from`
 
 
 def nested(code: CodeType) -> Iterator[CodeType]:
@@ -41,7 +35,13 @@ def _beginnings(code: CodeType, file: str, line: int) -> frozenset[int]:
         # The compiler copies a `finally` block, so a line can begin in several places.
         steps = [one for one in steps if one.positions == steps[0].positions]
         steps = [one for one in steps if one.opcode == steps[0].opcode]
+    steps = [one for one in steps if one.opname not in _RESUMING]
     return frozenset(step.offset for step in steps)
+
+
+def first_offset(code: CodeType) -> int:
+    """That of the instruction with which the code's first line begins."""
+    return next(step.offset for step in body(code) if step.positions and step.positions.lineno)
 
 
 def body(code: CodeType) -> Iterator[dis.Instruction]:
@@ -49,6 +49,32 @@ def body(code: CodeType) -> Iterator[dis.Instruction]:
     steps = iter(dis.get_instructions(code))
     next((step for step in steps if step.opname == "RESUME"), None)
     return steps
+
+
+def lines_in(code: CodeType) -> set[int]:
+    """The lines on which a trace function hears from this code."""
+    places = (step.positions for step in body(code))
+    return {place.lineno for place in places if place and place.lineno}
+
+
+def methods_of(kind: type) -> Iterator[CodeType]:
+    for base in kind.__mro__:
+        for member in vars(base).values():
+            while isinstance(member, FunctionType):
+                if not is_machinery(member.__code__):
+                    yield member.__code__
+                member = getattr(member, "__wrapped__", None)
+
+
+def assigned_by(kind: type) -> set[str]:
+    """The attributes that a type's methods assign to."""
+    return set().union(*map(_assigned_in, methods_of(kind)))
+
+
+@lru_cache(maxsize=4096)
+def _assigned_in(method: CodeType) -> frozenset[str]:
+    steps = (step for code in nested(method) for step in dis.get_instructions(code))
+    return frozenset(step.argval for step in steps if step.opname == "STORE_ATTR")
 
 
 class Mentions(NamedTuple):

@@ -393,6 +393,19 @@ def test_clicks_and_keys_that_come_faster_than_the_kernel(open_notebook, run_cel
     expect(run_cell(4, "print(moves)")).to_have_text("[1, 4]")
 
 
+def test_a_condition_at_a_line(open_notebook):
+    panel = Panel(open_notebook(*CROWD))
+    panel.click_line("self.balance += turn")
+    panel.press("Breakpoints")
+    panel.sheet.get_by_placeholder("only when").press_sequentially(
+        "self.index == 2 and turn == 40\n"
+    )
+    expect(panel.sheet).to_contain_text("when self.index == 2 and turn == 40 holds")
+    panel.press("Run until", "Stopped at time 123,")
+    panel.press("Stack")
+    panel.shows("turn", "40")
+
+
 # A protocol with a window of frames, in which each setting below plants one bug.
 PROTOCOL = (
     "%load_ext csimnb",

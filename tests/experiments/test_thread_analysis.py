@@ -76,7 +76,7 @@ def test_compare_shows_costs_and_where_versions_first_differ():
     slow = ring(Call, 400).with_values({"relay[1].slowness": 3})
     versions = {kind.__name__: ring(kind, 400) for kind in (Procedural, Trigger, Call)}
     with pytest.warns(UserWarning, match="'slow' behaved differently"):
-        table = compare(versions | {"slow": slow}, until=6)
+        table = compare(versions | {"slow": slow}, until=6, stackless=False)
     assert table.peak_threads.tolist() == [400, 100, 1, 1]
     assert table.mean_threads.tolist() == pytest.approx([400, 100, 0, 0])
     assert table.alike.tolist() == [True, True, True, False]
@@ -107,7 +107,9 @@ def test_a_size_that_would_not_fit_is_not_attempted(monkeypatch):
         lambda job, limit: attempted.append(job.size) or attempt(job, limit),
     )
     with pytest.warns(UserWarning, match="Not attempted. It would need about [3-9],... MB"):
-        table = compare({"threads": sleepers}, 0, sizes=[10, 1e6], memory_limit_mb=500)
+        table = compare(
+            {"threads": sleepers}, 0, sizes=[10, 1e6], memory_limit_mb=500, stackless=False
+        )
     assert attempted == [10, 1000, 10_000]
     assert table.reason.to_dict() == {(10, "threads"): "until", (10**6, "threads"): "too large"}
 
@@ -124,10 +126,12 @@ def test_a_run_is_stopped_at_the_limit_and_a_failure_loses_no_other(lone):
     assert table.reason.tolist() == ["too large", "error", "finished"]
 
 
-def test_the_memory_estimate_is_near_what_is_measured():
-    measured = compare({"threads": sleepers(4000)}, until=0).memory_mb["threads"]
-    estimate = ran(sleepers(4000), 0, record=False).thread_summary.memory_mb[0]
-    assert estimate == pytest.approx(measured, rel=0.35)
+@pytest.mark.parametrize(("size", "stackless"), [(4000, False), (60_000, True)])
+def test_the_memory_estimate_is_near_what_is_measured(size, stackless):
+    measured = compare({"threads": sleepers(size)}, until=0, stackless=stackless).memory_mb.iloc[0]
+    with Simulation(sleepers(size), record=False, stackless=stackless) as sim:
+        sim.run(0)
+        assert sim.thread_summary.memory_mb[0] == pytest.approx(measured, rel=0.35)
 
 
 def test_forecasts():
@@ -245,10 +249,10 @@ def test_without_a_record_advice_goes_by_the_present():
         assert thread_advice(ran(sleepers(3), record=False)).empty
 
 
-def test_a_short_record_still_gives_the_right_mean():
-    sim = ran(ring(Procedural), 400, record=3000)
-    advice = thread_advice(sim)
-    assert advice.attrs["since"] > 100 and advice.frees.sum() == pytest.approx(20, rel=0.03)
+def test_advice_covers_the_whole_run_however_little_is_kept():
+    short, whole = (thread_advice(ran(ring(Procedural), 400, record=n)) for n in (100, True))
+    assert short.equals(whole)
+    assert (short.attrs["since"], short.frees.sum()) == (0, pytest.approx(20))
 
 
 def pause():

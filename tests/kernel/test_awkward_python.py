@@ -21,21 +21,24 @@ import pytest
 import csimnb
 from csimnb import *
 
-OPTIONS = [{"record": True}, {"record": False}]
+OPTIONS = [
+    {"record": record, "stackless": stackless}
+    for stackless in (False, True)
+    for record in (False, True)
+]
 
 CASES = []
 CALLS = []  # what `noted` and the spies have seen in the present run
 
 
-def case(result, at, calls=(), wrong=None, **variables):
-    """Register a routine, or a device type with a `routine`. `wrong` says why it fails today."""
+def case(result, at, calls=(), **variables):
+    """Register a routine, or a device type with a `routine`."""
 
     def register(subject):
         kind = subject
         if not isinstance(subject, type):
             kind = type("Case", (Device,), {"routine": subject, **variables})
-        marks = [pytest.mark.xfail(reason=wrong, strict=True)] if wrong else []
-        CASES.append(pytest.param(kind, result, at, list(calls), id=subject.__name__, marks=marks))
+        CASES.append(pytest.param(kind, result, at, list(calls), id=subject.__name__))
         return subject
 
     return register
@@ -1223,7 +1226,10 @@ def vars_of_a_plain_object_and_of_the_device(self):
 def frame_names(self):
     def helper():
         DELAY(1)
-        return sys._getframe().f_code.co_name, sys._getframe(1).f_code.co_name
+        caller = sys._getframe(1)
+        while not COMPILED and caller.f_globals is not globals():  # the kernel has frames then
+            caller = caller.f_back
+        return sys._getframe().f_code.co_name, caller.f_code.co_name
 
     return sys._getframe().f_code.co_name, *helper()
 
@@ -1247,7 +1253,7 @@ def function_attributes(self):
     return helper.__doc__, helper.__qualname__, helper.calls
 
 
-@case(None, at=2, wrong=None if COMPILED else "the interpreted recorder keeps the value alive")
+@case(None, at=2)
 def deleted_local_is_freed(self):
     thing = slow(Tool(1))
     reference = weakref.ref(thing)
@@ -1356,7 +1362,7 @@ def spy_on(name, result):
     return type("Watched", (), {name: method})
 
 
-@case(None, at=5, items=[], table={}, wrong="the recorder makes text at each write")
+@case(None, at=5, items=[], table={})
 def repr_is_not_called(self):
     store_in_every_way(self, spy_on("__repr__", "watched"))
 
@@ -1381,7 +1387,7 @@ def getattr_is_not_called(self):
     store_in_every_way(self, spy_on("__getattr__", None))
 
 
-@case(["b", "a"], at=3, wrong="the recorder reads the cache by subscript")
+@case(["b", "a"], at=3)
 def cache_that_reorders_when_read(self):
     class Cache(OrderedDict):
         def __getitem__(self, key):

@@ -14,6 +14,12 @@ def changes(sim, name):
     return records[records.name == name][["value", "source"]].values.tolist()[1:]
 
 
+def writes(sim):
+    records = sim.trace.records
+    made = records[(records.kind == "variable") & records.line.notna()]
+    return made[["name", "value", "source"]].values.tolist()
+
+
 def test_each_change_has_its_value_then_and_its_own_line(alone):
     def start_up(self):
         self.jobs.append([1])
@@ -28,12 +34,12 @@ def test_each_change_has_its_value_then_and_its_own_line(alone):
     sim = alone(start_up, jobs=[], size=0)
     sim.run()
     assert changes(sim, "size") == [["1", "self.size = len(self.jobs)"]]
-    assert changes(sim, "jobs") == [
-        ["[[1]]", "self.jobs.append([1])"],
-        ["[[1, 2]]", "self.jobs[0].append(2)"],
-        ["{}", "self.jobs = {}"],
-        ["{'x': -1}", 'self.jobs["x"] = -1'],
-        ["{'x': -2}", 'self.jobs["x"] = -2'],
+    assert [row for row in writes(sim) if row[0] != "size"] == [
+        ["jobs", "[[1]]", "self.jobs.append([1])"],
+        ["jobs[0]", "[1, 2]", "self.jobs[0].append(2)"],
+        ["jobs", "{}", "self.jobs = {}"],
+        ["jobs['x']", "-1", 'self.jobs["x"] = -1'],
+        ["jobs['x']", "-2", 'self.jobs["x"] = -2'],
     ]
 
 
@@ -52,8 +58,7 @@ def test_changes_through_an_alias_an_object_and_an_array_are_seen(alone):
 
     sim = alone(start_up, job=Job(1), table=np.zeros(2, int))
     sim.run()
-    changed = sim.trace.records.query("time == 1 and kind == 'variable' and name != 'LVT'")
-    assert changed.value.tolist() == ["Job(size=2)", "[0 5]"]
+    assert writes(sim) == [["job.size", "2", "job.size = 2"], ["table[1]", "5", "table[1] = 5"]]
 
 
 def test_every_append_to_a_long_list_is_recorded_and_a_change_in_its_middle_is_found(alone):
@@ -69,7 +74,9 @@ def test_every_append_to_a_long_list_is_recorded_and_a_change_in_its_middle_is_f
     sim.run()
     seen = changes(sim, "seen")
     assert seen[1999][0] == "[0, 1, …, 1998, 1999] (2000 items)"
-    assert len(seen) > 2000
+    assert [row[:2] for row in writes(sim)[2000:]] == [
+        ["seen[1000]", n] for n in "01" for _ in range(30)
+    ]
 
 
 def test_a_message_is_recorded_as_it_was_sent_and_causes_its_wake(pair):
@@ -138,7 +145,7 @@ def test_every_public_name_helps_at_shift_tab_even_when_compiled(name):
         assert inspect.signature(thing) is not None
 
 
-def test_why_admits_what_it_cannot_follow_and_its_advice_works(alone):
+def test_a_change_deep_in_a_large_value_is_recorded_at_once(alone):
     def start_up(self):
         DELAY(1)
         self.table[1000] = 1
@@ -146,9 +153,7 @@ def test_why_admits_what_it_cannot_follow_and_its_advice_works(alone):
 
     sim = alone(start_up, table=np.zeros(2000))
     sim.run()
-    assert "too large to follow" in sim.why("a.table").what.iloc[-1]
-    sim.watch("a.table")
-    assert sim.run_back().time == 1
+    assert sim.why("a.table").iloc[-1][["time", "what"]].tolist() == [1, "table[1000] = 1"]
 
 
 def test_editing_a_traces_table_leaves_the_next_one_alone(alone):

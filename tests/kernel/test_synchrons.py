@@ -74,4 +74,4 @@ def test_synchrons_made_for_one_use_are_let_go(alone):
 
     sim = alone(start_up)
     sim.run()
-    assert len(sim.kernel.registry.queues) <= 1100
+    assert len(sim.kernel.queues.listed) <= 1100

@@ -35,15 +35,8 @@ def kind_of(value):
     return f"{'np.' * isinstance(value, np.generic)}{type(value).__name__}"
 
 
-def over(argument, values, failing=(), reason=""):
-    """Run a test for each value. It is known to fail for those whose type is in `failing`."""
-    mark = pytest.mark.xfail(reason=reason, strict=False)
-    marked = [pytest.param(v, marks=[mark] if type(v) in failing else []) for v in values]
-    return pytest.mark.parametrize(argument, marked, ids=kind_of)
-
-
-ADDED = over("x", REALS, [np.float64] if COMPILED else [], "the compiled recorder fails on it")
-NUMPY_BOOL = pytest.mark.xfail(reason="`record` refuses NumPy's bool", strict=False)
+def over(argument, values):
+    return pytest.mark.parametrize(argument, values, ids=kind_of)
 
 
 @pytest.fixture(params=[True, False], ids=["recorded", "unrecorded"])
@@ -355,12 +348,7 @@ def test_level(run, x):
     assert (row["mean"], row["max"]) == (float(x) / 4, float(x))
 
 
-@over(
-    "x",
-    [x for x in REALS if not isinstance(x, bool | np.bool_)],
-    [Decimal, Fraction],
-    "it is refused",
-)
+@over("x", [x for x in REALS if not isinstance(x, bool | np.bool_)])
 def test_percentile(run, x):
     def start_up(self):
         TALLY("size", 0)
@@ -408,7 +396,7 @@ def test_a_variable_is_given_and_assigned(run, value):
     assert device.table == {value: value}
 
 
-@ADDED
+@over("x", REALS)
 @pytest.mark.parametrize("start", ["int", "same"])
 def test_a_variable_is_added_to(run, start, x):
     first = 0 if start == "int" else x
@@ -425,7 +413,7 @@ def test_a_variable_is_added_to(run, start, x):
         assert (type(total), total) == (type(expected), expected)
 
 
-@ADDED
+@over("x", REALS)
 def test_a_watch_and_why_see_a_change(x):
     def start_up(self):
         DELAY(1)
@@ -509,7 +497,7 @@ def test_names_in_a_model(run, name):
     assert (list(sim.devices.name), list(sim.resources.name)) == (["line"], ["line"])
 
 
-@over("name", NAMES, [Word, np.str_], "streams are keyed by the repr of the seed")
+@over("name", NAMES)
 def test_seed_that_is_text(run, name):
     assert first_draw(run, name) == first_draw(run, "line")
 
@@ -524,7 +512,7 @@ def first_draw(run, seed):
     return run(one_device(start_up), seed=seed)["a"].draw
 
 
-@over("n", WHOLE, [np.float64, np.float32, Decimal, Fraction], "it is refused")
+@over("n", WHOLE)
 def test_seed(run, n):
     assert first_draw(run, n) == first_draw(run, int(n)) != first_draw(run, 0)
 
@@ -578,7 +566,7 @@ def test_livelock_limit(record, limit):
 
 @pytest.mark.parametrize(
     ("given", "plain"),
-    [pytest.param(np.True_, True, marks=NUMPY_BOOL), (np.int64(3), 3), (Size.LARGE, 3)],
+    [(np.True_, True), (np.int64(3), 3), (Size.LARGE, 3)],
     ids=kind_of,
 )
 def test_how_much_is_recorded(given, plain):
@@ -588,7 +576,6 @@ def test_how_much_is_recorded(given, plain):
     assert len(sims[0].trace) == len(sims[1].trace) > 0
 
 
-@NUMPY_BOOL
 def test_recording_is_turned_off_by_numpys_false():
     sim = Simulation(one_device(tick), record=np.False_)
     sim.run()

@@ -379,6 +379,19 @@ def test_a_condition_sees_self_the_devices_and_the_time(opened, chosen, typed, t
     assert (stop.reason, stop.time) == ("breakpoint", time)
 
 
+def test_a_condition_at_a_line_sees_its_locals(opened):
+    panel = opened(bank())
+    panel.source.devices.value = "account[1]"
+    click(panel, "self.balance += amount")
+    panel.inspector.tabs.value = "Breakpoints"
+    panel.refresh()
+    (row,) = panel.inspector.pages["Breakpoints"].rows
+    row.when.text.value = "amount == 4 and self.index == 1 and clock.ticks < CSIM_TIME() + 1"
+    row.when.button.click()
+    assert panel.simulation.run(until=50).time == 6
+    assert len(panel.simulation.active_breakpoints) == 1
+
+
 @pytest.mark.parametrize(
     ("chosen", "typed", "says"),
     [

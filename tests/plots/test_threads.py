@@ -33,8 +33,8 @@ def sim():
 
 def test_the_tables(sim):
     assert sim.thread_summary.drop(columns="memory_mb").to_numpy().tolist() == [
-        ["Burst", 1, 0, 3, pytest.approx(0.6), 4, 3, 1],
-        ["_Steady", 2, 2, 2, 2, 2, 0, 0],
+        ["Burst", 1, 0, 3, pytest.approx(0.6), 0, 3, 4, 3, 1],
+        ["_Steady", 2, 2, 2, 2, 0, 0, 2, 0, 0],
     ]
     counts = sim.thread_counts.query("type == 'Burst'")
     assert counts[["time", "threads"]].to_numpy().tolist() == [
@@ -52,7 +52,7 @@ def test_the_plot_has_a_line_for_each_type(sim):
     labels = [text.get_text() for text in ax.get_legend().get_texts()]
     assert labels == ["_Steady: peak 2, mean 2", "Burst: peak 3, mean 0.6"]
     assert ax.lines[0].get_xydata().tolist() == [[0, 2], [10, 2]]
-    assert ax.child_axes[0].get_xlabel() == "At most 5 at once."
+    assert ax.child_axes[0].get_xlabel() == "At most 5 at once, and 3 with a stack."
     assert total_line(sim) == [(0, 2), (1, 5), (2, 4), (3, 3), (4, 2), (10, 2)]
 
 
@@ -72,7 +72,9 @@ def test_a_simulation_that_has_not_run():
 @pytest.mark.filterwarnings("error")
 def test_comparisons_as_curves_and_as_bars():
     index = pd.MultiIndex.from_product([[10, 1000], ["$a$", "b"]], names=["size", "version"])
-    costs = dict.fromkeys(["peak_threads", "seconds", "memory_mb"], (10, 1, np.nan, 2))
+    costs = dict.fromkeys(
+        ["peak_threads", "peak_stacks", "seconds", "memory_mb"], (10, 1, np.nan, 2)
+    )
     alike = pd.array([True, False, None, None], "boolean")
     reasons = ["until", "until", "too large", "until"]
     table = pd.DataFrame({**costs, "reason": reasons, "alike": alike}, index)

@@ -61,4 +61,4 @@ def test_a_table_does_not_change_when_the_run_goes_on(sim):
     before = sim.variables
     sim.run()
     assert (before.value[0], sim.variables.value[0]) == ([], [1])
-    assert sim.thread_counts.values.tolist() == [[0, "Busy", 1], [3, "Busy", 0]]
+    assert sim.thread_counts.values.tolist() == [[0, "Busy", 1, 0], [3, "Busy", 0, 0]]

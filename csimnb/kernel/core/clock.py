@@ -1,10 +1,11 @@
-"""Decimal time: floats rounded to 15 significant digits, so that 0.1 + 0.2 ties with 0.3."""
+"""Decimal time: sums are rounded to 15 significant digits, so that 0.1 + 0.2 ties with 0.3."""
 
 from typing import Final
 
 NEVER: Final = float("inf")
 _WHOLE: Final = 4503599627370496.0  # 2**52: adding it leaves a float no room for a fraction
 _DECADES: Final = [float(f"1e{power}") for power in range(-8, 23)]
+_INVISIBLE: Final = 1e-7  # rounding may change a delay by this share of it
 
 
 class Rounder:
@@ -14,6 +15,20 @@ class Rounder:
         self.low = 1.0
         self.high = 10.0
         self.scale = 1e14
+
+    def add(self, time: float, delay: float) -> float:
+        """The time after a delay: decimal, unless rounding would visibly change the delay."""
+        plain = time + delay
+        rounded = self.round(plain)
+        if abs(rounded - plain) <= delay * _INVISIBLE:
+            return rounded
+        if not self.low <= plain < self.high:
+            return plain
+        if abs(self.to_precision_of(plain, delay) - delay) > delay * _INVISIBLE:
+            return plain
+        # The delay is decimal but the time is not: add in decimal, and carry the rest over.
+        start = self.to_precision_of(plain, time)
+        return self.to_precision_of(plain, start + delay) + (time - start)
 
     def round(self, time: float) -> float:
         return self.to_precision_of(time, time)
@@ -36,3 +51,11 @@ class Rounder:
         self.high = _DECADES[index + 1]
         self.scale = _DECADES[30 - index]
         return True
+
+
+_SUMS: Final = Rounder()
+
+
+def sum_of(time: float, delay: float) -> float:
+    """What the clock would read after this delay; the plain sum if it is no delay."""
+    return _SUMS.add(time, delay) if delay > 0.0 and time >= 0.0 else time + delay

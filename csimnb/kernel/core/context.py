@@ -8,21 +8,25 @@ from csimnb.kernel.core.errors import ModelError
 from csimnb.kernel.core.frames import caller
 
 if TYPE_CHECKING:
-    from csimnb.kernel.core.scheduler import Kernel
+    from csimnb.kernel.core.scheduler import Scheduler
 
 
 class Context:
     def __init__(self) -> None:
-        self.running: Kernel | None = None
-        self.building: Kernel | None = None
-        self.closing: Kernel | None = None
+        self.running: Scheduler | None = None
+        self.building: Scheduler | None = None
+        self.closing: Scheduler | None = None
 
 
 CONTEXT: Final = Context()
 
 
-def running(word: str) -> Kernel:
-    """The kernel that `word`, a call of the vocabulary, acts on."""
+def is_any_running() -> bool:
+    return CONTEXT.running is not None
+
+
+def running_scheduler(word: str) -> Scheduler:
+    """The one that `word`, a call of the vocabulary, acts on."""
     kernel = CONTEXT.running
     if kernel is not None:
         return kernel
@@ -45,6 +49,13 @@ def misuse(problem: str) -> ModelError:
         frame = frame.f_back
     line = "" if frame is None else f", line {frame.f_lineno}"
     return ModelError(f"{kernel.title(kernel.task)}{line}: {problem}")
+
+
+def call_would_block(what: str) -> ModelError:
+    return misuse(
+        f"{what} would block, and a call cannot. Start this routine with the TRIGGER form in "
+        "place of the CALL form, or put what follows in a routine of its own and set a call for it."
+    )
 
 
 def number(value: Any, what: str) -> float:
@@ -71,3 +82,11 @@ def amount(value: object, what: str) -> float:
             "difference, use max(0, …)."
         )
     return result
+
+
+def duration(value: object, now: float, what: str) -> float:
+    """An `amount` of time. `t - CSIM_TIME()` can be negative by the clock's rounding of `t`."""
+    result = number(value, what)
+    if result >= 0.0:
+        return result
+    return 0.0 if -result <= now * 1e-14 else amount(value, what)

@@ -53,6 +53,13 @@ def whole(value: Any, what: str, least: float = -inf) -> int:
     return operator.index(value)
 
 
+def whole_valued(value: Any, what: str) -> int:
+    """`whole`, but 5.0 is taken too: pandas makes floats of a row's whole numbers."""
+    if hasattr(value, "__float__") and float(value).is_integer() and value == int(value):
+        return int(value)
+    return whole(value, what)
+
+
 def count_of(count: int, noun: str) -> str:
     """Such as "1 event" or "1,200 events"."""
     return f"{count:,} {noun}{'s' * (count != 1)}"

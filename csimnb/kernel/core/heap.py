@@ -31,7 +31,7 @@ class Entry:
     def retire(self) -> None:
         self.var = None
         if self.routine.owner is None:
-            self.routine.function = None
+            self.routine.release()
 
     def __repr__(self) -> str:
         return f"<{'trigger' if self.routine.threaded else 'call'} {self.routine.name}>"

@@ -1,57 +1,34 @@
-"""Devices and routines, as the kernel sees them."""
+"""Routines: the functions that the kernel starts, as threads or as calls."""
 
 from __future__ import annotations
 
 import inspect
-from types import MethodType
-from typing import Any, Final
+from types import CoroutineType, GeneratorType, MethodType
+from typing import Any, Final, cast
 
-from mypy_extensions import i32, i64, mypyc_attr
+from mypy_extensions import i32, i64
 
+from csimnb.kernel.core.actors import Actor
 from csimnb.kernel.core.context import misuse
 from csimnb.kernel.core.statistics import Level
-
-NOT_VARIABLES: Final = ("_number", "_random", "_streams")
-
-
-@mypyc_attr(allow_interpreted_subclasses=True)
-class Actor:
-    """The base of `Device`. Compiled, it holds its number unboxed, which saves 32 bytes."""
-
-    _number: i32
-    _random: Any = None
-
-    @property
-    def random(self) -> Any:
-        stream = self._random
-        if stream is None:  # made on first use: it takes 2.5 KB
-            device: Any = self
-            stream = self._random = device._first_stream()
-        return stream
-
-    @random.setter
-    def random(self, stream: Any) -> None:
-        self._random = stream
-
-
-def variables_of(device: Any) -> dict[str, object]:
-    """A device's shared variables: the declared ones, then any that its routines have added."""
-    values = {name: getattr(device, name) for name in device.__slotted__ if hasattr(device, name)}
-    values.update(device.__dict__)
-    for name in NOT_VARIABLES:
-        values.pop(name, None)
-    return values
+from csimnb.kernel.core.variants import PLAIN, THREAD, Variants
 
 
 class Census:
-    """What the devices of one type have cost in threads, switches and calls."""
+    """What the devices of one type have cost in threads, stacks, switches and calls."""
 
     def __init__(self, name: str) -> None:
         self.name = name
         self.standing = Level(0.0, 100_000)
+        self.stacks = Level(0.0, 100_000)
         self.started: i64 = 0
         self.switches: i64 = 0
         self.calls: i64 = 0
+
+    def reset(self, now: float) -> None:
+        self.standing.reset(now)
+        self.stacks.reset(now)
+        self.started = self.switches = self.calls = 0
 
 
 class Routine:
@@ -62,6 +39,8 @@ class Routine:
 
     def __init__(self, function: Any, owner: object, census: Census, threaded: bool) -> None:
         self.function = function
+        self.body = function  # what runs in its place
+        self.yields = False  # whether that makes a generator
         self.owner = owner  # None if the function is not a device's method
         self.census = census
         self.threaded = threaded
@@ -70,46 +49,117 @@ class Routine:
         self.takes_var = False
         self.last_scheduled: Routine | None = None
 
+    def call(self, device: object, var: object) -> object:
+        if self.owner is None:
+            return self.body(var) if self.takes_var else self.body()
+        return self.body(device, var) if self.takes_var else self.body(device)
+
+    def release(self) -> None:
+        """Let go of the user's objects: a handle in a variable would close a cycle through them."""
+        self.owner = self.function = self.body = None
+
 
 NO_ROUTINE: Final = Routine(None, None, Census(""), False)
+_METHOD: Final[object] = MethodType
 _MAKES_NO_RUN: Final = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
-def checked_routine(function: Any, owner: object, census: Census, threaded: bool) -> Routine:
-    """A Routine for `function`, once it is known to be something that the kernel can start."""
-    if not callable(function):
-        raise misuse(
-            f"expected a routine, but got {function!r}. Pass the method itself, as in "
-            "self.state2, with no parentheses and no quotes."
-        )
-    routine = Routine(function, owner, census, threaded)
+class Routines:
+    """Those of one simulation."""
+
+    def __init__(self, rewrite: Any) -> None:
+        self.variants = Variants(rewrite)
+        self.censuses: dict[object, Census] = {}  # by the class of the live devices
+        self.methods: dict[object, Routine] = {}
+        self.found_on: i32 = -1  # the device of the method that `find` last returned
+
+    def find(self, target: Any, running: Routine, own: object, threaded: bool) -> Routine:
+        """The Routine for what is being scheduled by `running`, on the device `own`."""
+        device = target.__self__ if type(target) is _METHOD else None
+        if device is not own and not isinstance(device, Actor):
+            return self._new(target, None, running.census, threaded)
+        self.found_on = cast(Actor, device)._number
+        function = target.__func__
+        routine = running.last_scheduled  # most often it is the same one again
+        if (
+            routine is None
+            or routine.function is not function
+            or routine.owner is not type(device)
+            or routine.threaded != threaded
+        ):
+            routine = self.method(function, type(device), threaded)
+            if running.owner is not None:
+                running.last_scheduled = routine
+        return routine
+
+    def method(self, function: Any, owner: object, threaded: bool) -> Routine:
+        key = (function, owner, threaded)
+        routine = self.methods.get(key)
+        if routine is None:
+            if owner not in self.censuses:
+                raise misuse(f"{function.__name__} is a routine of another simulation's device.")
+            routine = self.methods[key] = self._new(function, owner, self.censuses[owner], threaded)
+        return routine
+
+    def _new(self, function: Any, owner: object, census: Census, threaded: bool) -> Routine:
+        if not callable(function):
+            raise misuse(
+                f"expected a routine, but got {function!r}. Pass the method itself, as in "
+                "self.state2, with no parentheses and no quotes."
+            )
+        routine = Routine(function, owner, census, threaded)
+        routine.takes_var = _takes_var(function, routine.name, owner is not None)
+        variant = self.variants.of_callable(function, THREAD if threaded else PLAIN)
+        routine.body, routine.yields = variant.function, variant.yields
+        return routine
+
+    def close(self) -> None:
+        for routine in self.methods.values():
+            routine.release()
+        self.variants = Variants(None)
+
+
+def _takes_var(function: Any, name: str, is_method: bool) -> bool:
+    """Whether it wants the thread variable. Raise a ModelError if the kernel cannot start it."""
     plain = function
-    filled = 0 if owner is None else 1
+    filled = 1 if is_method else 0
     if isinstance(function, MethodType):
         plain, filled = function.__func__, 1
     code = getattr(plain, "__code__", None)
     if code is None:
-        routine.takes_var = _needs_argument(function)
-        return routine
+        return _needs_argument(function)
     if code.co_flags & _MAKES_NO_RUN:
-        raise misuse(not_a_plain_function(routine.name))
+        raise misuse(not_a_plain_function(name))
     if hasattr(plain, "__wrapped__"):
         plain = inspect.unwrap(plain)
         code = getattr(plain, "__code__", code)
-    declared = code.co_argcount - filled
+    declared: int = code.co_argcount - filled
     required = declared - len(getattr(plain, "__defaults__", None) or ())
     if declared < 0 and not code.co_flags & inspect.CO_VARARGS:
-        raise misuse(f"{routine.name} has no self parameter. Write def {routine.name}(self).")
+        raise misuse(f"{name} has no self parameter. Write def {name}(self).")
     if required > 1:
         raise misuse(
-            f"{routine.name} needs {required} arguments, but a routine gets only its thread "
+            f"{name} needs {required} arguments, but a routine gets only its thread "
             "variable. Pass several values as one tuple."
         )
     if not filled and required == 1 and code.co_varnames[0] == "self":
-        raise misuse(f"{routine.name} is not bound to a device. Pass self.{routine.name}.")
+        raise misuse(f"{name} is not bound to a device. Pass self.{name}.")
     # A default on a lambda's parameter captures a value; it does not ask for the variable.
-    routine.takes_var = (declared if filled else required) >= 1
-    return routine
+    return (declared if filled else required) >= 1
+
+
+def check_result(dropped: Any) -> None:
+    """Refuse to drop a generator or coroutine that has not run: its work would be skipped."""
+    if type(dropped) is GeneratorType:
+        is_new = inspect.getgeneratorstate(dropped) == inspect.GEN_CREATED
+    else:
+        is_new = (
+            type(dropped) is CoroutineType
+            and inspect.getcoroutinestate(dropped) == inspect.CORO_CREATED
+        )
+    if is_new:
+        dropped.close()
+        raise misuse(not_a_plain_function(dropped.__name__))
 
 
 def not_a_plain_function(name: str) -> str:

@@ -1,14 +1,13 @@
 """The event loop.
 
-There is no scheduler greenlet. Whichever greenlet has just finished its event takes the next one:
-a thread that blocks switches straight to the next thread, and an idle worker runs calls and new
-threads on its own stack. The caller of `run` only hires workers, so any routine can pause midway.
+It runs on a worker greenlet, so that any routine can pause midway. A rewritten routine is a
+generator, which the loop resumes. Any other that blocks keeps the worker that it is on, and the
+loop goes on in another.
 """
 
 from __future__ import annotations
 
 import sys
-from types import MethodType
 from typing import Any, Final
 
 from greenlet import getcurrent
@@ -17,96 +16,65 @@ from mypy_extensions import i32, i64
 from csimnb.kernel.core.agenda import Agenda
 from csimnb.kernel.core.backlog import Item
 from csimnb.kernel.core.clock import NEVER, Rounder
-from csimnb.kernel.core.context import CONTEXT
-from csimnb.kernel.core.heap import VACANT, Entry, Heap
-from csimnb.kernel.core.pool import Pool, Worker
-from csimnb.kernel.core.registry import Registry
-from csimnb.kernel.core.routines import NO_ROUTINE, Actor, Routine
-from csimnb.kernel.core.waits import DELAYED, RUNNING, Thread, Wait, call_would_block
-from csimnb.kernel.primitives.links import Inbox, occupation_to_come
-from csimnb.kernel.primitives.resources import orphan_holds
-from csimnb.kernel.probe import Probe
-from csimnb.kernel.recording.recorder import Recorder
+from csimnb.kernel.core.context import CONTEXT, call_would_block
+from csimnb.kernel.core.contexts import Contexts, differ
+from csimnb.kernel.core.heap import VACANT, Entry
+from csimnb.kernel.core.instruments import Guard, Observer
+from csimnb.kernel.core.routines import NO_ROUTINE, Routines, check_result
+from csimnb.kernel.core.threads import DELAYED, RUNNING, Thread, Wait
+from csimnb.kernel.core.waits import Queues
+from csimnb.kernel.core.workers import Pool, Worker
 
-_METHOD: Final[object] = MethodType
+BLOCKED: Final = object()  # what a blocking call returns to a caller that can yield
+NOTHING: Final = object()
+NO_TIME_LEFT: Final[object] = float(0)
 _LATEST: Final = sys.float_info.max
 _SUSPECTS: Final = 1000  # a livelock names the routines of its last so many events
+_NO_WORKER: Final = Worker(None)
 
 
-class Kernel:
-    def __init__(self) -> None:
+class Scheduler:
+    def __init__(self, rewrite: Any, livelock_limit: i64) -> None:
         self.devices: list[Any] = []
-        self.registry = Registry()
-        self.recorder: Recorder | None = None
-        self.probe: Probe | None = None
+        self.routines = Routines(rewrite)
+        self.queues = Queues()
+        self.observer: Observer | None = None
+        self.guard: Guard | None = None
         self.agenda = Agenda()
         self.rounder = Rounder()
-        self.amounts = Rounder()  # for containers, whose numbers are in other decades than times
         self.pool = Pool()
+        self.contexts = Contexts()
         self.now = 0.0
         self.count: i64 = 0
         self.order: i64 = 0
-        self.standing: i64 = 0
-        self.peak_threads: i64 = 0
         self.order_hash: i64 = 0  # these two fingerprint the events so far
         self.time_sum = 0.0
-        self.vanished_delays: i64 = 0  # too short for the clock's 15 digits
+        self.standing: list[Thread] = []
+        self.peak_threads: i64 = 0
+        self.stacks: i64 = 0
+        self.peak_stacks: i64 = 0
 
         self.task = VACANT  # the running thread or call
-        self.kept: Wait | None = None  # what fired it, until it takes that, blocks or returns
+        self.worker = _NO_WORKER  # that it runs on
+        self.fired_wait: Wait | None = None  # what started it, until it takes that or blocks
+        self.site: object = None  # while the kernel serves a call from code that can yield
+        self.outcome: object = NOTHING  # of that call, on its way back to that code
+        self.escaping: BaseException | None = None  # a StopIteration, which no generator can raise
         self.handed: Entry | None = None  # an event on its way to an idle worker
         self.paused: Any = None  # switches to a routine that was paused midway
 
         self.until = 0.0
         self.last_event: i64 = 0
         self.reason = ""
-        self.livelock_limit: i64 = 1_000_000
+        self.livelock_limit = livelock_limit
         self.events_in_instant: i64 = 0
         self.actions_in_event: i64 = 0
         self.suspects: dict[str, None] = {}
         self.error: BaseException | None = None
         self.closed = False
-        self.touched: i64 = 0  # only keeps the compiler from dropping `_warm`
 
     def title(self, task: Entry) -> str:
         return f"{self.devices[task.device].name}.{task.routine.name}"
-
-    def threads(self) -> list[Thread]:
-        """The standing threads, oldest first."""
-        return self.pool.threads()
-
-    def next_time(self) -> float:
-        """When the next event is due; infinity if there is none."""
-        return self.agenda.first().time
-
-    def round_time(self, time: float) -> float:
-        return self.rounder.round(time)
-
-    def move_clock(self, time: float) -> None:
-        """Go on to a time before the next event. An earlier time changes nothing."""
-        if time > self.now:
-            self.now, self.events_in_instant = time, 0
-
-    def reset_statistics(self) -> None:
-        """End a warm-up."""
-        self.registry.reset_statistics(self.now)
-        for channel, ahead in occupation_to_come(self).items():
-            channel.busy = ahead
-
-    def claim(self) -> None:
-        """Make the caller's OS thread the one that runs this kernel, or raise a ModelError."""
-        self.pool.enter()
-
-    def can_close_here(self) -> bool:
-        return not self.pool.must_close_elsewhere()
-
-    def is_in_routine(self) -> bool:
-        """Whether the caller is on one of this kernel's greenlets."""
-        return any([worker.greenlet is getcurrent() for worker in self.pool.workers])  # noqa: C419
-
-    def stop_soon(self) -> None:
-        """Have `run` return "step" when the running event is over. A signal handler may call it."""
-        self.last_event = -1
 
     # Scheduling
 
@@ -115,40 +83,26 @@ class Kernel:
         return self.order
 
     def after(self, delay: float) -> float:
-        if delay == 0.0:
-            return self.now
-        time = self.rounder.round(self.now + delay)
-        if time == self.now:
-            self.vanished_delays += 1
-        return time
+        return self.now if delay == 0.0 else self.rounder.add(self.now, delay)
 
     def schedule(self, entry: Entry, time: float) -> None:
         entry.time = time
         entry.order = self.next_order()
         self.agenda.push(entry)
 
-    def start_up(self, device: i32, routine: Routine) -> None:
-        self.schedule(Entry(device, routine, None), 0.0)
-
     def prepare(self, target: Any, var: object, threaded: bool, waits: bool) -> Entry:
         """The handle for a new trigger or call of `target`."""
         task = self.task
-        owner = target.__self__ if type(target) is _METHOD else None
-        device = task.device
-        if owner is self.devices[i64(device)]:
-            routine = self.registry.method(task.routine, target.__func__, owner, threaded)
-        elif isinstance(owner, Actor):
-            device = owner._number
-            routine = self.registry.method(NO_ROUTINE, target.__func__, owner, threaded)
-        else:
-            routine = self.registry.function(target, task.routine, threaded)
+        routine = self.routines.find(target, task.routine, self.devices[i64(task.device)], threaded)
+        device: i32 = task.device if routine.owner is None else self.routines.found_on
         handle = Wait(device, routine, var) if waits else Entry(device, routine, var)
         handle.since = self.now
-        if isinstance(task, Thread):
-            task.last_armed = self.next_order()
+        if isinstance(task, Thread) and task.claims is not None:
+            for claim in task.claims:
+                claim.note_armed()
         self.count_action()
-        if self.recorder is not None:
-            handle.cause = self.recorder.arm(routine)
+        if self.observer is not None:
+            handle.cause = self.observer.arm(routine)
         return handle
 
     # Running
@@ -156,6 +110,7 @@ class Kernel:
     def run(self, until: float, last_event: i64) -> str:
         """Run events up to that time and that count. Return the reason for stopping."""
         self.pool.enter()
+        self.contexts.follow_caller()
         self.until = min(until, _LATEST)
         self.last_event = last_event
         self.reason = ""
@@ -168,9 +123,9 @@ class Kernel:
             elif self.pool.idle:
                 self.pool.idle.pop().switch()
             else:
-                self.pool.hire(self._work)
+                self.pool.spawn_worker(self._work)
             while self.handed is not None:
-                self.pool.hire(self._work)
+                self.pool.spawn_worker(self._work)
         finally:
             CONTEXT.running = outer
         return self.reason
@@ -185,9 +140,9 @@ class Kernel:
         """Stop here, in the middle of the running routine. The next `run` continues it."""
         earlier, self.reason = self.reason, reason
         self.paused = getcurrent().switch
-        self.pool.go_home()
-        if self.probe is not None:
-            self.probe.enter(self.task)
+        self.pool.switch_to_caller()
+        if self.guard is not None:
+            self.guard.enter(self.task)
         if earlier in ("halt", "deadlock"):  # the model's own stops still come, after this event
             self.stop(earlier)
 
@@ -202,10 +157,7 @@ class Kernel:
     def _next_task(self) -> Entry | None:
         """Advance to the next event that runs a routine, or return None to stop."""
         while True:
-            page = self.agenda.open
             entry = self.agenda.first()
-            if self.agenda.open is not page and (self.standing > 200 or self.agenda.size > 5000):
-                self._warm(self.agenda.open)
             if self._stops_before(entry):
                 return None
             self.agenda.remove_first(entry)
@@ -219,23 +171,13 @@ class Kernel:
             self.time_sum += entry.time
             if entry.routine is not NO_ROUTINE:
                 return entry
-            due = entry.var  # a message that arrives, or a wait that times out
+            due = entry.var  # a wait that times out, or something that arrives at its queue
             if isinstance(due, Wait):
                 assert due.queue is not None
                 due.queue.withdraw(due)
                 return due
-            assert isinstance(due, Item) and isinstance(due.queue, Inbox)
+            assert isinstance(due, Item)
             due.queue.land(due)
-
-    def _warm(self, page: Heap) -> None:
-        """Touch what a page's events will need: cache misses overlap here, and would not later."""
-        for slot in range(min(page.size, 200)):
-            entry = page.slots[slot]
-            device: Actor = self.devices[i64(entry.device)]
-            self.touched += isinstance(device._random, float)
-            if isinstance(entry, Thread):
-                self.touched += isinstance(entry.switch, float)
-                self.touched += isinstance(entry.worker.greenlet, float)
 
     def _stops_before(self, entry: Entry) -> bool:
         if self.count >= self.last_event:
@@ -244,7 +186,7 @@ class Kernel:
             self.stop("finished" if entry.time == NEVER else "until")
         elif self.events_in_instant > self.livelock_limit - _SUSPECTS and self._is_livelock(entry):
             self.stop("livelock")
-        elif self.probe is not None and self.probe.stops_before(entry):
+        elif self.guard is not None and self.guard.stops_before(entry):
             self.stop("breakpoint")
         else:
             return False
@@ -263,143 +205,210 @@ class Kernel:
 
     def _work(self, worker: Worker) -> None:
         pool = self.pool
+        self.worker = worker
         while not self.closed:
-            task, self.handed = self.handed, None
+            task = self.handed
             if task is None:
                 task = self._next_task()
+            else:
+                self.handed = None
             if task is None:
                 pool.idle.append(worker)
-                pool.go_home()
-            elif isinstance(task, Thread):
-                pool.idle.append(worker)
-                task.switch()
+                pool.switch_to_caller()
+                self.worker = worker
+            elif not isinstance(task, Thread):
+                self._start(task)
+            elif task.worker is None:
+                self._wake(task)
+                self.outcome = BLOCKED
+                self._continue(task)
             else:
-                self._start(task, worker)
+                pool.idle.append(worker)
+                task.worker.switch()
+                self.worker = worker
 
-    def _start(self, entry: Entry, worker: Worker) -> None:
+    def _start(self, entry: Entry) -> None:
         routine = entry.routine
-        census = routine.census
         task = entry
         if routine.threaded:
-            task = worker.thread = Thread(entry, self.count, worker)
-            census.started += 1
-            census.standing.shift(self.now, 1.0)
-            self.standing += 1
-            if self.standing > self.peak_threads:
-                self.peak_threads = self.standing
+            task = self._new_thread(entry)
         else:
-            census.calls += 1
+            routine.census.calls += 1
         self.task = task
         if isinstance(entry, Wait):
-            self.kept = entry
+            self.fired_wait = entry
+        if self.observer is not None:
+            self.observer.start(task, entry.cause)
+        self._enter(task, None)
         try:
-            if self.recorder is not None:
-                self.recorder.start(task, entry.cause)
-            if self.probe is not None:
-                self.probe.enter(task)
-            self._call(routine, task)
+            result = routine.call(self.devices[i64(task.device)], task.var)
+            if result is not None and not routine.yields:
+                check_result(result)
         except BaseException as error:
-            if not self.closed:
-                self.error = error
-                self.reason = ""
-                self.stop("error")
-        if not self.closed:
+            result = None
+            self._fail(error)
+        if routine.yields and result is not None and isinstance(task, Thread):
+            task.generator = result
+            self._continue(task)
+        else:
             self._finish(task)
         entry.retire()
 
-    def _call(self, routine: Routine, task: Entry) -> None:
-        function = routine.function
-        if routine.owner is None:
-            function(task.var) if routine.takes_var else function()
-        elif routine.takes_var:
-            function(self.devices[i64(task.device)], task.var)
-        else:
-            function(self.devices[i64(task.device)])
+    def _new_thread(self, entry: Entry) -> Thread:
+        thread = Thread(entry, self.count, i32(len(self.standing)))
+        self.standing.append(thread)
+        self.peak_threads = max(self.peak_threads, i64(len(self.standing)))
+        census = entry.routine.census
+        census.started += 1
+        census.standing.shift(self.now, 1.0)
+        return thread
+
+    def _continue(self, thread: Thread) -> None:
+        """Run a thread's generator until it blocks or ends."""
+        try:
+            for _ in thread.generator:
+                self._leave(thread)
+                return
+        except BaseException as error:
+            self._fail(error)
+        if self.escaping is not None:
+            self._fail(self.escaping)
+            self.escaping = None
+        self._finish(thread)
+
+    def _fail(self, error: BaseException) -> None:
+        if not self.closed:
+            self.error = error
+            self.reason = ""
+            self.stop("error")
 
     def _finish(self, task: Entry) -> None:
-        self._leave()
-        if self.recorder is not None:
-            self.recorder.end()
+        if self.closed:
+            return
+        self._leave(task)
+        if self.observer is not None:
+            self.observer.end()
         if isinstance(task, Thread):
-            if task.holds:
-                orphan_holds(task)
+            if task.claims is not None:
+                for claim in task.claims:
+                    claim.outlive()
+            last = self.standing.pop()
+            if last is not task:
+                last.place = task.place
+                self.standing[i64(last.place)] = last
             task.retire()
-            task.worker.thread = None
             task.routine.census.standing.shift(self.now, -1.0)
-            self.standing -= 1
 
-    def _leave(self) -> None:
-        if self.probe is not None:
-            self.probe.leave()
-        kept = self.kept
-        if kept is not None:
-            self.kept = None
-            if kept.reserved is not None:
-                kept.reserved.queue.left_untaken(kept.reserved)
+    def _enter(self, task: Entry, context: object) -> None:
+        if context is None:
+            context = self.contexts.shared
+        if context is not self.worker.context:
+            self.worker.use(context)
+        if self.guard is not None:
+            self.guard.enter(task)
+
+    def _leave(self, task: Entry) -> None:
+        if self.guard is not None:
+            self.guard.leave()
+        contexts, context = self.contexts, self.worker.context
+        if differ(context, contexts.original):
+            if isinstance(task, Thread):
+                task.context = context
+            if context is contexts.shared:
+                contexts.shared = contexts.original.copy()
+        fired = self.fired_wait
+        if fired is not None:
+            self.fired_wait = None
+            if fired.reserved is not None:
+                fired.reserved.queue.left_untaken(fired.reserved)
 
     # Blocking
 
-    def delay(self, time: float) -> float:
+    def delay(self, time: float) -> object:
         thread = self.task
         if not isinstance(thread, Thread):
             raise call_would_block("DELAY")
-        if thread.interrupts:
-            pending = thread.interrupts.pop(0)
+        if thread.interrupts is not None:
+            pending = thread.next_interrupt()
             pending.remaining = time
             raise pending
-        if self.recorder is not None:
-            thread.cause = self.recorder.block("DELAY", time)
+        if self.observer is not None:
+            thread.cause = self.observer.block(thread, "DELAY", time)
         thread.state = DELAYED
         thread.since = self.now
+        thread.payload = NO_TIME_LEFT
         self.schedule(thread, self.after(time))
-        self.block(thread)
-        return thread.time_left
+        return self.suspend(thread)
 
-    def block(self, thread: Thread) -> None:
-        """Run other events until this thread's turn comes again."""
-        thread.time_left = 0.0
-        self._leave()
+    def suspend(self, thread: Thread) -> object:
+        """Have the running thread wait. Return BLOCKED, or else the result of its wait."""
+        if self.site is not None:
+            return BLOCKED
+        self._wait_on_stack(thread)
+        return self.result_of_wait(thread)
+
+    def _wait_on_stack(self, thread: Thread) -> None:
+        """Run other events, on other workers, until this thread's turn comes again."""
+        self._leave(thread)
+        worker = thread.worker = self.worker
+        self._count_stack(thread, 1)
         task = self._next_task()
         if task is not thread:
-            if isinstance(task, Thread):
-                task.switch()
+            if isinstance(task, Thread) and task.worker is not None:
+                task.worker.switch()
             elif task is not None and self.pool.idle:
                 self.handed = task
                 self.pool.idle.pop().switch()
             else:
                 self.handed = task
-                self.pool.go_home()
+                self.pool.switch_to_caller()
+        self.worker = worker
+        thread.worker = None
+        self._count_stack(thread, -1)
+        self._wake(thread)
+
+    def _count_stack(self, thread: Thread, change: i64) -> None:
+        self.stacks += change
+        self.peak_stacks = max(self.peak_stacks, self.stacks)
+        thread.routine.census.stacks.shift(self.now, float(change))
+
+    def _wake(self, thread: Thread) -> None:
         self.task = thread
         thread.routine.census.switches += 1
-        if self.recorder is not None:
-            self.recorder.wake(thread)
+        if self.observer is not None:
+            self.observer.wake(thread)
         thread.state = RUNNING
-        thread.queue = None
-        if self.probe is not None:
-            self.probe.enter(thread)
-        if thread.interrupts:
-            raise thread.interrupts.pop(0)
+        self._enter(thread, thread.context)
+
+    def result_of_wait(self, thread: Thread) -> object:
+        """What the blocking call of a thread that has just woken returns, or raises."""
+        queue, item, payload = thread.queue, thread.reserved, thread.payload
+        if queue is not None:
+            thread.queue = thread.reserved = thread.payload = None
+        if thread.interrupts is not None:
+            raise thread.next_interrupt()
+        return payload if queue is None else queue.finish(item, payload)
 
     def close(self) -> None:
         """End every thread and drop every event. Statistics and the record stay."""
-        if self.closed:
-            return
         self.closed = True
         outer, closing = CONTEXT.running, CONTEXT.closing
         CONTEXT.running, CONTEXT.closing = None, self
         try:
-            self.pool.close()
+            self.pool.close([one.generator for one in self.standing if one.generator is not None])
         finally:
             CONTEXT.running, CONTEXT.closing = outer, closing
-        for channel, ahead in occupation_to_come(self).items():
-            channel.busy -= ahead
+        # The collector does not track entries, so their cycles are broken here.
+        for thread in self.standing:
+            thread.retire()
         for entry in self.agenda.entries():
             entry.retire()
-        self.agenda = Agenda()
-        for routine in self.registry.routines.values():
-            routine.owner = routine.function = None  # a handle in a variable would close a cycle
-        if self.recorder is not None:
-            self.recorder.variables.detach()
-        self.standing = 0
-        self.task = VACANT
-        self.kept = self.paused = self.probe = None
+        for wait in self.queues.waits():
+            wait.retire()
+        self.agenda, self.queues, self.standing = Agenda(), Queues(), []
+        self.routines.close()
+        if self.observer is not None:
+            self.observer.close()
+        self.task.retire()
+        self.task, self.worker, self.stacks = VACANT, _NO_WORKER, 0
+        self.fired_wait = self.paused = self.guard = self.outcome = None

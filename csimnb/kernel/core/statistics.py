@@ -3,13 +3,15 @@
 import math
 from typing import Final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from csimnb.kernel.core.clock import NEVER
 
 _NAN: Final = float("nan")
+_NO_POINTS: Final[list[float]] = []  # shared by those that have none, and never filled
 
 
+@mypyc_attr(acyclic=True)
 class Statistic:
     """Weighted moments (West's update), and up to `room` points of the history."""
 
@@ -21,8 +23,17 @@ class Statistic:
         self.squares = 0.0
         self.low = NEVER
         self.high = -NEVER
-        self.times: list[float] = []
-        self.values: list[float] = []
+        self.history = _NO_POINTS  # a time, its value, the next time, and so on
+
+    def _append(self, time: float, value: float) -> None:
+        if self.history is _NO_POINTS:
+            self.history = [time, value]
+        else:
+            self.history.append(time)
+            self.history.append(value)
+
+    def _pairs(self) -> list[tuple[float, float]]:
+        return list(zip(self.history[::2], self.history[1::2], strict=True))
 
     def _weigh(self, value: float, weight: float) -> None:
         self.weight += weight
@@ -40,7 +51,7 @@ class Statistic:
         self.count = 0
         self.weight = self.average = self.squares = 0.0
         self.low, self.high = NEVER, -NEVER
-        self.times, self.values = [], []
+        self.history = _NO_POINTS
 
     def mean(self, now: float) -> float:
         raise NotImplementedError
@@ -57,6 +68,7 @@ class Statistic:
         raise NotImplementedError
 
 
+@mypyc_attr(acyclic=True)
 class Tally(Statistic):
     """Observations. Past `room` of them, a uniform random sample is kept."""
 
@@ -69,14 +81,13 @@ class Tally(Statistic):
         self._weigh(value, 1.0)
         self._see(value)
         if self.count <= self.room:
-            self.times.append(now)
-            self.values.append(value)
+            self._append(now, value)
             return
         self.dice = (self.dice * 25214903917 + 11) & 0xFFFFFFFFFFFF  # drand48
         place = (self.dice >> 12) % self.count
         if place < self.room:
-            self.times[place] = now
-            self.values[place] = value
+            self.history[2 * place] = now
+            self.history[2 * place + 1] = value
 
     def mean(self, now: float) -> float:
         return self.average if self.count else _NAN
@@ -85,12 +96,13 @@ class Tally(Statistic):
         return math.sqrt(self.squares / (self.weight - 1.0)) if self.count > 1 else _NAN
 
     def points(self, now: float) -> list[tuple[float, float]]:
-        return sorted(zip(self.times, self.values, strict=True), key=lambda point: point[0])
+        return sorted(self._pairs(), key=lambda point: point[0])
 
     def complete(self) -> bool:
         return self.count <= self.room
 
 
+@mypyc_attr(acyclic=True)
 class Level(Statistic):
     """A quantity weighted by time. Past `room` changes, it is kept as read on a regular grid."""
 
@@ -99,7 +111,7 @@ class Level(Statistic):
         self.value = 0.0
         self.since = now
         self.grid = 0.0
-        self.kept = 0.0  # the last of `values`
+        self.last = 0.0  # the last value of the history
         self.mark = now  # the next time at which to keep the value
 
     def set(self, now: float, value: float) -> None:
@@ -109,7 +121,7 @@ class Level(Statistic):
             self.since = now
             if now > self.mark:
                 self._keep(self.value, now)
-                if len(self.times) > self.room:
+                if len(self.history) > 2 * self.room:
                     self._coarsen(now)
         self.count += 1
         self.value = value
@@ -119,21 +131,19 @@ class Level(Statistic):
         self.set(now, self.value + change)
 
     def _keep(self, value: float, until: float) -> None:
-        if not self.values or self.kept != value:
-            self.kept = value
-            self.times.append(self.mark)
-            self.values.append(value)
+        if self.last != value or self.history is _NO_POINTS:
+            self.last = value
+            self._append(self.mark, value)
         self.mark = until if self.grid == 0.0 else math.ceil(until / self.grid) * self.grid
 
     def _coarsen(self, now: float) -> None:
-        times, values = self.times, self.values
-        self.times, self.values = [], []
-        self.grid = max(2.0 * self.grid, 4.0 * (now - times[0]) / float(self.room))
-        self.mark = times[0]
-        times.append(now)
-        for index, value in enumerate(values):
-            if times[index + 1] > self.mark:
-                self._keep(value, times[index + 1])
+        history, self.history = self.history, _NO_POINTS
+        self.grid = max(2.0 * self.grid, 4.0 * (now - history[0]) / float(self.room))
+        self.mark = history[0]
+        history.append(now)
+        for index in range(2, len(history), 2):
+            if history[index] > self.mark:
+                self._keep(history[index - 1], history[index])
 
     def reset(self, now: float) -> None:
         super().reset(now)
@@ -158,7 +168,7 @@ class Level(Statistic):
         return math.sqrt(max(0.0, total.squares) / total.weight) if total.weight else 0.0
 
     def points(self, now: float) -> list[tuple[float, float]]:
-        points = list(zip(self.times, self.values, strict=True))
+        points = self._pairs()
         if not points or points[-1][1] != self.value:
             points.append((self.since, self.value))
         return points

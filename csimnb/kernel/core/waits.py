@@ -8,79 +8,47 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
-from mypy_extensions import i32, i64, mypyc_attr
+from mypy_extensions import i64
 
 from csimnb.kernel.core import constants
 from csimnb.kernel.core.backlog import Item
 from csimnb.kernel.core.clock import NEVER
-from csimnb.kernel.core.context import amount, misuse
+from csimnb.kernel.core.context import call_would_block, duration
 from csimnb.kernel.core.errors import Interrupted
 from csimnb.kernel.core.heap import Entry, Heap
-from csimnb.kernel.core.routines import NO_ROUTINE, Routine
+from csimnb.kernel.core.routines import NO_ROUTINE
+from csimnb.kernel.core.threads import DELAYED, QUEUED, READY, Thread, Wait
 
 if TYPE_CHECKING:
-    from csimnb.kernel.core.pool import Worker
-    from csimnb.kernel.core.scheduler import Kernel
-    from csimnb.kernel.primitives.resources import Hold, Resource
+    from csimnb.kernel.core.scheduler import Scheduler
 
 TIMEOUT: Final[object] = constants.TIMEOUT
-
-RUNNING: Final = 0
-DELAYED: Final = 1  # on the agenda, at the end of its DELAY
-QUEUED: Final = 2  # among a queue's waiters
-READY: Final = 3  # on the agenda, to continue in this instant
-DONE: Final = 4
-
 LAST_IN_INSTANT: Final = 1 << 61  # added to a time-out's order
-
-
-@mypyc_attr(free_list_len=1)
-class Wait(Entry):
-    """A trigger or call that waits on a queue, and the user's handle on it."""
-
-    def __init__(self, device: i32, routine: Routine, var: object) -> None:
-        super().__init__(device, routine, var)
-        self.state: i32 = RUNNING
-        self.queue: WaitQueue | None = None
-        self.request: object = None
-        self.reserved: Item | None = None
-        self.timer: Entry | None = None
-
-    def retire(self) -> None:
-        super().retire()
-        self.state = DONE
-        self.queue = self.request = self.reserved = self.timer = None
-
-
-@mypyc_attr(free_list_len=1)
-class Thread(Wait):
-    """A standing thread. It waits for one thing at a time, so it is its own Wait."""
-
-    def __init__(self, start: Entry, number: i64, worker: Worker) -> None:
-        super().__init__(start.device, start.routine, start.var)
-        self.number = number
-        self.worker = worker
-        self.switch = worker.switch
-        self.time_left = 0.0
-        self.interrupts: list[Interrupted] | None = None
-        self.holds: list[Hold] | None = None
-        self.lost: list[Resource] | None = None  # it was preempted from these
-        self.last_armed: i64 = -1  # the order of the last trigger or call that it set up
-
-    def __repr__(self) -> str:
-        return f"<thread {self.routine.name}>"
+_NO_WAITERS: Final = Heap()  # shared by the queues that have never had one, and never filled
 
 
 class WaitQueue:
     """Something to wait for. Subclasses say what can be reserved; this class does the waiting."""
 
-    def __init__(self, kernel: Kernel) -> None:
+    def __init__(self, kernel: Scheduler) -> None:
         self.kernel = kernel
-        self.waiters = Heap()
+        self.waiters = _NO_WAITERS
         self.listed = False
 
     def reserve(self, wait: Entry, request: object, priority: float) -> Item | None:
         """Set aside what a newcomer asks for, if it need not wait."""
+        raise NotImplementedError
+
+    def take(self, item: Item, payload: object) -> object:
+        """Use a reservation, and return the result of the blocking call."""
+        raise NotImplementedError
+
+    def timed_out(self) -> object:
+        """The result of a blocking call that got nothing."""
+        return TIMEOUT
+
+    def land(self, item: Item) -> None:
+        """Called when an item that was scheduled for this queue arrives."""
         raise NotImplementedError
 
     def give_back(self, item: Item) -> None:
@@ -91,9 +59,9 @@ class WaitQueue:
         """The wait in a few words, such as "RECEIVE in"."""
         raise NotImplementedError
 
-    def answers(self, kept: Wait, request: object) -> bool:
+    def answers(self, fired: Wait, request: object) -> bool:
         """Whether what fired the running routine is an answer to this request."""
-        return kept.queue is self
+        return fired.queue is self
 
     def left_untaken(self, item: Item) -> None:
         self.give_back(item)
@@ -104,40 +72,36 @@ class WaitQueue:
     def gave_up(self, wait: Wait) -> None:
         """Called when a waiter has left the queue unserved."""
 
-    def awaited_devices(self, request: object) -> list[int]:
-        """The devices that could end the wait, if the kernel can know them."""
-        return []
-
-    def obtain(self, request: object, priority: float, timeout: object) -> Item | None:
-        """Block the running thread until it has a reservation. None means that it timed out."""
+    def obtain(self, request: object, payload: object, priority: float, timeout: object) -> object:
+        """The blocking call: wait for a reservation, and `take` it with the payload."""
         kernel = self.kernel
-        patience = NEVER if timeout is None else amount(timeout, "the time-out")
-        kept = kernel.kept
-        if kept is not None and self.answers(kept, request):
-            kernel.kept = None
-            return kept.reserved
+        patience = NEVER if timeout is None else duration(timeout, kernel.now, "the time-out")
+        fired = kernel.fired_wait
+        if fired is not None and self.answers(fired, request):
+            kernel.fired_wait = None
+            return self.finish(fired.reserved, payload)
         thread = kernel.task
         item = self.reserve(thread, request, priority)
         if item is not None:
             kernel.count_action()
-            return item
+            return self.take(item, payload)
         if not isinstance(thread, Thread):
             raise call_would_block(self.describe(request))
-        if thread.interrupts:
-            raise thread.interrupts.pop(0)
-        recorder = kernel.recorder
-        if recorder is not None:
-            thread.cause = recorder.block(self.describe(request), None)
+        if thread.interrupts is not None:
+            raise thread.next_interrupt()
+        if kernel.observer is not None:
+            thread.cause = kernel.observer.block(thread, self.describe(request), None)
+        thread.payload = payload
         self._enqueue(thread, request, priority, patience)
-        kernel.block(thread)
-        item = thread.reserved
-        thread.reserved = None
-        return item
+        return kernel.suspend(thread)
+
+    def finish(self, item: Item | None, payload: object) -> object:
+        return self.timed_out() if item is None else self.take(item, payload)
 
     def arm(self, wait: Wait, request: object, priority: float, timeout: object) -> Wait:
         """Start the wait's routine once it has a reservation, or has timed out."""
         kernel = self.kernel
-        patience = NEVER if timeout is None else amount(timeout, "the time-out")
+        patience = NEVER if timeout is None else duration(timeout, kernel.now, "the time-out")
         item = self.reserve(wait, request, priority)
         if item is None:
             self._enqueue(wait, request, priority, patience)
@@ -156,6 +120,9 @@ class WaitQueue:
         wait.since = kernel.now
         wait.time = priority
         wait.order = kernel.next_order()
+        if not self.listed:
+            self.waiters = Heap()
+            kernel.queues.add(self)
         self.waiters.push(wait)
         if patience != NEVER:
             timer = Entry(wait.device, NO_ROUTINE, wait)
@@ -163,8 +130,6 @@ class WaitQueue:
             timer.order = wait.order + LAST_IN_INSTANT
             kernel.agenda.push(timer)
             wait.timer = timer
-        if not self.listed:
-            kernel.registry.list_queue(self)
         self.joined(wait)
 
     def _dequeue(self, wait: Wait) -> None:
@@ -204,14 +169,33 @@ class WaitQueue:
             item.queue.give_back(item)
 
 
-def call_would_block(what: str) -> Exception:
-    return misuse(
-        f"{what} would block, and a call cannot. Start this routine with the TRIGGER form in "
-        "place of the CALL form, or put what follows in a routine of its own and set a call for it."
-    )
+class Queues:
+    """Every queue that has waiters, and some that had."""
+
+    def __init__(self) -> None:
+        self.listed: list[WaitQueue] = []
+        self.prune_at = 1000
+
+    def add(self, queue: WaitQueue) -> None:
+        if len(self.listed) >= self.prune_at:  # let go of those that were made for one use
+            for other in self.listed:
+                other.listed = other.waiters.size > 0
+            self.listed = [other for other in self.listed if other.listed]
+            self.prune_at = 2 * len(self.listed) + 1000
+        queue.listed = True
+        self.listed.append(queue)
+
+    def waits(self, most: int | None = None) -> list[Wait]:
+        """The threads, triggers and calls that are in a queue, longest first; or any `most`."""
+        found: list[Wait] = []
+        for queue in self.listed:
+            if most is not None and len(found) >= most:
+                break
+            found.extend([wait for wait in queue.waiters.in_order(most) if isinstance(wait, Wait)])
+        return sorted(found, key=lambda wait: wait.order)[:most]
 
 
-def cancel(kernel: Kernel, handle: Entry) -> bool:
+def cancel(kernel: Scheduler, handle: Entry) -> bool:
     """Drop a trigger or call that has not started."""
     if isinstance(handle, Wait):
         queue = handle.queue
@@ -227,17 +211,20 @@ def cancel(kernel: Kernel, handle: Entry) -> bool:
     return True
 
 
-def rouse(kernel: Kernel, thread: Thread, word: str) -> None:
+def rouse(kernel: Scheduler, thread: Thread, word: str) -> None:
     """Take a blocked thread out of whatever it waits for, to continue in this instant."""
-    recorder = kernel.recorder
-    cause = -1 if recorder is None else recorder.resume(word, kernel.title(thread))
+    observer = kernel.observer
+    cause: i64 = -1 if observer is None else observer.act("resume", word, kernel.title(thread), -1)
     queue = thread.queue
     if thread.state == DELAYED:
-        thread.time_left = kernel.rounder.to_precision_of(thread.time, thread.time - kernel.now)
+        left = thread.time - kernel.now
+        decimal = kernel.rounder.to_precision_of(thread.time, left)
+        thread.payload = decimal if kernel.after(decimal) == thread.time else left
         kernel.agenda.remove(thread)
     elif queue is not None:
         queue.withdraw(thread)
         thread.queue = None
+        thread.payload = 0.0
     else:
         return  # it has been roused already
     thread.state = READY
@@ -245,8 +232,10 @@ def rouse(kernel: Kernel, thread: Thread, word: str) -> None:
     kernel.schedule(thread, kernel.now)
 
 
-def interrupt(kernel: Kernel, thread: Thread, cause: object) -> None:
+def interrupt(kernel: Scheduler, thread: Thread, cause: object) -> None:
     rouse(kernel, thread, "interrupt")
     if thread.interrupts is None:
         thread.interrupts = []
-    thread.interrupts.append(Interrupted(cause, thread.time_left))
+    time_left = thread.payload
+    assert isinstance(time_left, float)
+    thread.interrupts.append(Interrupted(cause, time_left))

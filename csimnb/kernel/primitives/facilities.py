@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Final
+from typing import Any, Final, cast
 
 from mypy_extensions import i32, i64
 
 from csimnb.kernel.core.backlog import Item
-from csimnb.kernel.core.context import CONTEXT, misuse, running
+from csimnb.kernel.core.context import CONTEXT, misuse
+from csimnb.kernel.core.frames import caller
 from csimnb.kernel.core.heap import Entry
-from csimnb.kernel.core.routines import variables_of
 from csimnb.kernel.core.statistics import Level, Tally
-from csimnb.kernel.core.waits import Wait, WaitQueue
-
-if TYPE_CHECKING:
-    from csimnb.kernel.core.scheduler import Kernel
+from csimnb.kernel.core.threads import Wait
+from csimnb.kernel.core.waits import WaitQueue
+from csimnb.kernel.primitives.kernel import Kernel, running
+from csimnb.kernel.primitives.registry import Origin, facilities_in
 
 LEVEL_POINTS: Final = 8_000  # kept of each level, for plots and percentiles
 
@@ -23,14 +23,19 @@ class Facility:
     """A definition, until a simulation copies it or a routine makes it: then that run owns it."""
 
     def __init__(self, name: str | None) -> None:
-        kernel = CONTEXT.building or CONTEXT.running
         self._given_name = name
         self._name = name or ""
-        self._kernel = kernel
+        self._kernel = cast(Kernel | None, CONTEXT.building or CONTEXT.running)
         self._device: i32 = -1
-        if kernel is not None:
-            building = kernel is CONTEXT.building
-            self._device = i32(len(kernel.devices) - 1) if building else kernel.task.device
+        self._origin: Origin | None = None
+
+    def _register(self, kernel: Kernel) -> None:
+        if kernel is CONTEXT.building:
+            self._device = i32(len(kernel.devices) - 1)
+            kernel.registry.lasting.append(self)
+        else:
+            self._device = kernel.task.device
+            self._origin = kernel.registry.add_made_at(self, caller(), kernel.now)
 
     def __init_subclass__(cls) -> None:
         kind: Any = cls
@@ -42,11 +47,21 @@ class Facility:
         """The name that it was given, or else that of the variable that holds it."""
         kernel = self._kernel
         if not self._name and kernel is not None:
-            device = kernel.devices[self._device]
-            for variable, value in variables_of(device).items():
-                _name_facilities(value, self._device, f"{device.name}.{variable}", 3)
-            self._name = self._name or f"{device.name}.<{type(self).__name__}>"
-        return self._name or type(self).__name__
+            for facility, path in facilities_in(kernel.devices[self._device]):
+                # Only its own, or a shared one's name would depend on who asks first.
+                if facility._device == self._device and not facility._name:
+                    facility._name = path
+        return self._name or self._anonymous()
+
+    def _anonymous(self) -> str:
+        kind, kernel = type(self).__name__, self._kernel
+        return kind if kernel is None else f"{kernel.devices[self._device].name}.<{kind}>"
+
+    def _label(self) -> str:
+        """Its name in the record. Looking for the variable at every job would be quadratic."""
+        if self._origin is not None and self._origin.repeats:
+            return self._given_name or self._anonymous()
+        return self.name
 
     def _owner(self, word: str) -> Kernel:
         kernel = running(word)
@@ -70,19 +85,6 @@ class Facility:
         return type(self), self._arguments()
 
 
-def _name_facilities(value: Any, device: i32, path: str, depth: int) -> None:
-    if isinstance(value, Facility):
-        if value._device == device:  # or a shared one's name would depend on who asks first
-            value._name = value._name or path
-    elif depth and isinstance(value, (list, tuple)):
-        for index, item in enumerate(value):
-            if not isinstance(item, (int, float, str)):
-                _name_facilities(item, device, f"{path}[{index}]", depth - 1)
-    elif depth and isinstance(value, dict):
-        for key, item in value.items():
-            _name_facilities(item, device, f"{path}[{key}]", depth - 1)
-
-
 class ServiceQueue(WaitQueue):
     """A queue that is served strictly in turn, and keeps statistics on its customers."""
 
@@ -90,6 +92,7 @@ class ServiceQueue(WaitQueue):
         super().__init__(kernel)
         self.facility = facility
         self.verb = verb
+        self.name = ""
         self.label = ""
         self.length = Level(kernel.now, LEVEL_POINTS)
         self.wait = Tally(20_000)  # of those who were served
@@ -123,11 +126,8 @@ class ServiceQueue(WaitQueue):
     def assign(self, item: Item, wait: Entry, priority: float) -> None:
         """Called when an item has been set aside for a customer."""
 
-    def take(self, request: object, priority: float, timeout: object) -> Item | None:
-        item = self.obtain(request, priority, timeout)
-        if item is not None:
-            self.wait.add(self.kernel.now, self.kernel.now - item.since)
-        return item
+    def count_served(self, item: Item) -> None:
+        self.wait.add(self.kernel.now, self.kernel.now - item.since)
 
     def joined(self, wait: Wait) -> None:
         self.length.shift(self.kernel.now, 1.0)
@@ -138,12 +138,16 @@ class ServiceQueue(WaitQueue):
         self.serve(-1)  # the next in line may want less
 
     def describe(self, request: object) -> str:
-        self.label = self.label or f"{self.verb} {self.facility.name}"
+        self.label = self.label or f"{self.verb} {self._name()}"
         return self.label
 
+    def _name(self) -> str:
+        self.name = self.name or self.facility._label()
+        return self.name
+
     def record(self, verb: str, cause: i64) -> i64:
-        recorder = self.kernel.recorder
-        return -1 if recorder is None else recorder.resource(verb, self.facility.name, cause)
+        observer = self.kernel.observer
+        return -1 if observer is None else observer.act("resource", verb, self._name(), cause)
 
     def reset_statistics(self) -> None:
         self.length.reset(self.kernel.now)

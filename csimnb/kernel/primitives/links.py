@@ -1,11 +1,11 @@
-"""Messages, the links that carry them and the ports where they wait."""
+"""Links, and the ports where their messages wait."""
 
 from __future__ import annotations
 
 from collections import OrderedDict
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final, cast
 
-from mypy_extensions import i32, i64, mypyc_attr
+from mypy_extensions import i32, i64
 
 from csimnb.kernel.core.backlog import Backlog, Item
 from csimnb.kernel.core.context import amount, misuse
@@ -13,36 +13,16 @@ from csimnb.kernel.core.errors import suggest
 from csimnb.kernel.core.heap import Entry, precedes
 from csimnb.kernel.core.routines import NO_ROUTINE
 from csimnb.kernel.core.statistics import Level, Tally
-from csimnb.kernel.core.waits import TIMEOUT, Wait, WaitQueue
+from csimnb.kernel.core.threads import Wait
+from csimnb.kernel.core.waits import WaitQueue
+from csimnb.kernel.primitives.messages import Message
 
 if TYPE_CHECKING:
-    from csimnb.kernel.core.scheduler import Kernel
+    from csimnb.kernel.core.scheduler import Scheduler
 
-
-@mypyc_attr(free_list_len=1)
-class Message:
-    """What every receive returns.
-
-    `data`, `length` and `type` are as given to `SEND`. `port` is the port that it came in by,
-    `sent` the time it was sent, and `arrived` the time it reached that port.
-    """
-
-    def __init__(
-        self, data: Any, length: Any, port: str, sent: float, arrived: float, type: str
-    ) -> None:
-        self.data = data
-        self.length = length
-        self.port = port
-        self.sent = sent
-        self.arrived = arrived
-        self.type = type
-        self._given_type: str | None = None  # as opposed to the default, its sender's port
-
-    def __repr__(self) -> str:
-        return f"Message({self.data!r}, length={self.length}, port={self.port!r}, sent={self.sent})"
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return Message, (self.data, self.length, self.port, self.sent, self.arrived, self.type)
+_POINTS: Final = 1000  # kept of each statistic of a link
+_UNUSED_QUEUE: Final = Level(0.0, _POINTS)  # shared by the links that have carried nothing
+_UNUSED_WAIT: Final = Tally(_POINTS)
 
 
 class Wire:
@@ -61,7 +41,7 @@ class Wire:
 class Channel(WaitQueue):
     """One direction of a link. As a queue, it holds the senders that wait for room."""
 
-    def __init__(self, kernel: Kernel, device: i32, port: str, wire: Wire, room: float) -> None:
+    def __init__(self, kernel: Scheduler, device: i32, port: str, wire: Wire, room: float) -> None:
         super().__init__(kernel)
         self.device = device
         self.port = port
@@ -73,17 +53,19 @@ class Channel(WaitQueue):
         self.sent: i64 = 0
         self.abandoned: i64 = 0
         self.busy = 0.0  # includes transmissions that are still to come
-        self.queued = Level(0.0, 1000)
-        self.wait = Tally(1000)  # from SEND to receipt
-        self.label = f"SEND {port}"
+        self.queued = _UNUSED_QUEUE
+        self.wait = _UNUSED_WAIT  # from SEND to receipt
+        self.since = 0.0  # the end of the warm-up
+        self.carried: i64 = 0  # these two include the warm-up
+        self.first_event: i64 = 0
 
     def has_room(self) -> bool:
         return self.queued.value + self.promised < self.room
 
     def can_send(self) -> bool:
-        kept = self.kernel.kept
+        fired = self.kernel.fired_wait
         return self.has_room() or (
-            kept is not None and kept.queue is self and kept.reserved is not None
+            fired is not None and fired.queue is self and fired.reserved is not None
         )
 
     def reserve(self, wait: Entry, request: object, priority: float) -> Item | None:
@@ -108,53 +90,57 @@ class Channel(WaitQueue):
         self.abandoned += 1
 
     def describe(self, request: object) -> str:
-        return self.label
-
-    def awaited_devices(self, request: object) -> list[int]:
-        assert self.far_end is not None
-        return [self.far_end.ports.device]
+        return "SEND " + self.port
 
     def send(self, data: object, length: object, kind: str | None, timeout: object) -> object:
-        kernel = self.kernel
-        size = amount(length, "the length")
-        parcel = self.obtain(None, 0.0, timeout)
-        if parcel is None:
-            return TIMEOUT
+        assert self.far_end is not None
+        label = self.port if kind is None else kind
+        message = Message(data, 1 if length is None else length, self.far_end.port, 0.0, 0.0, label)
+        if length is not None:
+            message._size = amount(length, "the length")
+        message._given_type = kind
+        return self.obtain(None, message, 0.0, timeout)
+
+    def take(self, item: Item, payload: object) -> object:
+        """The place on the link becomes the item that carries the message."""
+        kernel, wire, inbox, message = self.kernel, self.wire, self.far_end, cast(Message, payload)
+        assert inbox is not None
+        if not self.carried:
+            self.queued, self.wait = Level(self.since, _POINTS), Tally(_POINTS)
+            self.first_event = kernel.count
         self.promised -= 1.0
         now = arrives = kernel.now
-        wire = self.wire
-        occupation = wire.occupation(size)
+        occupation = wire.occupation(message._size)
         if occupation > 0.0:
-            wire.free_at = kernel.rounder.round(max(now, wire.free_at) + occupation)
+            wire.free_at = kernel.rounder.add(max(now, wire.free_at), occupation)
             self.busy += occupation
         if wire.free_at > now:
             arrives = wire.free_at
-        parcel.since = arrives  # when it is off the wire
+        item.since = arrives  # when it is off the wire
         if wire.latency > 0.0:
-            arrives = kernel.rounder.round(arrives + wire.latency)
-        inbox = self.far_end
-        assert inbox is not None
-        label = self.port if kind is None else kind
-        message = Message(data, length, inbox.port, now, arrives, label)
-        message._given_type = kind
-        parcel.queue = inbox
-        parcel.value = message
-        if kernel.recorder is not None:
-            parcel.cause = kernel.recorder.send(inbox.ports.device, label, data)
+            arrives = kernel.rounder.add(arrives, wire.latency)
+        message._sent, message._arrived = now, arrives
+        item.queue = inbox
+        item.value = message
+        if kernel.observer is not None:
+            item.cause = kernel.observer.send(inbox.ports.device, message.type, message.data)
         self.sent += 1
+        self.carried += 1
         self.queued.shift(now, 1.0)
         self.in_flight += 1
         if arrives == now and self.in_flight == 1:
-            inbox.land(parcel)
+            inbox.land(item)
         else:
-            kernel.schedule(Entry(inbox.ports.device, NO_ROUTINE, parcel), arrives)
+            kernel.schedule(Entry(inbox.ports.device, NO_ROUTINE, item), arrives)
         return True
 
     def reset_statistics(self) -> None:
         self.sent = self.abandoned = 0
         self.busy = 0.0
-        self.queued.reset(self.kernel.now)
-        self.wait.reset(self.kernel.now)
+        self.since = self.kernel.now
+        if self.carried:
+            self.queued.reset(self.since)
+            self.wait.reset(self.since)
 
 
 class Inbox(WaitQueue):
@@ -166,91 +152,140 @@ class Inbox(WaitQueue):
         self.port = port
         self.channel = channel
         self.backlog = Backlog()
-        self.label = f"RECEIVE {port}"
+        self.label = ""
 
-    def land(self, parcel: Item) -> None:
+    def land(self, item: Item) -> None:
         self.channel.in_flight -= 1
-        parcel.order = self.kernel.next_order()
-        self._offer(parcel)
+        item.order = self.kernel.next_order()
+        self._offer(item)
 
-    def _offer(self, parcel: Item) -> None:
+    def _offer(self, item: Item) -> None:
         ports = self.ports
         waiter = self.first_waiter()
         rival = ports.longest_waiter_on(self) if ports.waiters.size else None
         if rival is not None and (waiter is None or precedes(rival, waiter)):
-            ports.grant(rival, parcel)
+            ports.grant(rival, item)
         elif waiter is not None:
-            self.grant(waiter, parcel)
+            self.grant(waiter, item)
         else:
-            self.backlog.push(parcel)
+            self.backlog.push(item)
             if ports.arrivals is not None:
-                ports.arrivals[parcel] = None
+                ports.arrivals[item] = None
 
     def reserve(self, wait: Entry, request: object, priority: float) -> Item | None:
-        parcel = self.backlog.pop()
-        if parcel is not None and self.ports.arrivals is not None:
-            del self.ports.arrivals[parcel]
-        return parcel
+        item = self.backlog.pop()
+        if item is not None and self.ports.arrivals is not None:
+            del self.ports.arrivals[item]
+        return item
+
+    def take(self, item: Item, payload: object) -> object:
+        kernel, channel, message = self.kernel, self.channel, cast(Message, item.value)
+        channel.queued.shift(kernel.now, -1.0)
+        channel.wait.add(kernel.now, kernel.now - message._sent)
+        cause: i64 = -1
+        if kernel.observer is not None:
+            cause = kernel.observer.receive(
+                channel.device, message.type, message.data, message._arrived, item.cause
+            )
+        if channel.waiters.size:
+            channel.offer_room(cause)
+        return message
 
     def give_back(self, item: Item) -> None:
         self.ports.arrivals = None
         self._offer(item)
 
-    def answers(self, kept: Wait, request: object) -> bool:
-        if kept.reserved is not None:
-            return kept.reserved.queue is self
-        return kept.queue is self or (kept.queue is self.ports and _covers(kept.request, self))
+    def answers(self, fired: Wait, request: object) -> bool:
+        if fired.reserved is not None:
+            return fired.reserved.queue is self
+        return fired.queue is self or (fired.queue is self.ports and _covers(fired.request, self))
 
     def describe(self, request: object) -> str:
+        self.label = self.label or "RECEIVE " + self.port
         return self.label
-
-    def awaited_devices(self, request: object) -> list[int]:
-        return [self.channel.device]
 
     def waiting(self) -> int:
         """How many messages the running routine could receive here without blocking."""
-        kept = self.kernel.kept
-        is_kept = kept is not None and kept.reserved is not None and kept.reserved.queue is self
-        return int(self.backlog.size) + is_kept
+        fired = self.kernel.fired_wait
+        is_reserved = (
+            fired is not None and fired.reserved is not None and fired.reserved.queue is self
+        )
+        return int(self.backlog.size) + is_reserved
 
 
 def _covers(request: object, inbox: Inbox) -> bool:
     return not isinstance(request, list) or inbox in request
 
 
+_NO_INBOXES: Final[dict[str, Inbox]] = {}  # shared by the devices with one port, and never filled
+_NO_CHANNELS: Final[dict[str, Channel]] = {}
+_FEW_PORTS: Final = 8  # scanning so many is quicker than keeping `arrivals`
+
+
 class Ports(WaitQueue):
     """A device's ports. As a queue, it holds those who wait on a list of them, or (None) on all."""
 
-    def __init__(self, kernel: Kernel, device: i32) -> None:
+    def __init__(self, kernel: Scheduler, device: i32) -> None:
         super().__init__(kernel)
         self.device = device
-        self.inboxes: dict[str, Inbox] = {}
-        self.channels: dict[str, Channel] = {}
+        self.first_inbox: Inbox | None = None
+        self.first_channel: Channel | None = None
+        self.more_inboxes = _NO_INBOXES
+        self.more_channels = _NO_CHANNELS
         # Every waiting message by arrival, so that a hub need not scan its ports. Made on demand.
         self.arrivals: OrderedDict[Item, None] | None = None
 
+    def add_inbox(self, inbox: Inbox) -> None:
+        if self.first_inbox is None:
+            self.first_inbox = inbox
+        elif self.more_inboxes:
+            self.more_inboxes[inbox.port] = inbox
+        else:
+            self.more_inboxes = {inbox.port: inbox}
+
+    def add_channel(self, channel: Channel) -> None:
+        if self.first_channel is None:
+            self.first_channel = channel
+        elif self.more_channels:
+            self.more_channels[channel.port] = channel
+        else:
+            self.more_channels = {channel.port: channel}
+
+    def inboxes(self) -> list[Inbox]:
+        """In the order they were linked, as are `channels`."""
+        return [] if self.first_inbox is None else [self.first_inbox, *self.more_inboxes.values()]
+
+    def channels(self) -> list[Channel]:
+        first = self.first_channel
+        return [] if first is None else [first, *self.more_channels.values()]
+
     def inbox(self, port: object) -> Inbox:
-        inbox = self.inboxes.get(port) if isinstance(port, str) else None
+        inbox = self.first_inbox if isinstance(port, str) else None
+        if inbox is not None and inbox.port != cast(str, port):
+            inbox = self.more_inboxes.get(cast(str, port))
         if inbox is None:
-            raise self._no_port(port, "in", list(self.inboxes), list(self.channels))
+            raise self._no_port(port, "in", self.inboxes(), self.channels())
         return inbox
 
     def channel(self, port: object) -> Channel:
-        channel = self.channels.get(port) if isinstance(port, str) else None
+        channel = self.first_channel if isinstance(port, str) else None
+        if channel is not None and channel.port != cast(str, port):
+            channel = self.more_channels.get(cast(str, port))
         if channel is None:
-            raise self._no_port(port, "out", list(self.channels), list(self.inboxes))
+            raise self._no_port(port, "out", self.channels(), self.inboxes())
         return channel
 
-    def _no_port(self, port: object, way: str, usable: list[str], others: list[str]) -> Exception:
+    def _no_port(self, port: object, way: str, usable: list[Any], others: list[Any]) -> Exception:
         if not isinstance(port, str):
             return misuse(f'a port is named by a string, such as "{way}", not by {port!r}.')
-        if port in others:
+        if port in [other.port for other in others]:
             return misuse(
                 f"port {port!r} is not an {way}-port: its link is smplx, and runs the other way. "
                 "Swap the link's ends, or make it fdplx."
             )
+        hint = suggest(port, [one.port for one in usable], way + "-ports")
         return misuse(
-            f"no link is connected to {way}-port {port!r}. {suggest(port, usable, way + '-ports')} "
+            f"no link is connected to {way}-port {port!r}. {hint} "
             "A port exists once the topology links it."
         )
 
@@ -263,11 +298,11 @@ class Ports(WaitQueue):
         return chosen
 
     def require_inbox(self) -> None:
-        if not self.inboxes:
+        if self.first_inbox is None:
             raise misuse("this device has no in-port to receive on. Link one in the topology.")
 
-    def _listed(self, request: object) -> list[Inbox]:
-        return request if isinstance(request, list) else list(self.inboxes.values())
+    def listed_inboxes(self, request: object) -> list[Inbox]:
+        return request if isinstance(request, list) else self.inboxes()
 
     def longest_waiter_on(self, inbox: Inbox) -> Wait | None:
         first = self.first_waiter()
@@ -280,22 +315,25 @@ class Ports(WaitQueue):
 
     def reserve(self, wait: Entry, request: object, priority: float) -> Item | None:
         earliest: Item | None = None
-        if request is None and len(self.inboxes) > 8:
+        if request is None and len(self.more_inboxes) >= _FEW_PORTS:
             if self.arrivals is None:
-                parcels = [one for box in self.inboxes.values() for one in box.backlog.in_order()]
-                self.arrivals = OrderedDict.fromkeys(sorted(parcels, key=lambda one: one.order))
+                items = [one for box in self.inboxes() for one in box.backlog.in_order()]
+                self.arrivals = OrderedDict.fromkeys(sorted(items, key=lambda one: one.order))
             earliest = next(iter(self.arrivals), None)
         else:
-            for inbox in self._listed(request):
+            for inbox in self.listed_inboxes(request):
                 first = inbox.backlog.first
                 if first is not None and (earliest is None or first.order < earliest.order):
                     earliest = first
         return None if earliest is None else earliest.queue.reserve(wait, None, 0.0)
 
-    def answers(self, kept: Wait, request: object) -> bool:
-        if kept.reserved is None:
-            return any(inbox.answers(kept, None) for inbox in self._listed(request))
-        inbox = kept.reserved.queue
+    def take(self, item: Item, payload: object) -> object:
+        return item.queue.take(item, payload)
+
+    def answers(self, fired: Wait, request: object) -> bool:
+        if fired.reserved is None:
+            return any(inbox.answers(fired, None) for inbox in self.listed_inboxes(request))
+        inbox = fired.reserved.queue
         return isinstance(inbox, Inbox) and inbox.ports is self and _covers(request, inbox)
 
     def describe(self, request: object) -> str:
@@ -304,56 +342,3 @@ class Ports(WaitQueue):
         inboxes: list[Inbox] = request
         more = ", …" if len(inboxes) > 6 else ""
         return "RECEIVE " + ", ".join([inbox.port for inbox in inboxes[:6]]) + more
-
-    def awaited_devices(self, request: object) -> list[int]:
-        return [inbox.channel.device for inbox in self._listed(request)]
-
-
-def receive(queue: WaitQueue, request: object, timeout: object) -> object:
-    parcel = queue.obtain(request, 0.0, timeout)
-    if parcel is None:
-        return TIMEOUT
-    kernel, inbox, message = queue.kernel, parcel.queue, parcel.value
-    assert isinstance(inbox, Inbox) and isinstance(message, Message)
-    channel = inbox.channel
-    channel.queued.shift(kernel.now, -1.0)
-    channel.wait.add(kernel.now, kernel.now - message.sent)
-    recorder = kernel.recorder
-    cause = -1 if recorder is None else recorder.receive(channel.device, message, parcel.cause)
-    if channel.waiters.size:
-        channel.offer_room(cause)
-    return message
-
-
-def ports_of(kernel: Kernel, device: i32) -> Ports:
-    table = kernel.registry.ports
-    if not table:
-        table.extend([None] * len(kernel.devices))
-    ports = table[device]
-    if ports is None:
-        ports = table[device] = Ports(kernel, device)
-    return ports
-
-
-def lay_channel(
-    kernel: Kernel, source: i32, out_port: str, target: i32, in_port: str, wire: Wire, room: float
-) -> None:
-    channel = Channel(kernel, source, out_port, wire, room)
-    ports_of(kernel, source).channels[out_port] = channel
-    ports = ports_of(kernel, target)
-    channel.far_end = ports.inboxes[in_port] = Inbox(ports, in_port, channel)
-    kernel.registry.channels.append(channel)
-
-
-def occupation_to_come(kernel: Kernel) -> dict[Channel, float]:
-    """For each channel, how much of its `busy` time lies after the present."""
-    future: dict[Channel, float] = {}
-    for entry in kernel.agenda.entries():
-        parcel = entry.var
-        if isinstance(parcel, Item) and parcel.since > kernel.now:
-            inbox, message = parcel.queue, parcel.value
-            assert isinstance(inbox, Inbox) and isinstance(message, Message)
-            channel = inbox.channel
-            ahead = min(parcel.since - kernel.now, channel.wire.occupation(float(message.length)))
-            future[channel] = future.get(channel, 0.0) + ahead
-    return future

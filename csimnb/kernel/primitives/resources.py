@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any, Final, cast
 
 from mypy_extensions import i32, i64, mypyc_attr
 
@@ -11,11 +11,12 @@ from csimnb.kernel.core.clock import NEVER
 from csimnb.kernel.core.context import CONTEXT, misuse, number
 from csimnb.kernel.core.heap import VACANT, Entry
 from csimnb.kernel.core.statistics import Level
-from csimnb.kernel.core.waits import QUEUED, Thread, Wait, interrupt
+from csimnb.kernel.core.threads import QUEUED, Claim, Thread, Wait
+from csimnb.kernel.core.waits import interrupt
 from csimnb.kernel.primitives.facilities import LEVEL_POINTS, Facility, ServiceQueue
+from csimnb.kernel.primitives.kernel import Kernel
 
-if TYPE_CHECKING:
-    from csimnb.kernel.core.scheduler import Kernel
+_TAKEN_AWAY: Final = -2  # the place of a unit that was preempted
 
 
 class Resource(Facility):
@@ -35,7 +36,7 @@ class Resource(Facility):
         self._units: Units | None = None
         if self._kernel is not None:
             self._units = Units(self._kernel, self)
-            self._kernel.registry.facilities.append(self)
+            self._register(self._kernel)
 
     @property
     def capacity(self) -> Any:
@@ -59,9 +60,9 @@ class Resource(Facility):
             return []
         return [hold.title() for hold in sorted(self._units.holds, key=lambda hold: hold.order)]
 
-    def acquire(self, priority: object = 0, timeout: object = None) -> bool:
+    def acquire(self, priority: object = 0, timeout: object = None) -> Any:
         """Wait for a unit; lower priority values go first. Return False if the time-out comes."""
-        return self._queue("acquire").acquire(number(priority, "the priority"), timeout)
+        return self._queue("acquire").obtain(None, True, number(priority, "the priority"), timeout)
 
     def release(self) -> None:
         """Give up a unit: the running thread's, or else one left by a call or an ended thread."""
@@ -69,15 +70,18 @@ class Resource(Facility):
 
     def using(self, priority: object = 0) -> Use:
         """`with resource.using(priority=1):` is `with resource:` at that priority."""
-        return Use(self, priority)
+        return Use(self, priority, False)
 
     def __enter__(self) -> Resource:
-        self._queue("acquire").acquire(0.0, None)
+        self._acquire_for(None, 0.0)
         return self
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
         if CONTEXT.running is not None:  # otherwise the simulation is closing
             self.release()
+
+    def _acquire_for(self, result: object, priority: float) -> object:
+        return self._queue("acquire").obtain(None, result, priority, None)
 
     def _queue(self, word: str) -> Units:
         self._owner(word)
@@ -102,13 +106,21 @@ def whole_capacity(capacity: object) -> float:
     return size
 
 
+@mypyc_attr(free_list_len=1)
 class Use:
-    def __init__(self, resource: Resource, priority: object) -> None:
+    """A `with` on a resource. Rewritten code waits first, and then enters one that `has_unit`."""
+
+    def __init__(self, resource: Resource, priority: object, has_unit: bool) -> None:
         self.resource = resource
         self.priority = priority
+        self.has_unit = has_unit
+
+    def acquire_for(self, result: object) -> object:
+        return self.resource._acquire_for(result, number(self.priority, "the priority"))
 
     def __enter__(self) -> Resource:
-        self.resource.acquire(self.priority)
+        if not self.has_unit:
+            self.acquire_for(None)
         return self.resource
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
@@ -116,20 +128,34 @@ class Use:
 
 
 @mypyc_attr(free_list_len=1)
-class Hold:
+class Hold(Claim):
     """One unit in use. With no thread, it is its device's, and any routine there can release it."""
 
     def __init__(self, units: Units, place: i64) -> None:
         self.units = units
-        self.place = place  # in units.holds; -1 once it has been released
+        self.place = place  # in units.holds; negative once the unit has gone
         self.priority = 0.0
         self.order: i64 = 0
         self.holder = VACANT
         self.thread: Thread | None = None
+        self.is_handed_on = False
 
     def title(self) -> str:
-        ended = " (ended)" if self in self.units.kernel.registry.abandoned else ""
+        ended = " (ended)" if self in self.units.registry.abandoned else ""
         return self.units.kernel.title(self.holder) + ended
+
+    def note_armed(self) -> None:
+        self.is_handed_on = True
+
+    def outlive(self) -> None:
+        """The unit stays with the device: that is how a trigger hands it on to the next routine.
+
+        If the thread set none up after acquiring, it is a mistake, and is noted.
+        """
+        if self.place >= 0:
+            self.units.leave_with_device(self)
+            if not self.is_handed_on:
+                self.units.registry.abandoned[self] = None
 
     def is_weaker_than(self, other: Hold) -> bool:
         if self.priority == other.priority:
@@ -138,15 +164,16 @@ class Hold:
 
     def give_to(self, thread: Thread) -> None:
         self.holder = self.thread = thread
-        if thread.holds is None:
-            thread.holds = []
-        thread.holds.append(self)
+        if thread.claims is None:
+            thread.claims = []
+        thread.claims.append(self)
 
 
 class Units(ServiceQueue):
     def __init__(self, kernel: Kernel, resource: Resource) -> None:
         super().__init__(kernel, resource, "acquire")
         self.resource = resource
+        self.registry = kernel.registry
         self.holds: list[Hold] = []
         self.threadless: dict[int, list[Hold]] = {}  # by device
         self.in_use = Level(kernel.now, LEVEL_POINTS)
@@ -197,24 +224,24 @@ class Units(ServiceQueue):
         self.assign(item, wait, priority)
         item.since = self.kernel.now
         self.preempted += 1
-        if thread.lost is None:
-            thread.lost = []
-        if self.resource not in thread.lost:
-            thread.lost.append(self.resource)
+        if self._own_hold(thread, True) is None:  # so that its `release` is no mistake
+            victim.place = _TAKEN_AWAY
+            victim.give_to(thread)
         interrupt(self.kernel, thread, self.resource)
         return item
 
-    def acquire(self, priority: float, timeout: object) -> bool:
-        item = self.take(None, priority, timeout)
-        if item is None:
-            return False
+    def timed_out(self) -> object:
+        return False
+
+    def take(self, item: Item, payload: object) -> object:
+        self.count_served(item)
         hold, task = _hold_in(item), self.kernel.task
         if not isinstance(task, Thread):
             self.leave_with_device(hold)
         elif hold.thread is None:  # it was reserved for the trigger that started this thread
             hold.give_to(task)
         self.record("acquire", -1)
-        return True
+        return payload
 
     def leave_with_device(self, hold: Hold) -> None:
         hold.thread = None
@@ -222,18 +249,19 @@ class Units(ServiceQueue):
 
     def release(self) -> None:
         task = self.kernel.task
-        hold = self._own_hold(task) if isinstance(task, Thread) else None
+        hold = self._own_hold(task, False) if isinstance(task, Thread) else None
         if hold is None:
-            if isinstance(task, Thread) and task.lost and self.resource in task.lost:
+            if isinstance(task, Thread) and self._own_hold(task, True) is not None:
                 return
             hold = self._threadless_hold(task.device)
         self._free(hold)
         self.serve(self.record("release", -1))
 
-    def _own_hold(self, thread: Thread) -> Hold | None:
-        if thread.holds is not None:
-            for hold in reversed(thread.holds):
-                if hold.units is self:
+    def _own_hold(self, thread: Thread, taken_away: bool) -> Hold | None:
+        if thread.claims is not None:
+            for claim in reversed(thread.claims):
+                hold = cast(Hold, claim)
+                if hold.units is self and (hold.place == _TAKEN_AWAY) == taken_away:
                     return hold
         return None
 
@@ -247,7 +275,7 @@ class Units(ServiceQueue):
         hold = self.threadless[key].pop(0)
         if not self.threadless[key]:
             del self.threadless[key]
-        self.kernel.registry.abandoned.pop(hold, None)
+        self.registry.abandoned.pop(hold, None)
         return hold
 
     def _free(self, hold: Hold) -> None:
@@ -257,11 +285,11 @@ class Units(ServiceQueue):
             last.place = hold.place
         hold.place = -1
         thread = hold.thread
-        if thread is not None and thread.holds is not None:
-            if thread.holds[-1] is hold:
-                thread.holds.pop()
+        if thread is not None and thread.claims is not None:
+            if thread.claims[-1] is hold:
+                thread.claims.pop()
             else:
-                thread.holds.remove(hold)
+                thread.claims.remove(hold)
         self.in_use.shift(self.kernel.now, -1.0)
 
     def give_back(self, item: Item) -> None:
@@ -272,14 +300,11 @@ class Units(ServiceQueue):
 
     def joined(self, wait: Wait) -> None:
         super().joined(wait)
-        if isinstance(wait, Thread) and wait.holds:
-            stuck = _knot(wait)
+        if isinstance(wait, Thread) and wait.claims:
+            stuck = deadlock_cycle(wait)
             if stuck:
-                self.kernel.registry.deadlock = stuck
+                self.registry.deadlocks.append(stuck)
                 self.kernel.stop("deadlock")
-
-    def awaited_devices(self, request: object) -> list[int]:
-        return [hold.holder.device for hold in self.holds]
 
     def reset_statistics(self) -> None:
         super().reset_statistics()
@@ -293,7 +318,7 @@ def _hold_in(item: Item) -> Hold:
     return hold
 
 
-def _knot(start: Thread) -> list[Wait]:
+def deadlock_cycle(start: Thread) -> list[Wait]:
     """The threads that `start` waits for, if they lead back to it and none can ever continue."""
     found: list[Wait] = [start]
     seen: set[Units] = set()
@@ -316,16 +341,3 @@ def _knot(start: Thread) -> list[Wait]:
             else:
                 found.append(holder)
     return list(dict.fromkeys(found)) if closes else []
-
-
-def orphan_holds(thread: Thread) -> None:
-    """Leave an ended thread's units with its device.
-
-    That is how a trigger hands a unit on to the next routine. If the thread set none up after
-    acquiring, it is a mistake, and is noted.
-    """
-    for hold in thread.holds or []:
-        hold.units.leave_with_device(hold)
-        if thread.last_armed < hold.order:
-            hold.units.kernel.registry.abandoned[hold] = None
-    thread.holds = None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Final
+from typing import Any, Final
 
 from mypy_extensions import i64
 
@@ -11,12 +11,10 @@ from csimnb.kernel.core.clock import NEVER
 from csimnb.kernel.core.context import amount as checked_amount
 from csimnb.kernel.core.context import misuse
 from csimnb.kernel.core.statistics import Level
-from csimnb.kernel.core.waits import TIMEOUT, Wait
+from csimnb.kernel.core.threads import Wait
 from csimnb.kernel.primitives.facilities import LEVEL_POINTS, Facility, ServiceQueue
+from csimnb.kernel.primitives.kernel import Kernel
 from csimnb.kernel.primitives.resources import whole_capacity
-
-if TYPE_CHECKING:
-    from csimnb.kernel.core.scheduler import Kernel
 
 _ONE: Final[object] = float(1)
 
@@ -31,6 +29,7 @@ class Supply(ServiceQueue):
         self.reserved = 0.0
         self.reservations: i64 = 0
         self.items: Backlog | None = None  # a Store's stock
+        self.takers: set[int] = set()  # the devices that have made room, to explain a deadlock
 
     def set_aside(self, request: Any) -> Item | None:
         buffer = self.buffer
@@ -42,6 +41,24 @@ class Supply(ServiceQueue):
         self.reserved += wanted
         self.reservations += 1
         return Item(self, request, 0, -1) if self.items is None else self.items.pop()
+
+    def take(self, item: Item, payload: object) -> object:
+        """Turn room into stock, or stock into room. The payload is what a Store is given."""
+        buffer, kernel = self.buffer, self.kernel
+        other = buffer._stock if self.is_room else buffer._room
+        assert other is not None
+        size: float = item.value if self.items is None else 1.0
+        self.count_served(item)
+        self.settle(size)
+        buffer._level.set(kernel.now, buffer._changed_by(size if self.is_room else -size))
+        cause = self.record(self.verb, item.cause)
+        if other.items is not None:
+            other.items.push(Item(other, payload, kernel.next_order(), cause))
+        if not self.is_room and buffer._capacity != NEVER:
+            self.takers.add(kernel.task.device)
+        if other.waiters.size:
+            other.serve(cause)
+        return True if self.items is None else item.value
 
     def settle(self, size: float) -> None:
         """End a reservation."""
@@ -56,8 +73,8 @@ class Supply(ServiceQueue):
             self.settle(1.0)
         self.serve(-1)
 
-    def answers(self, kept: Wait, request: object) -> bool:
-        return kept.queue is self and (kept.reserved is None or kept.request == request)
+    def answers(self, fired: Wait, request: object) -> bool:
+        return fired.queue is self and (fired.reserved is None or fired.request == request)
 
 
 class Buffer(Facility):
@@ -74,7 +91,7 @@ class Buffer(Facility):
         if kernel is not None:
             self._room = Supply(kernel, self, True)
             self._stock = Supply(kernel, self, False)
-            kernel.registry.facilities.append(self)
+            self._register(kernel)
 
     @property
     def waiting(self) -> int:
@@ -93,23 +110,7 @@ class Buffer(Facility):
         """How much room or stock a put or get of `amount` needs."""
         return 1.0
 
-    def _transfer(self, source: Supply, size: object, item: object, timeout: object) -> Item | None:
-        """Turn room into stock, or stock into room. Return the reservation, or None."""
-        taken = source.take(size, 0.0, timeout)
-        if taken is None:
-            return None
-        kernel = source.kernel
-        target = self._stock if source.is_room else self._room
-        assert target is not None and isinstance(size, float)
-        source.settle(size)
-        self._level.set(kernel.now, self._changed_by(size if source.is_room else -size, kernel))
-        cause = source.record(source.verb, taken.cause)
-        if target.items is not None:
-            target.items.push(Item(target, item, kernel.next_order(), cause))
-        target.serve(cause)
-        return taken
-
-    def _changed_by(self, change: float, kernel: Kernel) -> float:
+    def _changed_by(self, change: float) -> float:
         return self._level.value + change
 
     def _reset_statistics(self) -> None:
@@ -153,13 +154,11 @@ class Store(Buffer):
 
     def put(self, item: object, timeout: object = None) -> Any:
         """Wait for room, and add the item. Return True, or `TIMEOUT`."""
-        taken = self._transfer(self._supply("put", True), _ONE, item, timeout)
-        return TIMEOUT if taken is None else True
+        return self._supply("put", True).obtain(_ONE, item, 0.0, timeout)
 
     def get(self, timeout: object = None) -> Any:
         """Wait for an item, and return the oldest, or `TIMEOUT`."""
-        taken = self._transfer(self._supply("get", False), _ONE, None, timeout)
-        return TIMEOUT if taken is None else taken.value
+        return self._supply("get", False).obtain(_ONE, None, 0.0, timeout)
 
     def _arguments(self) -> tuple[object, ...]:
         return self.capacity, self._first, self._given_name
@@ -189,22 +188,19 @@ class Container(Buffer):
 
     def put(self, amount: object, timeout: object = None) -> Any:
         """Wait until all of the amount fits, and add it. Return True, or `TIMEOUT`."""
-        return self._move(self._supply("put", True), amount, timeout)
+        return self._supply("put", True).obtain(self._size(amount), None, 0.0, timeout)
 
     def get(self, amount: object, timeout: object = None) -> Any:
         """Wait until all of the amount is there, and remove it. Return True, or `TIMEOUT`."""
-        return self._move(self._supply("get", False), amount, timeout)
+        return self._supply("get", False).obtain(self._size(amount), None, 0.0, timeout)
 
-    def _move(self, source: Supply, amount: object, timeout: object) -> object:
-        size = self._size(amount)
-        return TIMEOUT if self._transfer(source, size, None, timeout) is None else True
-
-    def _changed_by(self, change: float, kernel: Kernel) -> float:
+    def _changed_by(self, change: float) -> float:
         # In decimal, like time: ten puts of 0.1 make exactly 1.
         before = self._level.value
         larger = max(before, before + change)
         self._slack = max(self._slack, larger * 1e-14)
-        after = kernel.amounts.to_precision_of(larger, before + change)
+        assert self._kernel is not None
+        after = self._kernel.amounts.to_precision_of(larger, before + change)
         return min(max(after, 0.0), self._capacity)
 
     def _size(self, amount: object) -> float:

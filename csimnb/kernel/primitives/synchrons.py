@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Final
+from typing import Final
+
+from mypy_extensions import i64
 
 from csimnb.kernel.core import constants
 from csimnb.kernel.core.backlog import Backlog, Item
-from csimnb.kernel.core.context import CONTEXT, misuse
+from csimnb.kernel.core.context import misuse
 from csimnb.kernel.core.heap import Entry
-from csimnb.kernel.core.waits import TIMEOUT, Wait, WaitQueue
+from csimnb.kernel.core.threads import Wait
+from csimnb.kernel.core.waits import WaitQueue
 from csimnb.kernel.primitives.facilities import Facility
-
-if TYPE_CHECKING:
-    from csimnb.kernel.core.scheduler import Kernel
+from csimnb.kernel.primitives.kernel import Kernel
 
 QUEUABLE: Final[object] = constants.QUEUABLE
 NONQUEUABLE: Final[object] = constants.NONQUEUABLE
@@ -32,8 +33,7 @@ class Synchron(Facility):
         kernel = self._kernel
         if kernel is not None:
             self._queue = Resumes(kernel, self)
-            if kernel is CONTEXT.building:
-                kernel.registry.facilities.append(self)
+            self._register(kernel)
 
     @property
     def waiting(self) -> int:
@@ -57,29 +57,34 @@ class Resumes(WaitQueue):
         super().__init__(kernel)
         self.synchron = synchron
         self.backlog = Backlog()
+        self.name = ""
         self.label = ""
 
     def wait(self, mode: object, timeout: object) -> object:
-        kernel = self.kernel
-        was_kept, event = kernel.kept is not None, kernel.count
-        resume = self.obtain(checked_mode(mode), 0.0, timeout)
-        if resume is None:
-            return TIMEOUT
-        if kernel.recorder is not None and kernel.count == event and not was_kept:
-            kernel.recorder.take_queued(resume.cause)
-        return resume.value
+        kernel, mode = self.kernel, checked_mode(mode)
+        queued = self.backlog.first if mode is QUEUABLE and kernel.fired_wait is None else None
+        result = self.obtain(mode, None, 0.0, timeout)
+        if queued is not None and kernel.observer is not None:
+            kernel.observer.take_queued(queued.cause)
+        return result
+
+    def take(self, item: Item, payload: object) -> object:
+        return item.value
 
     def resume(self, value: object) -> None:
-        kernel = self.kernel
-        kernel.count_action()
-        recorder = kernel.recorder
-        cause = -1 if recorder is None else recorder.resume("resume", self.synchron.name)
-        self.give_back(Item(self, value, kernel.next_order(), cause))
+        self.kernel.count_action()
+        self.give_back(Item(self, value, self.kernel.next_order(), self._record("resume")))
+
+    def _record(self, verb: str) -> i64:
+        observer = self.kernel.observer
+        return -1 if observer is None else observer.act("resume", verb, self._name(), -1)
+
+    def _name(self) -> str:
+        self.name = self.name or self.synchron._label()
+        return self.name
 
     def resume_all(self, value: object) -> int:
-        recorder = self.kernel.recorder
-        cause = -1 if recorder is None else recorder.resume("resume_all", self.synchron.name)
-        resume = Item(self, value, _BROADCAST, cause)
+        resume = Item(self, value, _BROADCAST, self._record("resume_all"))
         woken = self.waiters.size
         while (wait := self.first_waiter()) is not None:
             self.grant(wait, resume)
@@ -101,7 +106,7 @@ class Resumes(WaitQueue):
         """It is spent: it did start a routine."""
 
     def describe(self, request: object) -> str:
-        self.label = self.label or f"WAIT {self.synchron.name}"
+        self.label = self.label or f"WAIT {self._name()}"
         return self.label
 
 
@@ -119,7 +124,7 @@ def resumes_of(kernel: Kernel, synchron: object) -> Resumes:
         named = kernel.registry.named_synchrons
         found = named.get(synchron)
         if found is None:
-            found = named[synchron] = Synchron(synchron)
+            found = named[synchron] = Synchron(str(synchron))
     elif isinstance(synchron, Synchron):
         found = synchron
         found._owner("a synchron")

@@ -6,10 +6,11 @@ which then returns what fired it (or TIMEOUT) without blocking.
 
 from __future__ import annotations
 
-from csimnb.kernel.core.context import misuse, number, running
+from csimnb.kernel.core.context import misuse, number
 from csimnb.kernel.core.heap import Entry
-from csimnb.kernel.core.waits import Wait
-from csimnb.kernel.primitives.links import Ports, ports_of
+from csimnb.kernel.core.threads import Wait
+from csimnb.kernel.primitives.kernel import running
+from csimnb.kernel.primitives.links import Ports
 from csimnb.kernel.primitives.resources import Resource
 from csimnb.kernel.primitives.stores import Buffer
 from csimnb.kernel.primitives.synchrons import QUEUABLE, checked_mode, resumes_of
@@ -22,7 +23,8 @@ def _new_wait(word: str, routine: object, var: object) -> Wait:
 
 
 def _ports(word: str, wait: Wait) -> Ports:
-    return ports_of(running(word), wait.device)
+    kernel = running(word)
+    return kernel.network.ports_of(kernel, wait.device)
 
 
 def _on_ports(word: str, routine: object, var: object, ports: object, timeout: object) -> Entry:

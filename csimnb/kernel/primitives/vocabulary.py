@@ -2,29 +2,37 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any, Final
 
-from csimnb.kernel.core.context import amount, misuse, number, running
+from csimnb.kernel.core.context import duration, misuse, number
 from csimnb.kernel.core.heap import Entry
 from csimnb.kernel.core.statistics import Level, Statistic, Tally
-from csimnb.kernel.core.waits import DELAYED, DONE, Thread, cancel, interrupt, rouse
-from csimnb.kernel.primitives.links import Message, Ports, ports_of, receive
+from csimnb.kernel.core.threads import DELAYED, Thread
+from csimnb.kernel.core.times import Time
+from csimnb.kernel.core.waits import cancel, interrupt, rouse
+from csimnb.kernel.primitives.kernel import Kernel, running
+from csimnb.kernel.primitives.links import Ports
+from csimnb.kernel.primitives.messages import Message
 from csimnb.kernel.primitives.synchrons import QUEUABLE, resumes_of
 
-if TYPE_CHECKING:
-    from csimnb.kernel.core.scheduler import Kernel
+_TIME: Final[Any] = Time
 
 # Time
 
 
-def CSIM_TIME() -> float:
+def CSIM_TIME() -> Any:
     """The simulated time now."""
-    return running("CSIM_TIME").now
+    kernel = running("CSIM_TIME")
+    if kernel.read_at != kernel.now:
+        kernel.read_at = kernel.now
+        kernel.reading = _TIME(kernel.now)
+    return kernel.reading
 
 
-def DELAY(time: object) -> float:
+def DELAY(time: object) -> Any:
     """Block this thread for `time`. Return 0, or the time left if it was preempted."""
-    return running("DELAY").delay(amount(time, "the delay"))
+    kernel = running("DELAY")
+    return kernel.delay(duration(time, kernel.now, "the delay"))
 
 
 def TRIGGER_THREAD(routine: object, delay: object = 0, var: object = None) -> Entry:
@@ -38,7 +46,7 @@ def CALL_THREAD(routine: object, delay: object = 0, var: object = None) -> Entry
 
 
 def _after(kernel: Kernel, routine: object, delay: object, var: object, threaded: bool) -> Entry:
-    time = kernel.after(amount(delay, "the delay"))
+    time = kernel.after(duration(delay, kernel.now, "the delay"))
     handle = kernel.prepare(routine, var, threaded, False)
     kernel.schedule(handle, time)
     return handle
@@ -82,8 +90,8 @@ def CSIM_PREEMPT_EVENT(handle: object) -> bool:
             "returned."
         )
     cancelled = cancel(kernel, handle)
-    if cancelled and kernel.recorder is not None:
-        kernel.recorder.resume("cancel", kernel.title(handle))
+    if cancelled and kernel.observer is not None:
+        kernel.observer.act("resume", "cancel", kernel.title(handle), -1)
     return cancelled
 
 
@@ -94,7 +102,7 @@ def INTERRUPT(thread: object, cause: object = None) -> bool:
         raise misuse(f"{thread!r} is not a thread. Have the thread store THIS_THREAD(); pass that.")
     if thread is kernel.task:
         raise misuse("a thread cannot interrupt itself. Raise an exception, or return.")
-    if thread.state == DONE or thread.worker.pool is not kernel.pool:
+    if thread.place >= len(kernel.standing) or kernel.standing[thread.place] is not thread:
         return False
     interrupt(kernel, thread, cause)
     return True
@@ -105,17 +113,17 @@ def INTERRUPT(thread: object, cause: object = None) -> bool:
 
 def _ports(word: str) -> Ports:
     kernel = running(word)
-    return ports_of(kernel, kernel.task.device)
+    return kernel.network.ports_of(kernel, kernel.task.device)
 
 
 def list_in_ports() -> list[str]:
     """The ports that this device can receive on, in the order they were linked."""
-    return list(_ports("list_in_ports").inboxes)
+    return [inbox.port for inbox in _ports("list_in_ports").inboxes()]
 
 
 def list_out_ports() -> list[str]:
     """The ports that this device can send on, in the order they were linked."""
-    return list(_ports("list_out_ports").channels)
+    return [channel.port for channel in _ports("list_out_ports").channels()]
 
 
 def SEND(
@@ -136,7 +144,7 @@ def SEND(
         type = data._given_type if type is None else type
         data = data.data
     label = None if type is None else str(type)
-    return channel.send(data, 1 if length is None else length, label, timeout)
+    return channel.send(data, length, label, timeout)
 
 
 def CAN_SEND(port: object) -> bool:
@@ -161,15 +169,15 @@ def RECEIVE_ANY(ports: object, timeout: object = None) -> Any:
 
 def _receive(own: Ports, ports: object, timeout: object) -> object:
     if isinstance(ports, str):
-        return receive(own.inbox(ports), None, timeout)
-    return receive(own, own.choose(ports), timeout)
+        return own.inbox(ports).obtain(None, None, 0.0, timeout)
+    return own.obtain(own.choose(ports), None, 0.0, timeout)
 
 
 def RECEIVE_ALL_PORTS(timeout: object = None) -> Any:
     """Wait for a message on any port of this device. Return the earliest `Message`, or TIMEOUT."""
     own = _ports("RECEIVE_ALL_PORTS")
     own.require_inbox()
-    return receive(own, None, timeout)
+    return own.obtain(None, None, 0.0, timeout)
 
 
 # Synchrons
@@ -198,9 +206,9 @@ def RESUME_ALL(synchron: object, value: object = True) -> int:
 
 def LOG_EVENT(type: object, value: object = "") -> None:
     """Put an internal event in the trace. It does nothing when the run is not recorded."""
-    recorder = running("LOG_EVENT").recorder
-    if recorder is not None:
-        recorder.log(str(type), value)
+    observer = running("LOG_EVENT").observer
+    if observer is not None:
+        observer.log(str(type), value)
 
 
 def TALLY(name: object, value: object) -> None:
@@ -242,3 +250,7 @@ def _statistic(kernel: Kernel, name: object, is_level: bool) -> Statistic:
         statistic = Level(registry.statistics_since, 200_000) if is_level else Tally(200_000)
         by_name[name] = statistic
     return statistic
+
+
+BLOCKING_WORDS: Final[Any] = frozenset([DELAY, SEND, RECEIVE, RECEIVE_ANY, RECEIVE_ALL_PORTS, WAIT])
+BLOCKING_METHODS: Final = frozenset(["acquire", "get", "put"])  # of resources and stores

@@ -16,7 +16,7 @@ from csimnb.plots.topology.routes import Route
 from csimnb.plots.topology.shapes import Box, Label, Shape, arrow, overlap
 from csimnb.simulation.drawing import ResourceState, Traffic
 from csimnb.simulation.simulation import Simulation
-from csimnb.simulation.waiting import Waiter
+from csimnb.simulation.stop import Waiter
 
 ACTIVE, STUCK, QUEUE = "#FFE9A8", "#FBE0D0", "#FBD38A"
 _SAMPLE = 200  # of the groups, or of a deadlock's devices, of which there may be millions

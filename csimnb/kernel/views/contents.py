@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from csimnb.debugging.frames import lines_of
-from csimnb.kernel import (
-    Entry,
-    Item,
-    Kernel,
-    Synchron,
-    Wait,
-)
+from csimnb.kernel.core.backlog import Item
+from csimnb.kernel.core.errors import KERNEL_FOLDER
+from csimnb.kernel.core.heap import Entry
+from csimnb.kernel.core.threads import Thread, Wait
+from csimnb.kernel.primitives.kernel import Kernel
+from csimnb.kernel.primitives.synchrons import Synchron
+from csimnb.kernel.views.tasks import lines_of
 
 Subject = str | tuple[int, str]  # words, or the device and routine that have some locals
 STREAMS = 1000  # so many devices' own generators are compared, beside what they have drawn
@@ -20,17 +19,16 @@ STREAMS = 1000  # so many devices' own generators are compared, beside what they
 
 def contents(kernel: Kernel) -> Iterator[tuple[Subject, Iterable[Any]]]:
     registry = kernel.registry
-    for thread in kernel.threads():
-        places = [(line, *frame.f_locals.values()) for frame, line in lines_of(kernel, thread)]
-        yield (thread.device, thread.routine.name), [thread.var, *places]
-    if kernel.paused is not None:
-        places = [tuple(frame.f_locals.values()) for frame, _ in lines_of(kernel, kernel.task)]
-        yield (kernel.task.device, kernel.task.routine.name), places
-    pending = [*kernel.agenda.in_order(), *registry.queued_waits()]
+    tasks: list[Entry] = [*sorted(kernel.standing, key=lambda thread: thread.number)]
+    if kernel.paused is not None and not isinstance(kernel.task, Thread):
+        tasks.append(kernel.task)
+    for task in tasks:
+        yield (task.device, task.routine.name), [task.var, *_places(kernel, task)]
+    pending = [*kernel.agenda.in_order(), *kernel.queues.waits()]
     yield "the pending events and messages", _held(pending)
-    backlogs = (channel.far_end.backlog for channel in registry.channels if channel.far_end)
+    backlogs = (one.far_end.backlog for one in kernel.network.channels if one.far_end)
     yield "the waiting messages", (item.value for line in backlogs for item in line.in_order())
-    for facility in (*registry.facilities, *registry.named_synchrons.values()):
+    for facility in (*registry.facilities(kernel.devices), *registry.named_synchrons.values()):
         queue = facility._queue if isinstance(facility, Synchron) else None
         resumes = [item.value for item in queue.backlog.in_order()] if queue else []
         yield "the synchrons, resources and stores", [facility, *resumes]
@@ -41,9 +39,19 @@ def contents(kernel: Kernel) -> Iterator[tuple[Subject, Iterable[Any]]]:
     yield "the draws from self.random", streams
 
 
+def _places(kernel: Kernel, task: Entry) -> Iterator[tuple[Any, ...]]:
+    """Locals go by name, since their order in `f_locals` depends on when it was read before."""
+    for frame, line in lines_of(kernel, task):
+        if not frame.f_code.co_filename.startswith(KERNEL_FOLDER):
+            values = frame.f_locals
+            yield line, *(values[name] for name in sorted(values) if name.isidentifier())
+
+
 def _held(entries: Iterable[Entry]) -> Iterator[Any]:
     for entry in entries:
         yield entry.time
         yield entry.var.value if isinstance(entry.var, Item) else entry.var
         if isinstance(entry, Wait) and entry.reserved is not None:
             yield entry.reserved.value
+        if isinstance(entry, Thread) and entry.queue is not None:
+            yield entry.payload

@@ -5,27 +5,25 @@ Each is about the devices from `first` to `last`, and stops once it has found `m
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mypy_extensions import i32, i64
 
 from csimnb.kernel.core.backlog import Item
 from csimnb.kernel.core.heap import Entry
-from csimnb.kernel.core.waits import Thread, Wait
+from csimnb.kernel.core.threads import Thread, Wait
 from csimnb.kernel.primitives.facilities import Facility
+from csimnb.kernel.primitives.kernel import Kernel
 from csimnb.kernel.primitives.links import Inbox
 from csimnb.kernel.recording.recorder import Record, Recorder
-
-if TYPE_CHECKING:
-    from csimnb.kernel.core.scheduler import Kernel
+from csimnb.kernel.recording.values import is_same
 
 
 def threads_on(kernel: Kernel, first: i32, last: i32, most: i64) -> list[Thread]:
     """Standing threads, oldest first."""
     found: list[Thread] = []
-    for worker in kernel.pool.workers:
-        thread = worker.thread
-        if thread is not None and first <= thread.device <= last:
+    for thread in kernel.standing:
+        if first <= thread.device <= last:
             if len(found) >= most:
                 break
             found.append(thread)
@@ -41,7 +39,7 @@ def events_on(kernel: Kernel, device: i32) -> list[Entry]:
 def waits_on(kernel: Kernel, device: i32) -> list[Entry]:
     """One device's threads, triggers and calls that are in a queue, longest first."""
     found: list[Entry] = []
-    for queue in kernel.registry.queues:
+    for queue in kernel.queues.listed:
         waiters = queue.waiters
         for slot in range(waiters.size):
             if waiters.slots[slot].device == device:
@@ -51,7 +49,7 @@ def waits_on(kernel: Kernel, device: i32) -> list[Entry]:
 
 def facilities_on(kernel: Kernel, types: Any, first: i32, last: i32, most: i64) -> list[Facility]:
     found: list[Facility] = []
-    for facility in kernel.registry.facilities:
+    for facility in kernel.registry.facilities(kernel.devices):
         if first <= facility._device <= last and isinstance(facility, types):
             if len(found) >= most:
                 break
@@ -59,34 +57,34 @@ def facilities_on(kernel: Kernel, types: Any, first: i32, last: i32, most: i64) 
     return found
 
 
-def parcels_on(kernel: Kernel, first: i32, last: i32, most: i64) -> list[Item]:
+def messages_on(kernel: Kernel, first: i32, last: i32, most: i64) -> list[Item]:
     """Messages to or from the devices: reserved for a waiter, at ports, and in flight."""
     found: list[Item] = []
     expected: i64 = 0
-    for channel in kernel.registry.channels:
+    for channel in kernel.network.channels:
         inbox = channel.far_end
         if channel.queued.value > 0.0 and inbox is not None and _touches(inbox, first, last):
             expected += i64(channel.queued.value)
             found.extend(inbox.backlog.in_order(most - len(found)))
             if expected >= most:
                 break
-    if kernel.kept is not None:
-        _add_parcel(found, kernel.kept, first, last)
+    if kernel.fired_wait is not None:
+        _add_message(found, kernel.fired_wait, first, last)
     wanted = min(expected, most)
     for heap in kernel.agenda.pages:
         for slot in range(heap.size):
             if len(found) >= wanted:
                 return found[:most]
-            _add_parcel(found, heap.slots[slot], first, last)
+            _add_message(found, heap.slots[slot], first, last)
     return found[:most]
 
 
-def _add_parcel(found: list[Item], entry: Entry, first: i32, last: i32) -> None:
-    parcel = entry.reserved if isinstance(entry, Wait) else entry.var
-    if isinstance(parcel, Item):
-        inbox = parcel.queue
+def _add_message(found: list[Item], entry: Entry, first: i32, last: i32) -> None:
+    item = entry.reserved if isinstance(entry, Wait) else entry.var
+    if isinstance(item, Item):
+        inbox = item.queue
         if isinstance(inbox, Inbox) and _touches(inbox, first, last):
-            found.append(parcel)
+            found.append(item)
 
 
 def _touches(inbox: Inbox, first: i32, last: i32) -> bool:
@@ -96,18 +94,22 @@ def _touches(inbox: Inbox, first: i32, last: i32) -> bool:
 def last_change(recorder: Recorder, device: i32, name: str) -> i64:
     """The serial number of a variable's last record, or -1."""
     serial = recorder.total - 1
-    while serial >= recorder.total - len(recorder.ring):
+    while serial >= recorder.first:
         record = recorder.get(serial)
-        if record.device == device and record.kind == "variable" and record.name == name:
+        if record.device == device and record.kind == "variable" and _is_in(record.name, name):
             return serial
         serial -= 1
     return -1
 
 
+def _is_in(written: str, variable: str) -> bool:
+    return written.startswith(variable) and written[len(variable) :][:1] in ("", ".", "[")
+
+
 def first_difference(original: Recorder, replay: Recorder) -> tuple[Record, Record] | None:
     """The first two records of routines that differ, in the events that both recorders keep."""
-    one = original.total - len(original.ring)
-    other = replay.total - len(replay.ring)
+    one = original.first
+    other = replay.first
     partial: i64 = 0
     if one > 0 or other > 0:
         partial = max(original.get(one).event, replay.get(other).event)
@@ -117,13 +119,9 @@ def first_difference(original: Recorder, replay: Recorder) -> tuple[Record, Reco
             one += 1
         elif new.task < 0 or new.event <= partial:
             other += 1
-        elif old.kind != new.kind or old.time != new.time or _differ(old.value, new.value):
+        elif old.kind != new.kind or old.time != new.time or not is_same(old.value, new.value):
             return old, new
         else:
             one += 1
             other += 1
     return None
-
-
-def _differ(one: object, other: object) -> bool:
-    return one is not other and bool(one != other) and bool(one == one or other == other)

@@ -5,7 +5,12 @@ from __future__ import annotations
 from math import inf, nan
 from typing import NamedTuple
 
-from csimnb.kernel import Buffer, Channel, Kernel, Level, Resource, ServiceQueue, occupation_to_come
+from csimnb.kernel.core.statistics import Level
+from csimnb.kernel.primitives.facilities import ServiceQueue
+from csimnb.kernel.primitives.kernel import Kernel
+from csimnb.kernel.primitives.links import Channel
+from csimnb.kernel.primitives.resources import Resource
+from csimnb.kernel.primitives.stores import Buffer
 
 
 class Usage(NamedTuple):
@@ -48,7 +53,10 @@ def _to_come(kernel: Kernel, channels: list[Channel]) -> dict[Channel, float]:
     busy = [one for one in channels if one.wire.free_at > kernel.now and not kernel.closed]
     for one in busy:
         assert one.far_end is not None
-        back = one.far_end.ports.channels.get(one.far_end.port)
-        if back is not None and back.wire is one.wire and back.in_flight:
-            return occupation_to_come(kernel)
+        if any(
+            back.wire is one.wire and back.in_flight
+            for back in one.far_end.ports.channels()
+            if back is not one
+        ):
+            return kernel.network.occupation_to_come(kernel)
     return {one: one.wire.free_at - kernel.now for one in busy}

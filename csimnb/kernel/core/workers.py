@@ -3,31 +3,31 @@
 from __future__ import annotations
 
 import threading
-from typing import TYPE_CHECKING, Any, Final
+from typing import Any, Final
 
 from greenlet import GreenletExit, getcurrent, greenlet
 
 from csimnb.kernel.core.errors import ModelError
 
-if TYPE_CHECKING:
-    from csimnb.kernel.core.waits import Thread
-
-_STUBBORN: Final[list[greenlet]] = []  # dropping one of these would start its loop again
+_ABANDONED: Final[list[greenlet]] = []  # dropping one of these would start its loop again
+_MOST_REFUSALS: Final = 1000
 
 
 class Worker:
-    def __init__(self, pool: Pool, body: Any) -> None:
-        self.pool = pool
+    def __init__(self, body: Any) -> None:
         self.greenlet = greenlet(body)
         self.switch: Any = self.greenlet.switch
-        self.thread: Thread | None = None
+        self.context: Any = None
+
+    def use(self, context: Any) -> None:
+        self.context = self.greenlet.gr_context = context
 
 
 class Pool:
     def __init__(self) -> None:
         self.workers: list[Worker] = []
         self.idle: list[Worker] = []
-        self.go_home: Any = None  # switches to whoever called run() or close()
+        self.switch_to_caller: Any = None  # of run() or close()
         self.os_thread = 0
         self.refusals = 0
 
@@ -41,7 +41,7 @@ class Pool:
                 )
             self.workers, self.idle = [], []
         self.os_thread = threading.get_ident()
-        self.go_home = getcurrent().switch
+        self.switch_to_caller = getcurrent().switch
 
     def is_foreign(self) -> bool:
         return bool(self.workers) and self.os_thread != threading.get_ident()
@@ -52,38 +52,38 @@ class Pool:
             one.ident == self.os_thread for one in threading.enumerate()
         )
 
-    def hire(self, body: Any) -> None:
-        """Start a new worker. Only home does, as a greenlet inherits its starter's depth."""
-        worker = Worker(self, body)
+    def spawn_worker(self, body: Any) -> None:
+        """Only the caller of `run` does this, as a greenlet inherits its starter's depth."""
+        worker = Worker(body)
         self.workers.append(worker)
         worker.switch(worker)
 
-    def threads(self, most: int | None = None) -> list[Thread]:
-        """The standing threads, oldest first; or any `most` of them."""
-        found: list[Thread] = []
-        for worker in self.workers:
-            if most is not None and len(found) >= most:
-                break
-            if worker.thread is not None:
-                found.append(worker.thread)
-        return sorted(found, key=lambda thread: thread.number)
-
-    def close(self) -> None:
-        """End every greenlet, since the collector cannot see through a suspended one."""
-        home = getcurrent()
-        self.go_home = home.switch
+    def close(self, generators: list[Any]) -> None:
+        """End every greenlet and generator, or the collector would, under another simulation."""
+        caller = getcurrent()
+        self.switch_to_caller = caller.switch
         for worker in self.workers:
             if worker.greenlet and not self.is_foreign():
                 self.refusals = 0
-                worker.greenlet.parent = home
+                worker.greenlet.parent = caller
                 worker.greenlet.throw()
-            worker.thread = None
-        self.workers, self.idle, self.go_home = [], [], None
+        generators.reverse()
+        while generators:  # on a greenlet, which `unwind` can abandon
+            greenlet(self._close_generators).switch(generators)
+        self.workers, self.idle, self.switch_to_caller = [], [], None
+
+    def _close_generators(self, generators: list[Any]) -> None:
+        while generators:
+            self.refusals = 0
+            try:
+                generators.pop().close()
+            except (Exception, GreenletExit):  # from a `finally` block, with no run to fail
+                continue
 
     def unwind(self) -> None:
         """Stop a closing thread's `finally` block at its first call of the vocabulary."""
         self.refusals += 1
-        if self.refusals > 1000:  # a bare `except:` in a loop
-            _STUBBORN.append(getcurrent())
-            self.go_home()
+        if self.refusals > _MOST_REFUSALS:  # a bare `except:` in a loop
+            _ABANDONED.append(getcurrent())
+            self.switch_to_caller()
         raise GreenletExit

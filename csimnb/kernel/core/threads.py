@@ -1,0 +1,84 @@
+"""The tasks that can wait: armed triggers and calls, and threads."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Final
+
+from mypy_extensions import i32, i64, mypyc_attr
+
+from csimnb.kernel.core.errors import Interrupted
+from csimnb.kernel.core.heap import Entry
+from csimnb.kernel.core.routines import Routine
+
+if TYPE_CHECKING:
+    from csimnb.kernel.core.backlog import Item
+    from csimnb.kernel.core.waits import WaitQueue
+    from csimnb.kernel.core.workers import Worker
+
+RUNNING: Final = 0
+DELAYED: Final = 1  # on the agenda, at the end of its DELAY
+QUEUED: Final = 2  # among a queue's waiters
+READY: Final = 3  # on the agenda, to continue in this instant
+DONE: Final = 4
+
+
+@mypyc_attr(acyclic=True, free_list_len=1)
+class Wait(Entry):
+    """A trigger or call that waits on a queue, and the user's handle on it."""
+
+    def __init__(self, device: i32, routine: Routine, var: object) -> None:
+        super().__init__(device, routine, var)
+        self.queue: WaitQueue | None = None
+        self.request: object = None
+        self.reserved: Item | None = None
+        self.timer: Entry | None = None
+        self.state: i32 = RUNNING
+
+    def retire(self) -> None:
+        super().retire()
+        self.state = DONE
+        self.queue = self.request = self.reserved = self.timer = None
+
+
+class Claim:
+    """Something that a thread holds until it gives it up, such as a unit of a resource."""
+
+    def outlive(self) -> None:
+        """Called if the thread ends while it still holds this."""
+        raise NotImplementedError
+
+    def note_armed(self) -> None:
+        """Called when the thread sets up a trigger or call, which may take this over."""
+        raise NotImplementedError
+
+
+@mypyc_attr(acyclic=True, free_list_len=1)
+class Thread(Wait):
+    """A standing thread. It waits for one thing at a time, so it is its own Wait."""
+
+    def __init__(self, start: Entry, number: i64, place: i32) -> None:
+        super().__init__(start.device, start.routine, start.var)
+        self.place = place  # in the scheduler's list of threads
+        self.number = number  # of the event that started it
+        self.generator: Any = None  # its routine, if that was rewritten
+        self.worker: Worker | None = None  # whose stack it keeps while it waits, if any
+        self.payload: object = None  # what its queue needs to finish the wait, or DELAY's result
+        self.interrupts: list[Interrupted] | None = None
+        self.claims: list[Claim] | None = None
+        self.context: Any = None  # its context variables, once it has set one
+        self.note: object = None  # for the observer
+
+    def next_interrupt(self) -> Interrupted:
+        assert self.interrupts is not None
+        interrupt = self.interrupts.pop(0)
+        if not self.interrupts:
+            self.interrupts = None
+        return interrupt
+
+    def retire(self) -> None:
+        super().retire()
+        self.generator = self.worker = self.payload = self.context = self.note = None
+        self.interrupts = self.claims = None
+
+    def __repr__(self) -> str:
+        return f"<thread {self.routine.name}>"

@@ -1,0 +1,75 @@
+"""The rewritten functions that run in place of the user's own."""
+
+from __future__ import annotations
+
+from functools import partial
+from inspect import getattr_static
+from types import FunctionType, MethodType
+from typing import Any, Final
+
+from mypy_extensions import i64
+
+# How a function is used, which decides how it is rewritten.
+PLAIN: Final = 0  # its caller cannot yield
+HELPER: Final = 1  # its caller can
+THREAD: Final = 2  # the kernel starts it as a thread
+
+
+class Variant:
+    """What to call. If it `yields`, that makes a generator, which yields whenever it blocks."""
+
+    def __init__(self, function: Any, yields: bool) -> None:
+        self.function = function
+        self.yields = yields
+        self.has_defaults = False
+
+
+class Variants:
+    """`rewrite(function, use)` gives new code and whether it yields, or None for no change."""
+
+    def __init__(self, rewrite: Any) -> None:
+        self.rewrite = rewrite
+        self.by_function: list[dict[object, Variant]] = [{}, {}, {}]
+        self.by_code: list[dict[int, Any]] = [{}, {}, {}]  # by id: `by_function` keeps it taken
+
+    def of(self, function: Any, use: i64, is_method: bool) -> Variant:
+        variant = self.by_function[use].get(function)
+        if variant is None:
+            variant = self._make(function, use, is_method)
+        if variant.has_defaults:  # which can be replaced at any time
+            variant.function.__defaults__ = function.__defaults__
+            variant.function.__kwdefaults__ = function.__kwdefaults__
+        return variant
+
+    def of_callable(self, target: Any, use: i64) -> Variant:
+        """The same for a method, a partial, or an object that can be called."""
+        kind: Any = type(target)
+        if kind is FunctionType:
+            return self.of(target, use, False)
+        if kind is partial:
+            inner = self.of_callable(target.func, use)
+            return Variant(partial(inner.function, *target.args, **target.keywords), inner.yields)
+        if kind is MethodType:
+            function, owner = target.__func__, target.__self__
+        else:
+            function, owner = getattr_static(kind, "__call__", None), target
+        if type(function) is not FunctionType:
+            return Variant(target, False)
+        variant = self.of(function, use, True)
+        return Variant(MethodType(variant.function, owner), variant.yields)
+
+    def _make(self, function: Any, use: i64, is_method: bool) -> Variant:
+        key, known = id(function.__code__), self.by_code[use]
+        is_first = key not in known
+        if is_first:
+            known[key] = self.rewrite(function, use)
+        rewritten = known[key]
+        variant = Variant(function, False)
+        if rewritten is not None:
+            name, closure = function.__name__, function.__closure__
+            variant.function = FunctionType(rewritten[0], function.__globals__, name, None, closure)
+            variant.has_defaults = bool(function.__defaults__ or function.__kwdefaults__)
+            variant.yields = rewritten[1]
+        if is_first or is_method:  # a closure that is made for each job must not be kept
+            self.by_function[use][function] = variant
+        return variant

@@ -1,0 +1,103 @@
+"""Recording the changes that rewritten code reports. A device reports its own assignments."""
+
+from __future__ import annotations
+
+import bisect
+import heapq
+from collections import deque
+from types import CodeType
+from typing import Any, Final
+
+from mypy_extensions import i64
+
+from csimnb.kernel.core.actors import Actor
+from csimnb.kernel.core.context import CONTEXT
+from csimnb.kernel.core.frames import Place
+from csimnb.kernel.recording.recorder import Record, Recorder
+
+KEY: Final = "\0"  # stands in a write's name for a key, whose value is in the record
+
+# What each method of the builtin collections does to its object. Any other does nothing to it.
+NO_EFFECT: Final = 0
+CHANGES: Final = 1
+MAY_RESIZE: Final = 2  # it changes the length, or else nothing
+METHOD_EFFECTS: Final[dict[str, int]] = {
+    **dict.fromkeys(("append", "appendleft", "extend", "extendleft", "insert"), CHANGES),
+    **dict.fromkeys(("sort", "reverse", "rotate", "move_to_end", "update", "subtract"), CHANGES),
+    **dict.fromkeys(("symmetric_difference_update", "__setitem__", "__delitem__"), CHANGES),
+    **dict.fromkeys(("add", "discard", "remove", "clear", "setdefault"), MAY_RESIZE),
+    **dict.fromkeys(("pop", "popleft", "popitem"), MAY_RESIZE),
+    **dict.fromkeys(("difference_update", "intersection_update"), MAY_RESIZE),
+}
+# The standard library's functions that change the list which they are given first.
+LIST_FUNCTIONS: Final[Any] = frozenset(
+    [
+        *(heapq.heappush, heapq.heappop, heapq.heapreplace, heapq.heappushpop, heapq.heapify),
+        *(bisect.insort_left, bisect.insort_right),
+    ]
+)
+_MUTABLE: Final[Any] = (list, dict, deque, set, bytearray)
+
+
+class Write(Place):
+    """A place in the source that changes an object.
+
+    The change is named `owner + part`, such as "board" + ".owner". If a variable holds the
+    object, its name stands for `owner`.
+    """
+
+    def __init__(
+        self, code: CodeType, span: tuple[int, int, int, int], owner: str, part: str
+    ) -> None:
+        super().__init__(code, span)
+        self.owner = owner
+        self.part = part
+        self.name = owner + part
+        self.is_attribute = part.startswith(".")
+
+    def stored(self, target: object, value: object, keys: object = None) -> None:
+        """Called after an item or attribute of `target` has been set."""
+        if self.is_attribute and isinstance(target, Actor):
+            return
+        recorder = _recorder_for(target)
+        if recorder is not None:
+            record = self._add(recorder, target)
+            record.value = recorder.keep(record, value)
+            if keys is not None:
+                record.detail = recorder.keep(record, keys)
+
+    def changed(self, target: object) -> None:
+        """Called after some other change to `target`, which is recorded as it now is."""
+        recorder = _recorder_for(target)
+        if recorder is not None:
+            record = self._add(recorder, target)
+            record.value = recorder.keep(record, target)
+
+    def _add(self, recorder: Recorder, target: object) -> Record:
+        record = recorder.add("variable", self.name, None)
+        record.code = self
+        record.target = id(target)
+        holder = recorder.holders.get(id(target))
+        if holder is not None:
+            if holder.name != self.owner and KEY not in self.owner:
+                record.name = holder.name + self.part
+            if holder.device >= 0:
+                record.device = holder.device
+        return record
+
+
+def _recorder_for(target: object) -> Recorder | None:
+    kernel = CONTEXT.running
+    recorder = None if kernel is None else kernel.observer
+    if isinstance(recorder, Recorder) and recorder.keeper.shape_of(type(target)).is_tracked:
+        return recorder
+    return None
+
+
+def is_mutable_collection(value: object) -> bool:
+    return isinstance(value, (list, dict)) or issubclass(type(value), _MUTABLE)
+
+
+def length_of(recorder: Recorder, collection: Any) -> i64:
+    size: i64 = recorder.keeper.shape_of(type(collection)).base.__len__(collection)
+    return size

@@ -1,0 +1,242 @@
+"""The calls of rewritten code.
+
+Where its function can yield, a call `f(x)` that might block becomes
+
+    result((yield from site.begin(f, x)))
+
+`begin` decides by what `f` is now. It returns nothing to yield if the call is over, one `None` if
+the thread must wait, or the generator of a rewritten helper. Elsewhere it is `site.call(f, x)`.
+"""
+
+from __future__ import annotations
+
+import sys
+from functools import partial
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType
+from typing import Any, Final
+
+from mypy_extensions import i64
+
+from csimnb.kernel.core.context import CONTEXT
+from csimnb.kernel.core.routines import check_result
+from csimnb.kernel.core.scheduler import BLOCKED, NOTHING, Scheduler
+from csimnb.kernel.core.threads import Thread
+from csimnb.kernel.core.variants import HELPER, PLAIN, Variant
+from csimnb.kernel.primitives.facilities import Facility
+from csimnb.kernel.primitives.resources import Resource, Use
+from csimnb.kernel.primitives.vocabulary import BLOCKING_WORDS, DELAY
+from csimnb.kernel.recording.recorder import Recorder
+from csimnb.kernel.recording.writes import (
+    CHANGES,
+    LIST_FUNCTIONS,
+    METHOD_EFFECTS,
+    NO_EFFECT,
+    Write,
+    is_mutable_collection,
+    length_of,
+)
+
+_ABSENT: Final = object()
+_PACKED: Final = object()  # as the third argument: the first two are *args and **kwargs
+_OVER: Final[object] = ()
+_WAIT: Final[object] = (None,)
+_DELAY: Final[object] = DELAY
+_FUNCTION: Final[object] = FunctionType
+_METHOD: Final[object] = MethodType
+_BUILTIN: Final[object] = BuiltinFunctionType
+_PARTIAL: Final[object] = partial
+
+
+class Site(Write):
+    """One call in the source. `owner` names what a call such as `append` would change.
+
+    `method` is the attribute that it calls, if any. If its result `is_dropped`, that must not be a
+    generator.
+    """
+
+    def __init__(
+        self,
+        code: CodeType,
+        span: tuple[int, int, int, int],
+        owner: str,
+        method: str,
+        can_yield: bool,
+        is_dropped: bool,
+    ) -> None:
+        super().__init__(code, span, owner, "")
+        self.effect: i64 = METHOD_EFFECTS.get(method, NO_EFFECT if method == "get" else -1)
+        self.can_yield = can_yield
+        self.is_dropped = is_dropped
+
+    def call(self, f: object, a: object = _ABSENT, b: object = _ABSENT, c: object = _ABSENT) -> Any:
+        kernel = CONTEXT.running
+        return _apply(f, a, b, c) if kernel is None else self._dispatch(kernel, f, a, b, c)
+
+    def call_with(self, f: object, /, *arguments: object, **keywords: object) -> Any:
+        return self.call(f, arguments, keywords, _PACKED)
+
+    def begin(
+        self, f: object, a: object = _ABSENT, b: object = _ABSENT, c: object = _ABSENT
+    ) -> object:
+        kernel = CONTEXT.running
+        if kernel is None:
+            return _over(_closing(), _apply(f, a, b, c))
+        if f is _DELAY and isinstance(a, float) and a >= 0.0 and b is _ABSENT:
+            kernel.site = self
+            try:
+                kernel.delay(float(a))
+            finally:
+                kernel.site = None
+            return _WAIT
+        return _over(kernel, self._dispatch(kernel, f, a, b, c))
+
+    def begin_with(self, f: object, /, *arguments: object, **keywords: object) -> object:
+        return self.begin(f, arguments, keywords, _PACKED)
+
+    def enter(self, manager: object) -> object:
+        """Begin a `with`. If it is on a resource, wait for the unit here, where that can yield."""
+        kernel = CONTEXT.running
+        if kernel is None:
+            return _over(_closing(), manager)
+        kernel.site = self
+        try:
+            if isinstance(manager, Resource):
+                manager = manager._acquire_for(Use(manager, None, True), 0.0)
+            elif isinstance(manager, Use):
+                manager = manager.acquire_for(Use(manager.resource, None, True))
+        finally:
+            kernel.site = None
+        return _over(kernel, manager)
+
+    def _dispatch(self, kernel: Scheduler, f: Any, a: Any, b: Any, c: object) -> object:
+        kind: object = type(f)
+        use: i64 = HELPER if self.can_yield else PLAIN
+        if kind is _BUILTIN or kind is _METHOD:
+            owner = f.__self__
+            if isinstance(owner, Facility):
+                return self._call_kernel(kernel, f, a, b, c)
+            function = f.__func__ if kind is _METHOD else None
+            if type(function) is _FUNCTION:
+                variant = kernel.routines.variants.of(function, use, True)
+                if variant.function is not function:
+                    return self._entered(
+                        kernel, variant, _apply_to(variant.function, owner, a, b, c)
+                    )
+            if kernel.observer is not None and is_mutable_collection(owner):
+                effect = self.effect if self.effect >= 0 else METHOD_EFFECTS.get(f.__name__, 0)
+                return self._change(kernel, owner, effect, f, a, b, c)
+            if kind is _METHOD:
+                return self._checked(_apply(f, a, b, c))
+        elif kind is _PARTIAL:
+            arguments, keywords = (a, b) if c is _PACKED else (_given(a, b, c), {})
+            return self._dispatch(
+                kernel, f.func, (*f.args, *arguments), {**f.keywords, **keywords}, _PACKED
+            )
+        if kind is _BUILTIN or kind is _FUNCTION:
+            if f in BLOCKING_WORDS:
+                return self._call_kernel(kernel, f, a, b, c)
+            if kind is _BUILTIN:
+                is_write = kernel.observer is not None and f in LIST_FUNCTIONS and type(a) is list
+                return self._change(kernel, a, CHANGES if is_write else NO_EFFECT, f, a, b, c)
+            variant = kernel.routines.variants.of(f, use, False)
+        elif isinstance(f, type):
+            return _apply(f, a, b, c)
+        else:
+            variant = kernel.routines.variants.of_callable(f, use)
+        return self._entered(kernel, variant, _apply(variant.function, a, b, c))
+
+    def _call_kernel(self, kernel: Scheduler, f: object, a: object, b: object, c: object) -> object:
+        if not self.can_yield:
+            return _apply(f, a, b, c)
+        kernel.site = self
+        try:
+            return _apply(f, a, b, c)
+        finally:
+            kernel.site = None
+
+    def _entered(self, kernel: Scheduler, variant: Variant, result: object) -> object:
+        if not variant.yields:
+            return self._checked(result)
+        kernel.outcome = result
+        return NOTHING
+
+    def _checked(self, result: object) -> object:
+        if self.is_dropped and result is not None:
+            check_result(result)
+        return result
+
+    def _change(
+        self, kernel: Scheduler, target: object, effect: i64, f: Any, a: Any, b: Any, c: object
+    ) -> object:
+        recorder = kernel.observer
+        if effect == NO_EFFECT or not isinstance(recorder, Recorder) or not self.owner:
+            return _apply(f, a, b, c)
+        before: i64 = -1 if effect == CHANGES else length_of(recorder, target)
+        result = _apply(f, a, b, c)
+        if before < 0 or before != length_of(recorder, target):
+            self.changed(target)
+        return result
+
+
+def _over(kernel: Scheduler, value: object) -> object:
+    """What `begin` returns, given what the call did. NOTHING stands for a helper's generator."""
+    if value is NOTHING:
+        generator, kernel.outcome = kernel.outcome, NOTHING
+        return generator
+    if value is BLOCKED:
+        return _WAIT
+    kernel.outcome = value
+    return _OVER
+
+
+def result(returned: object) -> object:
+    """The value of a call, given that of its `yield from`."""
+    kernel = CONTEXT.running or _closing()
+    outcome, kernel.outcome = kernel.outcome, NOTHING
+    if outcome is NOTHING:
+        escaping = kernel.escaping
+        if escaping is None:
+            return returned
+        kernel.escaping = None
+        raise escaping
+    if outcome is not BLOCKED:
+        return outcome
+    thread = kernel.task
+    assert isinstance(thread, Thread)
+    return kernel.result_of_wait(thread)
+
+
+def carry_out() -> None:
+    """Pass the StopIteration that is being handled to the caller, as raising it there cannot."""
+    (CONTEXT.running or _closing()).escaping = sys.exception()
+
+
+def returned(value: object) -> None:
+    """Called with what a thread's routine returns."""
+    check_result(value)
+
+
+def _closing() -> Scheduler:
+    """With no kernel running, a generator runs only because its kernel is ending it."""
+    assert CONTEXT.closing is not None
+    return CONTEXT.closing
+
+
+def _given(a: object, b: object, c: object) -> list[object]:
+    return [argument for argument in (a, b, c) if argument is not _ABSENT]
+
+
+def _apply(f: Any, a: Any, b: Any, c: object) -> object:
+    if b is _ABSENT:
+        return f() if a is _ABSENT else f(a)
+    if c is _ABSENT:
+        return f(a, b)
+    return f(*a, **b) if c is _PACKED else f(a, b, c)
+
+
+def _apply_to(f: Any, owner: object, a: Any, b: Any, c: object) -> object:
+    if b is _ABSENT:
+        return f(owner) if a is _ABSENT else f(owner, a)
+    if c is _ABSENT:
+        return f(owner, a, b)
+    return f(owner, *a, **b) if c is _PACKED else f(owner, a, b, c)

@@ -25,15 +25,15 @@ _DEAD = ".csimnb-live.jupyter-widgets-disconnected"
 
 # This is saved with the still. It hides the output before it while no widget works there.
 _STILL_STYLE = f"""<style>
-.jp-OutputArea-child:has(+ * > * > .csimnb-still):not(:has({_WORKING})) {{ display: none }}
+.jp-OutputArea-child:has(+ * > * > .csimnb-still):not(:has(> * > {_WORKING})) {{ display: none }}
 .csimnb-still p {{ margin: 0; color: var(--jp-ui-font-color2, #666) }}
 </style>"""
 
 # This is on the page only while the widget is. One in a layout of the user's has no still.
 _LIVE_STYLE = f"""
 .{{still}}, .jp-OutputArea-child:has(> * > .{{still}}) {{{{ display: none }}}}
-.jp-OutputArea-child:has({_DEAD}) + :has(> * > .{{still}}),
-.jp-OutputArea-child:has({_DEAD}) + * .{{still}} {{{{ display: revert }}}}
+.jp-OutputArea-child:has(> * > {_DEAD}) + :has(> * > .{{still}}),
+.jp-OutputArea-child:has(> * > {_DEAD}) + * .{{still}} {{{{ display: revert }}}}
 {_DEAD} > * {{{{ display: none }}}}
 {_DEAD}::before {{{{ all: unset; content: "{_REVIVE}" }}}}
 """

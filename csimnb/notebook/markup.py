@@ -44,6 +44,11 @@ def styled(widget: Any, classes: str) -> Any:
     return widget
 
 
+def set_class(widget: widgets.Widget, name: str, wanted: object) -> None:
+    """Give a widget a class of the style sheet, or take it away."""
+    (widget.add_class if wanted else widget.remove_class)(name)
+
+
 def bar(*children: widgets.Widget) -> widgets.HBox:
     """Return a row of controls."""
     return styled(widgets.HBox(children), "bar")

@@ -30,9 +30,7 @@ STYLE = """
 .csimnb .clock { font-variant-numeric: tabular-nums; white-space: nowrap; min-width: 150px; }
 .csimnb .clock b { font-size: 15px; }
 .csimnb .history .widget-readout { min-width: 64px; max-width: none; text-align: right; }
-.csimnb .status { height: 22px; }
 .csimnb .status p { margin: 0; padding: 2px 8px; background: var(--shade); border-radius: 3px; }
-.csimnb .status:has(.alarm, .warning) { height: auto; }
 .csimnb .status p:not(.alarm, .warning)
   { white-space: nowrap; overflow: hidden; text-overflow: ellipsis; }
 .csimnb .status .alarm { background: var(--red); max-height: 54px; overflow: auto; }
@@ -43,11 +41,11 @@ STYLE = """
   display: grid; gap: 4px; height: 530px; min-height: 300px; overflow: hidden; resize: vertical;
   grid-template: "diagram source" 5fr "map inspector" 3.6fr "map output" 1.3fr / 1fr 1fr;
 }
-.csimnb .panes:has(> .output[style*=none]) > .inspector:not(.enlarged) { grid-row-end: -1; }
+.csimnb .panes:not(.printing) > .inspector:not(.enlarged) { grid-row-end: -1; }
 @container (width < 720px) {
   .csimnb .panes.panes { grid-template: "diagram diagram" 4.5fr "source source" 4.5fr
     "map inspector" 3.6fr "map output" 1.3fr / 2fr 3fr; }
-  .csimnb .panes.panes:not(:has(> .enlarged)) { height: 760px; }
+  .csimnb .panes.panes:not(.single) { height: 760px; }
 }
 .csimnb .diagram { grid-area: diagram; }
 .csimnb .source { grid-area: source; }
@@ -57,7 +55,8 @@ STYLE = """
 .csimnb .pane.pane { position: relative; min-width: 0; min-height: 0; overflow: hidden;
   border: 1px solid var(--rule); border-radius: 4px; }
 .csimnb .pane.enlarged { grid-area: 1 / 1 / -1 / -1; --text: 17px; }
-.csimnb .panes:has(> .enlarged) > .pane:not(.enlarged) { display: none; }
+.csimnb .panes.single > .pane:not(.enlarged),
+.csimnb .panes:not(.printing) > .output:not(.enlarged) { display: none; }
 .csimnb .enlarge.enlarge { position: absolute; top: 2px; right: 2px; z-index: 1; width: 24px;
   padding: 0; color: var(--dim); }
 .csimnb .source .page > .bar { padding: 2px 29px 2px 2px; border-bottom: 1px solid var(--rule); }

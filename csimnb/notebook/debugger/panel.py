@@ -17,7 +17,7 @@ from csimnb.notebook.debugger.player import Player
 from csimnb.notebook.debugger.source import SourcePane
 from csimnb.notebook.debugger.wording import sentence
 from csimnb.notebook.live import LiveBox
-from csimnb.notebook.markup import preformatted, show, styled
+from csimnb.notebook.markup import preformatted, set_class, styled
 from csimnb.plots.style import literal, new_figure
 from csimnb.plots.topology.figure import draw
 from csimnb.simulation.simulation import Simulation
@@ -80,7 +80,7 @@ class Debugger(LiveBox):
         self.inspector.refresh(self.source.device, self.source.chosen is not None)
         printed = "".join(text for _, text in self.simulation.output[-_PRINTED:])
         self.output.value = preformatted("\n".join(printed.splitlines()[-_PRINTED:]))
-        show(self.panes.boxes["output"], printed or self.panes.enlarged == "output")
+        set_class(self.panes.widget, "printing", printed)
         # The slowest comes last, while the browser shows the rest.
         self.diagram.refresh(self.source.chosen)
         self.player.later("still", _SETTLED, self._settled)

@@ -5,7 +5,7 @@ from functools import partial
 
 import ipywidgets as widgets
 
-from csimnb.notebook.markup import button, styled
+from csimnb.notebook.markup import button, set_class, styled
 
 _ENLARGE, _RESTORE = ("expand", "Enlarge this pane"), ("compress", "Show every pane")
 
@@ -28,8 +28,9 @@ class Panes:
 
     def _toggle(self, chosen: str) -> None:
         self.enlarged = None if self.enlarged == chosen else chosen
+        set_class(self.widget, "single", self.enlarged)
         for name, box in self.boxes.items():
             is_enlarged = name == self.enlarged
-            (box.add_class if is_enlarged else box.remove_class)("enlarged")
+            set_class(box, "enlarged", is_enlarged)
             toggle = self.buttons[name]
             toggle.icon, toggle.tooltip = _RESTORE if is_enlarged else _ENLARGE

@@ -20,22 +20,32 @@ from csimnb.notebook.markup import escaped, styled
 
 _VIEW = "application/vnd.jupyter.widget-view+json"
 _REVIVE = "To make this live again, run this cell and those that it needs."
-_WORKING = ".csimnb-live:not(.jupyter-widgets-disconnected)"
-_DEAD = ".csimnb-live.jupyter-widgets-disconnected"
+_DEAD = ".jupyter-widgets-disconnected"
+_OUTPUT = ".jp-OutputArea-child"
+
+
+def _holding(content: str) -> str:
+    """The selector of an output's own content. A `*` in `:has` would slow every repaint."""
+    return f"> .jp-OutputArea-output > {content}"
+
 
 # This is saved with the still. It hides the output before it while no widget works there.
 _STILL_STYLE = f"""<style>
-.jp-OutputArea-child:has(+ * > * > .csimnb-still):not(:has(> * > {_WORKING})) {{ display: none }}
+{_OUTPUT}:has(+ {_OUTPUT} {_holding(".csimnb-still")})\
+:not(:has({_holding(f".csimnb-live:not({_DEAD})")})) {{ display: none }}
 .csimnb-still p {{ margin: 0; color: var(--jp-ui-font-color2, #666) }}
 </style>"""
 
-# This is on the page only while the widget is. One in a layout of the user's has no still.
-_LIVE_STYLE = f"""
-.{{still}}, .jp-OutputArea-child:has(> * > .{{still}}) {{{{ display: none }}}}
-.jp-OutputArea-child:has(> * > {_DEAD}) + :has(> * > .{{still}}),
-.jp-OutputArea-child:has(> * > {_DEAD}) + * .{{still}} {{{{ display: revert }}}}
-{_DEAD} > * {{{{ display: none }}}}
-{_DEAD}::before {{{{ all: unset; content: "{_REVIVE}" }}}}
+
+def _live_style(still: str) -> str:
+    """This is on the page only while the widget is. One in a layout of the user's has no still."""
+    row = f"{_OUTPUT}:has({_holding(still)})"
+    after_dead = f"{_OUTPUT}:has({_holding(_DEAD)}) + {row}"
+    return f"""
+{still}, {row} {{ display: none }}
+{after_dead}, {after_dead} {still} {{ display: revert }}
+.csimnb-live{_DEAD} > .jupyter-widgets {{ display: none }}
+.csimnb-live{_DEAD}::before {{ all: unset; content: "{_REVIVE}" }}
 """
 
 
@@ -56,7 +66,7 @@ class LiveBox(VBox):  # type: ignore[misc]
         self._description, self._borrowed = description, borrowed
         self._still_id = f"csimnb-still-{uuid4().hex}"
         self._has_still = False
-        code = page_code(_LIVE_STYLE.format(still=self._still_id), KEEP_KEYS)
+        code = page_code(_live_style(f".{self._still_id}"), KEEP_KEYS)
         super().__init__([*children, code])
         # MathJax would take `$…$` in the user's text for a formula.
         styled(self, "csimnb-live mathjax_ignore tex2jax_ignore")

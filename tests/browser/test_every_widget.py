@@ -52,13 +52,14 @@ CUT_OFF = """root => [root, ...root.querySelectorAll("*")].filter(part => {
 
 def test_nothing_is_cut_off_on_a_small_screen(open_notebook, page):
     page.set_viewport_size({"width": 1024, "height": 768})
-    open_notebook(MODEL, WIDGETS[0], WIDGETS[2])
+    open_notebook(MODEL, *WIDGETS)
     page.evaluate("jupyterapp.shell.expandLeft()")
-    expect(page.locator(".csimnb-live:visible")).to_have_count(2)
+    expect(page.locator(".csimnb-live:visible")).to_have_count(3)
     page.wait_for_function(
         """[...document.querySelectorAll(".csimnb-live .widget-image")].every(
             image => image.width < 620 && Math.abs(image.naturalWidth - image.width) < 2)"""
     )
+    page.wait_for_function("document.querySelector('.csimnb-live canvas').clientWidth < 620")
     for widget in page.locator(".csimnb-live").all():
         assert widget.evaluate(CUT_OFF) == []
 

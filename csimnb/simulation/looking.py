@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from csimnb.debugging.frames import Position, position_of
 from csimnb.kernel import ModelError, recorder_of, suggest, whole
 from csimnb.simulation.stop import Stop
-from csimnb.simulation.table_property import Table
+from csimnb.simulation.table_property import Table, tables_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -81,7 +82,7 @@ class Looking(SimulationBase):
 
     def table(self, name: str, most: int | None = None, device: str | None = None) -> DataFrame:
         """A table, such as "threads", cut to `most` rows or to one device. It costs only those."""
-        tables = {key: one for key, one in vars(Looking).items() if isinstance(one, Table)}
+        tables = tables_of(type(self))
         if name not in tables:
             raise ModelError(f"There is no table {name!r}. {suggest(name, tables, 'tables')}")
         most = None if most is None else whole(most, "most", 0)
@@ -89,15 +90,14 @@ class Looking(SimulationBase):
             from csimnb.simulation.tables import table
 
             return table(self.kernel, name, most, None if device is None else self._number(device))
+        make = getattr(import_module(f"csimnb.simulation.{tables[name].module}"), name)
+        found: DataFrame = make(self.kernel, most if device is None else None)
         if device is None:
-            from csimnb.simulation import statistics
-
-            found: DataFrame = getattr(statistics, name)(self.kernel, most)
             return found
-        if name != "stats":
-            raise ModelError(f"The rows of {name} are about types, so it takes no device.")
+        if "device" not in found:
+            raise ModelError(f"The rows of {name} are not about devices, so it takes no device.")
         self._number(device)
-        return self.stats.query("device == @device").iloc[:most].reset_index(drop=True)
+        return found[found.device == device].iloc[:most].reset_index(drop=True)
 
     @property
     def last_stop(self) -> Stop | None:

@@ -27,3 +27,13 @@ class Table:
 
     def __set__(self, simulation: Looking, value: object) -> None:
         raise AttributeError(f"{self.name} is a view of the simulation, and cannot be set")
+
+
+def tables_of(owner: type) -> dict[str, Table]:
+    """The tables of a class and of all its bases, by name."""
+    return {
+        name: one
+        for base in reversed(owner.__mro__)
+        for name, one in vars(base).items()
+        if isinstance(one, Table)
+    }

@@ -10,8 +10,9 @@ import struct
 from array import array
 from ast import literal_eval
 from collections import OrderedDict, defaultdict, deque
+from contextlib import suppress
 from copy import copy
-from functools import partial
+from functools import cached_property, partial
 from operator import attrgetter, length_hint
 from types import FunctionType, MemberDescriptorType
 from typing import Any
@@ -38,7 +39,7 @@ from csimnb.state.scopes import (
     reach_of_function,
     reach_of_module,
 )
-from csimnb.state.values import ABSENT, is_constant, lineage
+from csimnb.state.values import ABSENT, is_constant, is_library_class, lineage
 
 Kinds = tuple[Kind, ...]
 _POINTER = struct.calcsize("P")
@@ -66,28 +67,35 @@ def _bytes(base: Any) -> Kind:
     return Kind(lambda owner: (bytes(owner),), write, lambda owner: len(owner) // 20)
 
 
-def _attributes(cls: type) -> Fields:
-    slots = {name: slot for base in cls.__mro__[::-1] for name, slot in _own_slots(base).items()}
-    has_dict = bool(cls.__dictoffset__)
+class _Attributes(Fields):
+    """An instance's attributes, those in slots too."""
 
-    def read(owner: Any) -> dict[str, Any]:
-        found = dict(object.__getattribute__(owner, "__dict__")) if has_dict else {}
-        for name, slot in slots.items():
-            try:  # noqa: SIM105
+    def __init__(self, cls: type) -> None:
+        super().__init__(self._read, self._write, lambda owner: 1)
+        self.slots = {name: one for base in cls.__mro__ for name, one in _own_slots(base).items()}
+        self.has_dict = bool(cls.__dictoffset__)
+        members = (
+            one for base in cls.__mro__ if is_library_class(base) for one in vars(base).items()
+        )
+        self.caches = {name for name, member in members if isinstance(member, cached_property)}
+
+    def _dict(self, owner: Any) -> dict[str, Any]:
+        return object.__getattribute__(owner, "__dict__") if self.has_dict else {}
+
+    def _read(self, owner: Any) -> dict[str, Any]:
+        found = dict(self._dict(owner))
+        for name, slot in self.slots.items():
+            with suppress(AttributeError):
                 found[name] = slot.__get__(owner)
-            except AttributeError:
-                pass
         return found
 
-    def write(owner: Any, name: str, value: Any) -> None:
-        if name not in slots:
-            DICT.write(object.__getattribute__(owner, "__dict__"), name, value)
+    def _write(self, owner: Any, name: str, value: Any) -> None:
+        if name not in self.slots:
+            DICT.write(self._dict(owner), name, value)
         elif value is ABSENT:
-            slots[name].__delete__(owner)
+            self.slots[name].__delete__(owner)
         else:
-            slots[name].__set__(owner, value)
-
-    return Fields(read, write, lambda owner: 1)
+            self.slots[name].__set__(owner, value)
 
 
 def _own_slots(cls: type) -> dict[str, Any]:
@@ -244,7 +252,7 @@ def kinds_of(value: object) -> Kinds:
 def _classify(value: Any) -> Kinds:
     cls = type(value)
     if isinstance(value, random.Random):
-        return (_RANDOM, _attributes(cls)) if is_users_class(cls) else (_RANDOM,)
+        return (_RANDOM, _Attributes(cls)) if is_users_class(cls) else (_RANDOM,)
     if cls is Message:
         return (_refers_to("data"),)
     if is_constant(cls) or str(cls.__module__).startswith(_SIMULATOR):
@@ -262,7 +270,7 @@ def _classify(value: Any) -> Kinds:
     else:
         contents = _CONTENTS[native]
     has_attributes = cls.__dictoffset__ or any(map(_own_slots, cls.__mro__))
-    return (*contents, _attributes(cls)) if has_attributes else contents
+    return (*contents, _Attributes(cls)) if has_attributes else contents
 
 
 def _native_base(cls: type) -> type:
@@ -281,7 +289,14 @@ def _hides_state(value: Any) -> bool:
     """Whether a library's class says, by how it is pickled, that its attributes are not plain."""
     makers = [base for base in type(value).__mro__[:-1] if not is_users_class(base)]
     hooks = {"__getstate__", "__reduce__", "__reduce_ex__"} & {n for b in makers for n in vars(b)}
+    if not hooks:
+        return False
     try:
-        return bool(hooks) and value.__reduce_ex__(5)[0] is not type(value)
-    except Exception:
+        recipe = value.__reduce_ex__(5)
+        make, state = recipe[0], recipe[2] if len(recipe) > 2 else None
+        own = _Attributes(type(value)).read(value)
+        return make is not type(value) and not (
+            state and all(own.get(name, ABSENT) is part for name, part in state.items())
+        )
+    except Exception:  # it cannot be pickled, or not as a dict of attributes
         return True

@@ -82,7 +82,8 @@ class Hasher:
         if isinstance(kind, Entries):
             return self._tokens(chain(state, state.values()))
         if isinstance(kind, Fields):
-            return self._tokens(chain.from_iterable(sorted(state.items())))
+            names = sorted(name for name in state if name not in kind.caches)
+            return names, self._tokens(map(state.get, names))
         if isinstance(kind, Unordered):
             state = sorted(state, key=self._rank)
         elif kind is LIST and len(state) > 8 and (cells := _cells_of_rows(state)):

@@ -9,7 +9,7 @@ import io
 import itertools
 import pickle
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from math import inf
 from operator import is_
 from types import FunctionType, ModuleType
@@ -99,6 +99,8 @@ class Unordered(Kind):
 class Fields(Kind):
     """Values by name. `write(owner, name, value)` sets one, or removes it if that is ABSENT."""
 
+    caches: Container[str] = ()  # names that mere reading sets: restored, but no one's change
+
     def parts(self, state: Any) -> tuple[Any, ...]:
         return tuple(state.values())
 
@@ -107,7 +109,9 @@ class Fields(Kind):
         return not _same_fields(now, state) and bool(_changed_fields(state, now))
 
     def changes(self, owner: Any, state: Any) -> dict[Any, Any]:
-        return _changed_fields(state, self.read(owner)) or super().changes(owner, state)
+        if changed := _changed_fields(state, self.read(owner)):
+            return {key: value for key, value in changed.items() if key not in self.caches}
+        return super().changes(owner, state)  # only their order has changed
 
     def restore(self, owner: Any, state: Any, swap: Swap) -> None:
         wanted = dict(zip(_swapped(state, swap), _swapped(state.values(), swap), strict=True))

@@ -464,12 +464,8 @@ def test_an_edit_deep_in_a_large_notebook_value_is_never_lost(solo):
 
 
 def test_reset_tells_the_runs_changes_to_large_values_from_the_users(solo):
-    gaps, counts = [1] * 5000, [0] * 5000
-
-    def act(self):
-        counts[7] += gaps[7]
-
-    sim = solo(ticking(act))
+    gaps, counts = np.ones(50_000), np.zeros(50_000)
+    sim = solo(ticking(lambda self: np.add.at(counts, 7, gaps[7])))
     sim.step(4)
     gaps[7] = 2
     sim.reset()

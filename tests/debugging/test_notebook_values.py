@@ -147,7 +147,7 @@ SORTS = {
         lambda one, n: one.add(n),
         lambda one: repr(one.add.__closure__[0].cell_contents),
     ),
-    "dict": Sort(dict, lambda one, n: one.update({n: len(one)})),
+    "dict": Sort(dict, lambda one, n: one.update({n: one.get(n, 0) + 1})),
     "large dict": Sort(lambda: dict.fromkeys(range(3000), 0), add_at(7)),
     "many objects": Sort(
         lambda: [types.SimpleNamespace(n=0) for _ in range(400)],
@@ -199,7 +199,7 @@ SORTS = {
     "sparse matrix": Sort(lambda: sparse.lil_matrix((2, 2)), add_at((0, 0)), lambda m: m[0, 0]),
     "SortedList": Sort(SortedList, SortedList.add),
     "SortedDict": Sort(SortedDict, lambda one, n: one.update({-n - len(one): n})),
-    "graph": Sort(nx.Graph, lambda one, n: one.add_edge(len(one), -n), nx.to_dict_of_dicts),
+    "graph": Sort(nx.MultiGraph, lambda one, n: one.add_edge(0, n), lambda one: [*one.edges]),
     "StringIO": Sort(io.StringIO, lambda one, n: one.write(str(n)), io.StringIO.getvalue, False),
     "database": Sort(
         database,
@@ -418,6 +418,15 @@ def test_an_edit_does_not_keep_an_old_kernel_alive(solo):
     sim.back()
     gc.collect()
     assert made() is None
+
+
+def test_looking_at_a_graph_is_no_edit(solo):
+    graph = nx.Graph()
+    edges = graph.edges
+    sim = acting(solo, lambda: graph.add_edge(0, len(edges) + 1))
+    assert graph.degree[0] == len(graph.nodes) - 1 == 3
+    sim.back()
+    assert graph.degree[0] == len(edges) == 2
 
 
 def append_text(path):

@@ -74,8 +74,10 @@ if TYPE_CHECKING:
     from csimnb.plots.statistics import plot_histogram, plot_history
     from csimnb.plots.threads import plot_comparison, plot_threads
     from csimnb.plots.topology import topology
+    from csimnb.simulation.loading import load_run
     from csimnb.trace import read_sr
 else:
+    load_run = Deferred("csimnb.simulation.loading", "load_run")
     read_sr = Deferred("csimnb.trace", "read_sr")
     diagram = Deferred("csimnb.plots.diagram", "diagram")
     explore = Deferred("csimnb.notebook.explore", "explore")
@@ -155,6 +157,7 @@ __all__ = [
     "halt",
     "list_in_ports",
     "list_out_ports",
+    "load_run",
     "parse_topology",
     "plot_comparison",
     "plot_histogram",

@@ -29,15 +29,20 @@ class Breakpoint:
     file: str | None = None
     when: Callable[..., object] | None = None
     variable: str | None = None
-    id: int = 0
-    hits: int = 0
-    code: CodeType | None = None  # that has the line
-    filters: list[TaskFilter] = field(default_factory=list)  # the tasks that it stops before
-    lines: list[tuple[CodeType, int]] = field(default_factory=list)
-    traced: list[TaskFilter] = field(default_factory=list)  # the tasks that it stops on those lines
-    number: int = -1  # of a watch's device
-    takes_simulation: bool = True
-    on_remove: weakref.WeakMethod[Callable[[Breakpoint], None]] | None = None
+    id: int = field(default=0, init=False)
+    hits: int = field(default=0, init=False)
+    on_remove: weakref.WeakMethod[Callable[[Breakpoint], None]] | None = field(
+        default=None, init=False
+    )
+
+    def __post_init__(self) -> None:
+        """What follows is found when it is added to a simulation."""
+        self.code: CodeType | None = None  # that has the line
+        self.filters: list[TaskFilter] = []  # the tasks that it stops before
+        self.lines: list[tuple[CodeType, int]] = []
+        self.traced: list[TaskFilter] = []  # the tasks that it stops on those lines
+        self.number = -1  # of a watch's device
+        self.takes_simulation = True
 
     def remove(self) -> None:
         """Remove it from its simulation. Removing it again does nothing."""

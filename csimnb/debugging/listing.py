@@ -24,6 +24,19 @@ class Span(NamedTuple):
     kind: type
 
 
+class Landmark(NamedTuple):
+    """A line, described so that it can be found again after its code has moved."""
+
+    function: str
+    offset: int  # in lines, from the function's first
+    source: str
+
+    @classmethod
+    def of(cls, code: CodeType, line: int) -> Landmark:
+        source = linecache.getline(code.co_filename, line).strip()
+        return cls(code.co_qualname, line - code.co_firstlineno, source)
+
+
 class Listing:
     def __init__(self, blueprint: Blueprint, roots: list[Any]) -> None:
         self.roster = blueprint.model.roster
@@ -131,20 +144,23 @@ class Listing:
 
     def counterpart(self, old: CodeType, line: int) -> tuple[str, int]:
         """The file and line, in these definitions, of a line of an earlier one."""
-        codes = [code for reach in self._reach.values() for code in reach]
-        if any(code is old for code in codes):
-            return old.co_filename, line
-        source = linecache.getline(old.co_filename, line).strip()
+        if not any(code is old for reach in self._reach.values() for code in reach):
+            old, line = self.locate(Landmark.of(old, line))
+        return old.co_filename, line
+
+    def locate(self, mark: Landmark) -> tuple[CodeType, int]:
+        """The code and line, in these definitions, that a landmark describes."""
         matches = [
-            (abs(one - code.co_firstlineno - line + old.co_firstlineno), code.co_filename, one)
-            for code in codes
-            if code.co_qualname == old.co_qualname
-            for one in lines_in(code)
-            if linecache.getline(code.co_filename, one).strip() == source
+            (code, line)
+            for reach in self._reach.values()
+            for code in reach
+            if code.co_qualname == mark.function
+            for line in sorted(lines_in(code))
+            if linecache.getline(code.co_filename, line).strip() == mark.source
         ]
         if not matches:
-            raise ModelError(f"{old.co_qualname} no longer has the line {source!r}.")
-        return min(matches)[1:]
+            raise ModelError(f"{mark.function} no longer has the line {mark.source!r}.")
+        return min(matches, key=lambda one: abs(one[1] - one[0].co_firstlineno - mark.offset))
 
 
 def _code_from(kind: type, loose: list[Any]) -> list[CodeType]:

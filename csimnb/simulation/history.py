@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,32 @@ from csimnb.trace.history import from_history
 _COMMANDS = {"variable": "P", "send": "S", "receive": "R"}
 
 
+class History(NamedTuple):
+    """The arguments of `from_history`."""
+
+    columns: dict[str, Any]
+    processors: list[str]
+    dropped: int
+    now: float
+
+
 def trace_of(recorder: Recorder, most: int | None = None) -> Trace:
+    return from_history(*history_of(recorder, most))
+
+
+def comparable_history(recorder: Recorder, notebook: Container[int]) -> History:
+    """With a column, "compared", that is 1 for the records which another run must repeat.
+
+    Those are what routines did, but for their changes to the objects whose ids are in `notebook`:
+    a log there may have other runs' rows in it.
+    """
+    history, records = history_of(recorder), recorder.latest(recorder.room)
+    compared = (one.task >= 0 and one.target not in notebook for one in records)
+    history.columns["compared"] = np.fromiter(compared, np.int64, len(records))
+    return history
+
+
+def history_of(recorder: Recorder, most: int | None = None) -> History:
     """The last `most` records, or all that are kept."""
     kernel = recorder.kernel
     records = recorder.latest(recorder.room if most is None else most)
@@ -53,7 +78,7 @@ def trace_of(recorder: Recorder, most: int | None = None) -> Trace:
         **_places(records, column("offset")),
         "arrived": arrived,
     }
-    return from_history(history, names, dropped, kernel.now)
+    return History(history, names, dropped, kernel.now)
 
 
 def _each(field: str, records: list[Record]) -> Iterator[Any]:

@@ -72,7 +72,7 @@ from csimnb.kernel.primitives.vocabulary import (
 from csimnb.kernel.probe import Probe, TaskFilter, task_of
 from csimnb.kernel.recording.recorder import Record, Recorder
 from csimnb.kernel.recording.values import is_atom, quoted_text, text
-from csimnb.kernel.recording.writes import KEY, LIST_FUNCTIONS, METHOD_EFFECTS, Write
+from csimnb.kernel.recording.writes import KEY, LIST_FUNCTIONS, METHOD_EFFECTS, Assignment, Write
 from csimnb.kernel.sites import Site, carry_out, result, returned
 from csimnb.kernel.tracer import LineTracer
 from csimnb.kernel.views import rows
@@ -174,6 +174,7 @@ __all__ = [
     "TRIGGER_THREAD",
     "WAIT",
     "Actor",
+    "Assignment",
     "Container",
     "Entry",
     "Facility",

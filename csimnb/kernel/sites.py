@@ -1,11 +1,11 @@
-"""The calls of rewritten code.
+"""The calls of rewritten code. Each decides by what it is given to call now.
 
-Where its function can yield, a call `f(x)` that might block becomes
+In a function that can yield, a call `f(x)` becomes one of
 
-    result((yield from site.begin(f, x)))
+    result(site.ask(f, x) and (yield))       where `f` should be a call of the kernel
+    result((yield from site.begin(f, x)))    where it could be a helper, or anything
 
-`begin` decides by what `f` is now. It returns nothing to yield if the call is over, one `None` if
-the thread must wait, or the generator of a rewritten helper. Elsewhere it is `site.call(f, x)`.
+and in any other `site.call(f, x)`. If nothing uses the value of the first, it has no `result`.
 """
 
 from __future__ import annotations
@@ -20,7 +20,6 @@ from mypy_extensions import i64
 from csimnb.kernel.core.context import CONTEXT
 from csimnb.kernel.core.routines import check_result
 from csimnb.kernel.core.scheduler import BLOCKED, NOTHING, Scheduler
-from csimnb.kernel.core.threads import Thread
 from csimnb.kernel.core.variants import HELPER, PLAIN, Variant
 from csimnb.kernel.primitives.facilities import Facility
 from csimnb.kernel.primitives.resources import Resource, Use
@@ -38,11 +37,14 @@ from csimnb.kernel.recording.writes import (
 
 _ABSENT: Final = object()
 _PACKED: Final = object()  # as the third argument: the first two are *args and **kwargs
-_OVER: Final[object] = ()
+_TIMED: Final = object()  # as the third argument: the last one given is the time-out
+_OVER: Final[object] = iter(())
 _WAIT: Final[object] = (None,)
+_WORDS: Final[frozenset[object]] = BLOCKING_WORDS
 _DELAY: Final[object] = DELAY
 _FUNCTION: Final[object] = FunctionType
 _METHOD: Final[object] = MethodType
+_BIND: Final[Any] = MethodType
 _BUILTIN: Final[object] = BuiltinFunctionType
 _PARTIAL: Final[object] = partial
 
@@ -61,12 +63,16 @@ class Site(Write):
         owner: str,
         method: str,
         can_yield: bool,
+        enters_helpers: bool,
         is_dropped: bool,
     ) -> None:
         super().__init__(code, span, owner, "")
         self.effect: i64 = METHOD_EFFECTS.get(method, NO_EFFECT if method == "get" else -1)
         self.can_yield = can_yield
+        self.use: i64 = HELPER if enters_helpers else PLAIN
         self.is_dropped = is_dropped
+        self.method = method
+        self.word: object = _DELAY  # the word of the vocabulary that it last called
 
     def call(self, f: object, a: object = _ABSENT, b: object = _ABSENT, c: object = _ABSENT) -> Any:
         kernel = CONTEXT.running
@@ -75,29 +81,81 @@ class Site(Write):
     def call_with(self, f: object, /, *arguments: object, **keywords: object) -> Any:
         return self.call(f, arguments, keywords, _PACKED)
 
+    def call_method(self, owner: Any, a: object = _ABSENT) -> Any:
+        """A call such as `queue.append(job)`, which is recorded if it changes a collection."""
+        kernel, f = CONTEXT.running, getattr(owner, self.method)
+        if kernel is not None and type(f) is _BUILTIN and is_mutable_collection(owner):
+            return self._change(kernel, owner, self.effect, f, a, _ABSENT, _ABSENT)
+        return self.call(f, a)
+
     def begin(
         self, f: object, a: object = _ABSENT, b: object = _ABSENT, c: object = _ABSENT
     ) -> object:
         kernel = CONTEXT.running
         if kernel is None:
-            return _over(_closing(), _apply(f, a, b, c))
-        if f is _DELAY and isinstance(a, float) and a >= 0.0 and b is _ABSENT:
+            return self._over(_closing(), _apply(f, a, b, c))
+        return self._over(kernel, self._dispatch(kernel, f, a, b, c))
+
+    def begin_with(self, f: object, /, *arguments: object, **keywords: object) -> object:
+        return self.begin(f, arguments, keywords, _PACKED)
+
+    def _over(self, kernel: Scheduler, value: object) -> object:
+        """What to yield from, given what the call did. NOTHING stands for a helper's generator."""
+        if value is NOTHING:
+            generator, kernel.outcome = kernel.outcome, NOTHING
+            return generator
+        if value is BLOCKED:
+            return _WAIT
+        kernel.outcome = value
+        return _OVER
+
+    def ask(self, f: object, a: object = _ABSENT, b: object = _ABSENT, c: object = _ABSENT) -> bool:
+        """Return whether the thread must wait. A helper that blocks here keeps its stack."""
+        kernel = CONTEXT.running
+        if kernel is None:
+            return self._answer(_closing(), _apply(f, a, b, c))
+        if f is not self.word:
+            if not _is_word(f):
+                return self._answer(kernel, self._dispatch(kernel, f, a, b, c))
+            self.word = f
+        if f is _DELAY and isinstance(a, float) and b is _ABSENT and a >= 0.0:
             kernel.site = self
             try:
                 kernel.delay(float(a))
             finally:
                 kernel.site = None
-            return _WAIT
-        return _over(kernel, self._dispatch(kernel, f, a, b, c))
+            return True
+        return self._answer(kernel, self._call_kernel(kernel, f, a, b, c))
 
-    def begin_with(self, f: object, /, *arguments: object, **keywords: object) -> object:
-        return self.begin(f, arguments, keywords, _PACKED)
+    def ask_timed(self, f: object, a: object, b: object = _ABSENT) -> bool:
+        return self.ask(f, a, b, _TIMED)
 
-    def enter(self, manager: object) -> object:
+    def ask_with(self, f: object, /, *arguments: object, **keywords: object) -> bool:
+        return self.ask(f, arguments, keywords, _PACKED)
+
+    def ask_method(self, owner: Any, a: object = _ABSENT) -> bool:
+        """The commonest calls on a facility, without the cost of a bound method."""
+        kernel, method = CONTEXT.running, self.method
+        if kernel is None or not isinstance(owner, Facility):
+            return self.ask(getattr(owner, method), a)
+        facility: Any = owner
+        kernel.site = self
+        try:
+            if method == "get":
+                value = facility.get() if a is _ABSENT else facility.get(a)
+            elif method == "put":
+                value = facility.put() if a is _ABSENT else facility.put(a)
+            else:
+                value = _apply(getattr(facility, method), a, _ABSENT, _ABSENT)
+        finally:
+            kernel.site = None
+        return self._answer(kernel, value)
+
+    def enter(self, manager: object) -> bool:
         """Begin a `with`. If it is on a resource, wait for the unit here, where that can yield."""
         kernel = CONTEXT.running
         if kernel is None:
-            return _over(_closing(), manager)
+            return self._answer(_closing(), manager)
         kernel.site = self
         try:
             if isinstance(manager, Resource):
@@ -106,11 +164,28 @@ class Site(Write):
                 manager = manager.acquire_for(Use(manager.resource, None, True))
         finally:
             kernel.site = None
-        return _over(kernel, manager)
+        return self._answer(kernel, manager)
+
+    def _answer(self, kernel: Scheduler, value: object) -> bool:
+        if value is BLOCKED:
+            return True
+        if not self.is_dropped:
+            kernel.outcome = value
+        return False
+
+    def helper(self, f: Any) -> object:
+        """What to call in place of a helper whose arguments are not all plain."""
+        kernel, kind = CONTEXT.running, type(f)
+        function = f.__func__ if kind is _METHOD else f
+        if kernel is not None and type(function) is _FUNCTION:
+            variant = kernel.routines.variants.of(function, self.use, kind is _METHOD)
+            if variant.yields:
+                return variant.function if f is function else _BIND(variant.function, f.__self__)
+        return partial(self.begin_with, f)
 
     def _dispatch(self, kernel: Scheduler, f: Any, a: Any, b: Any, c: object) -> object:
         kind: object = type(f)
-        use: i64 = HELPER if self.can_yield else PLAIN
+        use = self.use
         if kind is _BUILTIN or kind is _METHOD:
             owner = f.__self__
             if isinstance(owner, Facility):
@@ -118,7 +193,7 @@ class Site(Write):
             function = f.__func__ if kind is _METHOD else None
             if type(function) is _FUNCTION:
                 variant = kernel.routines.variants.of(function, use, True)
-                if variant.function is not function:
+                if variant.function is not None:
                     return self._entered(
                         kernel, variant, _apply_to(variant.function, owner, a, b, c)
                     )
@@ -128,12 +203,12 @@ class Site(Write):
             if kind is _METHOD:
                 return self._checked(_apply(f, a, b, c))
         elif kind is _PARTIAL:
-            arguments, keywords = (a, b) if c is _PACKED else (_given(a, b, c), {})
+            arguments, keywords = _unpacked(a, b, c)
             return self._dispatch(
                 kernel, f.func, (*f.args, *arguments), {**f.keywords, **keywords}, _PACKED
             )
         if kind is _BUILTIN or kind is _FUNCTION:
-            if f in BLOCKING_WORDS:
+            if f in _WORDS:
                 return self._call_kernel(kernel, f, a, b, c)
             if kind is _BUILTIN:
                 is_write = kernel.observer is not None and f in LIST_FUNCTIONS and type(a) is list
@@ -143,6 +218,8 @@ class Site(Write):
             return _apply(f, a, b, c)
         else:
             variant = kernel.routines.variants.of_callable(f, use)
+        if variant.function is None:
+            return self._checked(_apply(f, a, b, c))
         return self._entered(kernel, variant, _apply(variant.function, a, b, c))
 
     def _call_kernel(self, kernel: Scheduler, f: object, a: object, b: object, c: object) -> object:
@@ -178,32 +255,25 @@ class Site(Write):
         return result
 
 
-def _over(kernel: Scheduler, value: object) -> object:
-    """What `begin` returns, given what the call did. NOTHING stands for a helper's generator."""
-    if value is NOTHING:
-        generator, kernel.outcome = kernel.outcome, NOTHING
-        return generator
-    if value is BLOCKED:
-        return _WAIT
-    kernel.outcome = value
-    return _OVER
+def _is_word(f: object) -> bool:
+    kind: object = type(f)
+    return (kind is _BUILTIN or kind is _FUNCTION) and f in _WORDS
 
 
 def result(returned: object) -> object:
-    """The value of a call, given that of its `yield from`."""
-    kernel = CONTEXT.running or _closing()
-    outcome, kernel.outcome = kernel.outcome, NOTHING
-    if outcome is NOTHING:
-        escaping = kernel.escaping
-        if escaping is None:
-            return returned
-        kernel.escaping = None
-        raise escaping
-    if outcome is not BLOCKED:
+    """The value of a call: what the kernel has for it, or else what its helper has `returned`."""
+    kernel = CONTEXT.running
+    if kernel is None:
+        kernel = _closing()
+    outcome = kernel.outcome
+    if outcome is not NOTHING:
+        kernel.outcome = NOTHING
         return outcome
-    thread = kernel.task
-    assert isinstance(thread, Thread)
-    return kernel.result_of_wait(thread)
+    escaping = kernel.escaping
+    if escaping is None:
+        return returned
+    kernel.escaping = None
+    raise escaping
 
 
 def carry_out() -> None:
@@ -222,21 +292,22 @@ def _closing() -> Scheduler:
     return CONTEXT.closing
 
 
-def _given(a: object, b: object, c: object) -> list[object]:
-    return [argument for argument in (a, b, c) if argument is not _ABSENT]
+def _unpacked(a: Any, b: Any, c: object) -> tuple[Any, Any]:
+    if c is _PACKED:
+        return a, b
+    given = [argument for argument in (a, b, c) if argument is not _ABSENT]
+    return (given[:-2], {"timeout": given[-2]}) if c is _TIMED else (given, {})
 
 
 def _apply(f: Any, a: Any, b: Any, c: object) -> object:
-    if b is _ABSENT:
-        return f() if a is _ABSENT else f(a)
     if c is _ABSENT:
-        return f(a, b)
+        return f() if a is _ABSENT else f(a) if b is _ABSENT else f(a, b)
+    if c is _TIMED:
+        return f(timeout=a) if b is _ABSENT else f(a, timeout=b)
     return f(*a, **b) if c is _PACKED else f(a, b, c)
 
 
 def _apply_to(f: Any, owner: object, a: Any, b: Any, c: object) -> object:
-    if b is _ABSENT:
-        return f(owner) if a is _ABSENT else f(owner, a)
     if c is _ABSENT:
-        return f(owner, a, b)
-    return f(owner, *a, **b) if c is _PACKED else f(owner, a, b, c)
+        return f(owner) if a is _ABSENT else f(owner, a) if b is _ABSENT else f(owner, a, b)
+    return _apply(_BIND(f, owner), a, b, c) if c is _TIMED or c is _PACKED else f(owner, a, b, c)

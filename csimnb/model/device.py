@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from bisect import bisect_right
 from random import Random
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
@@ -64,7 +65,8 @@ class Device(Actor):
     @property
     def index(self) -> int:
         """Its place among the devices of one `add_many`; 0 for a device added alone."""
-        return self.__roster__.index(self._number)
+        firsts, number = self.__roster__.firsts, self._number
+        return number - firsts[bisect_right(firsts, number) - 1]
 
     @index.setter
     def index(self, value: object) -> NoReturn:

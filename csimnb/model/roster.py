@@ -66,9 +66,6 @@ class Roster:
         place, index = self.locate(number)
         return self.groups[place].member(index)
 
-    def index(self, number: int) -> int:
-        return self.locate(number)[1]
-
     def names(self) -> Iterator[str]:
         return (group.member(index) for group in self.groups for index in range(group.size))
 

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -16,6 +13,7 @@ from csimnb.kernel import (
 from csimnb.model.device import Device, declared_variables, latest
 from csimnb.model.model import Model, check_declared
 from csimnb.model.roster import Group
+from csimnb.running.collector import collector_paused
 from csimnb.running.copying import Memo, fill
 from csimnb.running.live import live_class, record_assignments
 from csimnb.source.files import is_library_module
@@ -45,7 +43,7 @@ class Blueprint:
         }
         for kind, live in classes.items():
             kernel.add_type(live, kind.__name__)
-        with _collector_paused():
+        with collector_paused():
             kernel.fill_devices(partial(self._add_groups, kernel, classes))
             for link in self.model.links:
                 kernel.add_link(link)
@@ -82,15 +80,3 @@ class Blueprint:
         start_up = getattr(kind, "start_up", None)
         if start_up is not None and group.size:
             kernel.start_devices(live, start_up, first, group.size)
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Building makes no garbage, so the collector's passes would be futile."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if collecting:
-            gc.enable()

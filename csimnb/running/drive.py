@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from contextlib import ExitStack
 from math import inf
 from time import perf_counter
 
 from csimnb.kernel import Kernel
+from csimnb.running.collector import older_objects_set_aside
 from csimnb.running.ctrl_c import StopOnCtrlC
 from csimnb.running.progress import Progress
 
 NO_LIMIT = 2**62
 SLICE = 0.05  # seconds
+LONG = 0.005  # seconds, after which setting the collector up for a run pays
 
 
 def drive(
@@ -24,7 +27,7 @@ def drive(
     bar = Progress(kernel, until, progress)
     with StopOnCtrlC(kernel) as ctrl_c:
         started = perf_counter()
-        deadline = started + seconds
+        deadline, long_from, exits = started + seconds, started + LONG, ExitStack()
         events = 100 if seconds == inf else 1
         try:
             while True:
@@ -36,8 +39,12 @@ def drive(
                 now = perf_counter()
                 if now >= deadline:
                     return "paused"
+                if now > long_from:
+                    long_from = inf
+                    exits.enter_context(older_objects_set_aside())
                 growth = min(SLICE, deadline - now) / max(now - started, 1e-9)
                 events, started = int(events * min(4.0, growth)) + 1, now
                 bar.update()
         finally:
+            exits.close()
             bar.close()

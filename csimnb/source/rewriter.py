@@ -27,7 +27,8 @@ from csimnb.source.transform import Plan, rewritten
 BLOCK = 1
 WRITE = 2
 DROP = 4  # drop a generator that has not run
-_ANYTHING = BLOCK | WRITE | DROP
+ENTER = 8  # run a function of the model's that may block
+_ANYTHING = BLOCK | WRITE | DROP | ENTER
 
 _RUNS_LATER = CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR
 _BLOCKING_NAMES = BLOCKING_METHODS | {word.__name__ for word in BLOCKING_WORDS}
@@ -38,7 +39,7 @@ class Rewriter:
 
     def __init__(self, types: Iterable[type], stackless: bool, records: bool) -> None:
         self.types = list(types)
-        self.wanted = BLOCK * stackless | WRITE * records | DROP * (stackless or records)
+        self.wanted = (BLOCK | ENTER) * stackless | WRITE * records | DROP * (stackless or records)
         self.effects: dict[FunctionType, int] = {}
 
     def __call__(self, function: FunctionType, use: int) -> tuple[CodeType, bool] | None:
@@ -48,12 +49,13 @@ class Rewriter:
             return None
         wanted = self.wanted
         if use == PLAIN or function.__code__.co_flags & _RUNS_LATER:
-            wanted &= ~BLOCK
+            wanted &= ~(BLOCK | ENTER)
         effects = {call: self._of_call(call, outline, function) & wanted for call in outline.calls}
         plan = Plan(
             blocking=frozenset(call for call, effect in effects.items() if effect & BLOCK),
+            entering=frozenset(call for call, effect in effects.items() if effect & ENTER),
             others=frozenset(call for call, effect in effects.items() if effect),
-            records=bool(wanted & WRITE) and self._writes(outline, function),
+            records=bool(wanted & WRITE and outline.writes),
             on_device=function in self._owners,
             is_thread=use == THREAD,
         )
@@ -142,5 +144,6 @@ class Rewriter:
         if type(function) is not FunctionType:
             return 0
         if function.__code__.co_flags & _RUNS_LATER:
-            return self._of_function(function) & ~BLOCK | DROP * call.is_dropped
-        return self._of_function(function)
+            return self._of_function(function) & ~(BLOCK | ENTER) | DROP * call.is_dropped
+        effects = self._of_function(function)
+        return effects | ENTER * bool(effects & BLOCK)

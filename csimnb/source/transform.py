@@ -10,9 +10,19 @@ import ast
 from copy import copy, deepcopy
 from functools import lru_cache
 from types import CodeType
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeGuard, TypeVar
 
-from csimnb.kernel import KEY, Site, Write, carry_out, result, returned
+from csimnb.kernel import (
+    BLOCKING_METHODS,
+    KEY,
+    METHOD_EFFECTS,
+    Assignment,
+    Site,
+    Write,
+    carry_out,
+    result,
+    returned,
+)
 from csimnb.source.outline import Call, Outline, own_nodes
 from csimnb.source.syntax import span_of
 
@@ -29,7 +39,8 @@ _COLLECTORS: dict[type, tuple[type, object]] = {
 
 class Plan(NamedTuple):
     blocking: frozenset[Call]  # if there are any, the function becomes a generator
-    others: frozenset[Call]  # those, and the calls that are rewritten for what they write
+    entering: frozenset[Call]  # those of them that may be of a helper
+    others: frozenset[Call]  # all of them, and the calls that are rewritten for what they write
     records: bool  # whether assignments are reported
     on_device: bool
     is_thread: bool
@@ -111,16 +122,30 @@ class _Transformer(ast.NodeTransformer):
         if call is None:
             return node
         yields = self.can_yield and call in self.plan.blocking
-        site = Site(
-            self.outline.syntax.code, call.span, owner, call.method, yields, call.is_dropped
-        )
-        is_starred = any(isinstance(argument, ast.Starred) for argument in node.args)
-        if is_starred or node.keywords or len(node.args) > 3:
-            function: object = site.begin_with if yields else site.call_with
-        else:
-            function = site.begin if yields else site.call
-        node.func, node.args = self._constant(function), [node.func, *node.args]
-        return self._awaited(node, node) if yields else node
+        enters = yields and call in self.plan.entering
+        code, is_dropped = self.outline.syntax.code, call.is_dropped
+        site = Site(code, call.span, owner, call.method, yields, enters, is_dropped)
+        if enters and not _is_plain(node, 3):
+            node.func = self._call(site.helper, node.func)
+            return self._awaited(node, node)
+        form, first = "begin" if enters else "ask" if yields else "call", node.func
+        if not _is_plain(node, 3):
+            form += "_timed" if form == "ask" and _take_timeout(node) else "_with"
+        elif _is_plain(node, 1) and self._is_builtin_method(call, form):
+            form, first = form + "_method", getattr(node.func, "value", first)
+        node.func, node.args = self._constant(getattr(site, form)), [first, *node.args]
+        if not yields:
+            return node
+        return self._awaited(node, node) if enters else self._asked(node, node, is_dropped)
+
+    def _is_builtin_method(self, call: Call, form: str) -> bool:
+        """Then it does not matter that the method is looked up after its argument is evaluated."""
+        names = BLOCKING_METHODS if form == "ask" else METHOD_EFFECTS if form == "call" else ()
+        return call.method in names and call.method not in self.outline.attributes
+
+    def _asked(self, ask: ast.expr, place: ast.AST, is_dropped: bool) -> ast.expr:
+        waited: ast.expr = ast.BoolOp(ast.And(), [ask, ast.Yield()])
+        return ast.copy_location(waited if is_dropped else self._call(result, waited), place)
 
     def _awaited(self, generator: ast.expr, place: ast.AST) -> ast.expr:
         return ast.copy_location(self._call(result, ast.YieldFrom(generator)), place)
@@ -141,9 +166,9 @@ class _Transformer(ast.NodeTransformer):
         self.generic_visit(node)
         for item, span in zip(node.items, spans, strict=True):
             if (span, True) in self.calls:
-                site = Site(self.outline.syntax.code, span, "", "", True, False)
+                site = Site(self.outline.syntax.code, span, "", "", True, False, False)
                 manager = item.context_expr
-                item.context_expr = self._awaited(self._call(site.enter, manager), manager)
+                item.context_expr = self._asked(self._call(site.enter, manager), manager, False)
         return node
 
     def visit_Return(self, node: ast.Return) -> ast.stmt:
@@ -196,8 +221,15 @@ class _Transformer(ast.NodeTransformer):
             self.plan.records
             and isinstance(target, ast.Attribute | ast.Subscript)
             and not self.outline.is_scratch(target.value)
-            and not (self.plan.on_device and self.outline.is_on_self(target))
+            and not getattr(target, "attr", "").startswith("__")  # the compiler renames those
         )
+
+    def _is_variable(self, target: ast.AST) -> TypeGuard[ast.Attribute]:
+        return self.plan.on_device and self.outline.is_on_self(target)
+
+    def _set_variable(self, target: ast.Attribute, value: ast.expr) -> ast.stmt:
+        assignment = Assignment(self.outline.syntax.code, span_of(target), target.attr)
+        return ast.Expr(self._call(assignment.assign, value, target.value))
 
     def _temporary(self) -> str:
         self.temporaries.append(f"{TEMPORARY}{len(self.temporaries)}t")
@@ -215,6 +247,10 @@ class _Transformer(ast.NodeTransformer):
     def visit_Assign(self, node: ast.Assign) -> Any:
         if not any(map(self._is_reported, node.targets)):
             return self.generic_visit(node)
+        if len(node.targets) == 1 and self._is_variable(node.targets[0]):
+            return ast.copy_location(
+                self._set_variable(node.targets[0], self.visit(node.value)), node
+            )
         value = self._temporary()
         statements: list[ast.stmt] = [ast.Assign([_store(value)], self.visit(node.value))]
         for target in node.targets:
@@ -240,6 +276,8 @@ class _Transformer(ast.NodeTransformer):
                     later += self._assignment(element, name)
                     target.elts[place] = _store(name)
             return [ast.Assign([target], _load(value)), *later]
+        if self._is_variable(target):
+            return [self._set_variable(target, _load(value))]
         report = self._noting(target, value)
         return [ast.Assign([target], _load(value)), report]
 
@@ -248,17 +286,24 @@ class _Transformer(ast.NodeTransformer):
             return self.generic_visit(node)
         read: Any = node.target
         value = self._temporary()
-        report = self._noting(read, value)
-        write = copy(read)
-        read.ctx, write.value = ast.Load(), _load(read.value.target.id)
-        if isinstance(getattr(read, "slice", None), ast.NamedExpr):
-            write.slice = _load(read.slice.target.id)
+        last = self._stores_again(read, value)
+        read.ctx = ast.Load()
         statements: list[ast.stmt] = [
             ast.Assign([_store(value)], read),
             ast.AugAssign(_store(value), node.op, self.visit(node.value)),
-            ast.Assign([write], _load(value)),
         ]
-        return self._finished([*statements, report], node)
+        return self._finished([*statements, *last], node)
+
+    def _stores_again(self, target: Any, value: str) -> list[ast.stmt]:
+        """Statements that store into a target that has been read, without evaluating it again."""
+        if self._is_variable(target):
+            return [self._set_variable(target, _load(value))]
+        report = self._noting(target, value)
+        again = copy(target)
+        again.value = _load(target.value.target.id)
+        if isinstance(getattr(target, "slice", None), ast.NamedExpr):
+            again.slice = _load(target.slice.target.id)
+        return [ast.Assign([again], _load(value)), report]
 
     def visit_Delete(self, node: ast.Delete) -> Any:
         if not any(
@@ -292,7 +337,7 @@ class _Transformer(ast.NodeTransformer):
     def _name(self, node: ast.expr, keys: list[str] | None = None) -> str:
         """What the record calls an object. With `keys`, they are kept to be shown by value."""
         if isinstance(node, ast.Attribute | ast.Subscript):
-            if self.plan.on_device and self.outline.is_on_self(node):
+            if self._is_variable(node):
                 return self._part(node, keys).removeprefix(".")
             return self._name(node.value, keys) + self._part(node, keys)
         owner = self.outline.syntax.class_name
@@ -307,6 +352,21 @@ class _Transformer(ast.NodeTransformer):
         keys.append(self._temporary())
         node.slice = ast.NamedExpr(_store(keys[-1]), node.slice)
         return f"[{KEY}]"
+
+
+def _is_plain(call: ast.Call, most: int) -> bool:
+    is_starred = any(isinstance(argument, ast.Starred) for argument in call.args)
+    return not is_starred and not call.keywords and len(call.args) <= most
+
+
+def _take_timeout(call: ast.Call) -> bool:
+    """Make the time-out the last argument, if it is the only keyword and follows at most one."""
+    keywords, call.keywords = call.keywords, []
+    if [one.arg for one in keywords] == ["timeout"] and _is_plain(call, 1):
+        call.args.append(keywords[0].value)
+        return True
+    call.keywords = keywords
+    return False
 
 
 def _has_code(statement: ast.stmt) -> bool:

@@ -73,7 +73,7 @@ def test_every_append_to_a_long_list_is_recorded_and_a_change_in_its_middle_is_f
     sim = alone(start_up, seen=[])
     sim.run()
     seen = changes(sim, "seen")
-    assert seen[1999][0] == "[0, 1, …, 1998, 1999] (2000 items)"
+    assert seen[1999][0] == "[…, 1999] (2000 items)"
     assert [row[:2] for row in writes(sim)[2000:]] == [
         ["seen[1000]", n] for n in "01" for _ in range(30)
     ]

@@ -34,6 +34,7 @@ class Place:
     def __init__(self, code: CodeType, span: tuple[int, int, int, int]) -> None:
         self.code = code
         self.span = span
+        self.is_dropped = False  # whether nothing uses the call's result
         self.note: object = None  # for the observer
 
 

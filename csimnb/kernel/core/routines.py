@@ -17,8 +17,9 @@ from csimnb.kernel.core.variants import PLAIN, THREAD, Variants
 class Census:
     """What the devices of one type have cost in threads, stacks, switches and calls."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, plain_variables: frozenset[str]) -> None:
         self.name = name
+        self.plain_variables = plain_variables  # nothing of the user's hears of their use
         self.standing = Level(0.0, 100_000)
         self.stacks = Level(0.0, 100_000)
         self.started: i64 = 0
@@ -59,7 +60,7 @@ class Routine:
         self.owner = self.function = self.body = None
 
 
-NO_ROUTINE: Final = Routine(None, None, Census(""), False)
+NO_ROUTINE: Final = Routine(None, None, Census("", frozenset()), False)
 _METHOD: Final[object] = MethodType
 _MAKES_NO_RUN: Final = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
@@ -110,7 +111,8 @@ class Routines:
         routine = Routine(function, owner, census, threaded)
         routine.takes_var = _takes_var(function, routine.name, owner is not None)
         variant = self.variants.of_callable(function, THREAD if threaded else PLAIN)
-        routine.body, routine.yields = variant.function, variant.yields
+        if variant.function is not None:
+            routine.body, routine.yields = variant.function, variant.yields
         return routine
 
     def close(self) -> None:

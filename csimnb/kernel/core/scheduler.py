@@ -18,6 +18,7 @@ from csimnb.kernel.core.backlog import Item
 from csimnb.kernel.core.clock import NEVER, Rounder
 from csimnb.kernel.core.context import CONTEXT, call_would_block
 from csimnb.kernel.core.contexts import Contexts, differ
+from csimnb.kernel.core.frames import Place
 from csimnb.kernel.core.heap import VACANT, Entry
 from csimnb.kernel.core.instruments import Guard, Observer
 from csimnb.kernel.core.routines import NO_ROUTINE, Routines, check_result
@@ -57,7 +58,7 @@ class Scheduler:
         self.task = VACANT  # the running thread or call
         self.worker = _NO_WORKER  # that it runs on
         self.fired_wait: Wait | None = None  # what started it, until it takes that or blocks
-        self.site: object = None  # while the kernel serves a call from code that can yield
+        self.site: Place | None = None  # while it serves a call from code that can yield
         self.outcome: object = NOTHING  # of that call, on its way back to that code
         self.escaping: BaseException | None = None  # a StopIteration, which no generator can raise
         self.handed: Entry | None = None  # an event on its way to an idle worker
@@ -220,8 +221,7 @@ class Scheduler:
                 self._start(task)
             elif task.worker is None:
                 self._wake(task)
-                self.outcome = BLOCKED
-                self._continue(task)
+                self._resume(task)
             else:
                 pool.idle.append(worker)
                 task.worker.switch()
@@ -249,7 +249,7 @@ class Scheduler:
             self._fail(error)
         if routine.yields and result is not None and isinstance(task, Thread):
             task.generator = result
-            self._continue(task)
+            self._continue(task, None)
         else:
             self._finish(task)
         entry.retire()
@@ -263,10 +263,27 @@ class Scheduler:
         census.standing.shift(self.now, 1.0)
         return thread
 
-    def _continue(self, thread: Thread) -> None:
+    def _resume(self, thread: Thread) -> None:
+        """Finish the call that a thread's generator waits in, and continue that."""
+        site = self.site = thread.site
+        try:
+            result = self._result_of_wait(thread)
+        except BaseException as error:
+            self.site = None
+            failure = error.with_traceback(None)
+        else:
+            self.site = None
+            if site is not None and not site.is_dropped:
+                self.outcome = result
+            result = None
+            self._continue(thread, None)
+            return
+        self._continue(thread, failure)
+
+    def _continue(self, thread: Thread, failure: BaseException | None) -> None:
         """Run a thread's generator until it blocks or ends."""
         try:
-            for _ in thread.generator:
+            for _ in thread.generator if failure is None else _throwing(thread.generator, failure):
                 self._leave(thread)
                 return
         except BaseException as error:
@@ -343,9 +360,10 @@ class Scheduler:
     def suspend(self, thread: Thread) -> object:
         """Have the running thread wait. Return BLOCKED, or else the result of its wait."""
         if self.site is not None:
+            thread.site = self.site
             return BLOCKED
         self._wait_on_stack(thread)
-        return self.result_of_wait(thread)
+        return self._result_of_wait(thread)
 
     def _wait_on_stack(self, thread: Thread) -> None:
         """Run other events, on other workers, until this thread's turn comes again."""
@@ -380,7 +398,7 @@ class Scheduler:
         thread.state = RUNNING
         self._enter(thread, thread.context)
 
-    def result_of_wait(self, thread: Thread) -> object:
+    def _result_of_wait(self, thread: Thread) -> object:
         """What the blocking call of a thread that has just woken returns, or raises."""
         queue, item, payload = thread.queue, thread.reserved, thread.payload
         if queue is not None:
@@ -412,3 +430,8 @@ class Scheduler:
         self.task.retire()
         self.task, self.worker, self.stacks = VACANT, _NO_WORKER, 0
         self.fired_wait = self.paused = self.guard = self.outcome = None
+
+
+def _throwing(generator: Any, error: BaseException) -> Any:
+    """An iterator whose first step raises the error in the generator."""
+    return map(generator.throw, [error])

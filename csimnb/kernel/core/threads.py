@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Final
 from mypy_extensions import i32, i64, mypyc_attr
 
 from csimnb.kernel.core.errors import Interrupted
+from csimnb.kernel.core.frames import Place
 from csimnb.kernel.core.heap import Entry
 from csimnb.kernel.core.routines import Routine
 
@@ -66,7 +67,7 @@ class Thread(Wait):
         self.interrupts: list[Interrupted] | None = None
         self.claims: list[Claim] | None = None
         self.context: Any = None  # its context variables, once it has set one
-        self.note: object = None  # for the observer
+        self.site: Place | None = None  # the call that it waits in
 
     def next_interrupt(self) -> Interrupted:
         assert self.interrupts is not None
@@ -77,7 +78,7 @@ class Thread(Wait):
 
     def retire(self) -> None:
         super().retire()
-        self.generator = self.worker = self.payload = self.context = self.note = None
+        self.generator = self.worker = self.payload = self.context = self.site = None
         self.interrupts = self.claims = None
 
     def __repr__(self) -> str:

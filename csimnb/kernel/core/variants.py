@@ -16,12 +16,15 @@ THREAD: Final = 2  # the kernel starts it as a thread
 
 
 class Variant:
-    """What to call. If it `yields`, that makes a generator, which yields whenever it blocks."""
+    """What to call instead, if anything. If it `yields`, it is a generator function."""
 
     def __init__(self, function: Any, yields: bool) -> None:
         self.function = function
         self.yields = yields
         self.has_defaults = False
+
+
+UNCHANGED: Final = Variant(None, False)
 
 
 class Variants:
@@ -31,6 +34,7 @@ class Variants:
         self.rewrite = rewrite
         self.by_function: list[dict[object, Variant]] = [{}, {}, {}]
         self.by_code: list[dict[int, Any]] = [{}, {}, {}]  # by id: `by_function` keeps it taken
+        self.last_unchanged: list[object] = [None, None, None]  # code
 
     def of(self, function: Any, use: i64, is_method: bool) -> Variant:
         variant = self.by_function[use].get(function)
@@ -48,28 +52,34 @@ class Variants:
             return self.of(target, use, False)
         if kind is partial:
             inner = self.of_callable(target.func, use)
+            if inner is UNCHANGED:
+                return inner
             return Variant(partial(inner.function, *target.args, **target.keywords), inner.yields)
         if kind is MethodType:
             function, owner = target.__func__, target.__self__
         else:
             function, owner = getattr_static(kind, "__call__", None), target
-        if type(function) is not FunctionType:
-            return Variant(target, False)
-        variant = self.of(function, use, True)
+        variant = self.of(function, use, True) if type(function) is FunctionType else UNCHANGED
+        if variant is UNCHANGED:
+            return variant
         return Variant(MethodType(variant.function, owner), variant.yields)
 
     def _make(self, function: Any, use: i64, is_method: bool) -> Variant:
-        key, known = id(function.__code__), self.by_code[use]
-        is_first = key not in known
+        code = function.__code__
+        if code is self.last_unchanged[use] and not is_method:
+            return UNCHANGED
+        known = self.by_code[use]
+        is_first = id(code) not in known
         if is_first:
-            known[key] = self.rewrite(function, use)
-        rewritten = known[key]
-        variant = Variant(function, False)
-        if rewritten is not None:
+            known[id(code)] = self.rewrite(function, use)
+        rewritten, variant = known[id(code)], UNCHANGED
+        if rewritten is None:
+            self.last_unchanged[use] = code
+        else:
             name, closure = function.__name__, function.__closure__
-            variant.function = FunctionType(rewritten[0], function.__globals__, name, None, closure)
+            made = FunctionType(rewritten[0], function.__globals__, name, None, closure)
+            variant = Variant(made, rewritten[1])
             variant.has_defaults = bool(function.__defaults__ or function.__kwdefaults__)
-            variant.yields = rewritten[1]
         if is_first or is_method:  # a closure that is made for each job must not be kept
             self.by_function[use][function] = variant
         return variant

@@ -35,8 +35,8 @@ class Kernel(Scheduler):
 
     # Building
 
-    def add_type(self, live: object, name: str) -> None:
-        self.routines.censuses[live] = Census(name)
+    def add_type(self, live: Any, name: str) -> None:
+        self.routines.censuses[live] = Census(name, live.__direct__)
 
     def add_device(self, live: Any) -> Any:
         """A new device of that class, with no variables yet."""

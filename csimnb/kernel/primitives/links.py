@@ -231,6 +231,7 @@ class Ports(WaitQueue):
         self.first_inbox: Inbox | None = None
         self.first_channel: Channel | None = None
         self.more_inboxes = _NO_INBOXES
+        self.all_inboxes: list[Inbox] | None = None  # made when first asked for
         self.more_channels = _NO_CHANNELS
         # Every waiting message by arrival, so that a hub need not scan its ports. Made on demand.
         self.arrivals: OrderedDict[Item, None] | None = None
@@ -253,7 +254,10 @@ class Ports(WaitQueue):
 
     def inboxes(self) -> list[Inbox]:
         """In the order they were linked, as are `channels`."""
-        return [] if self.first_inbox is None else [self.first_inbox, *self.more_inboxes.values()]
+        if self.all_inboxes is None:
+            first = self.first_inbox
+            self.all_inboxes = [] if first is None else [first, *self.more_inboxes.values()]
+        return self.all_inboxes
 
     def channels(self) -> list[Channel]:
         first = self.first_channel

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections import OrderedDict, deque
 from enum import Enum
-from itertools import islice
-from numbers import Rational
+from numbers import Integral, Rational
 from sys import getsizeof
 from types import (
     BuiltinFunctionType,
@@ -21,13 +20,14 @@ from mypy_extensions import i64, mypyc_attr
 
 from csimnb.kernel.core.actors import Actor
 from csimnb.kernel.core.heap import Entry
+from csimnb.kernel.core.times import Time
 from csimnb.kernel.primitives.messages import Message
 
 WIDTH: Final = 200  # characters of a text
 SHOWN: Final = 8  # items of a collection, or fields of an object
 _DEPTH: Final = 3
-_INNER: Final = 4  # collections and objects that are looked into, in one recorded value
-_LARGEST: Final = 1 << 600
+_INNER: Final = 3  # collections and objects that are looked into, in one recorded value
+_TIME: Final[object] = Time
 COLLECTIONS: Final[Any] = (list, tuple, OrderedDict, dict, deque, set, frozenset, bytearray)
 _NAMED: Final[Any] = (type, FunctionType, BuiltinFunctionType, MethodType, ModuleType)
 _LIST: Final[object] = list
@@ -37,8 +37,8 @@ _DICT: Final[object] = dict
 # The forms of a Snapshot.
 LABEL: Final = 0  # `parts` is its text
 DEVICE: Final = 1  # `parts` is the roster, and `size` its number
-COLLECTION: Final = 2  # `parts` is a tuple or dict of all its items, or of the two at each end
-OBJECT: Final = 3  # `parts` is a dict of its first fields
+COLLECTION: Final = 2  # `parts` has all its items, or its last; for a dict, keys and values in turn
+OBJECT: Final = 3  # `parts` has the names and values of its first fields, in turn
 # Other ways to keep a type.
 _AS_IT_IS: Final = 4
 _ARRAY: Final = 5
@@ -63,6 +63,8 @@ class Shape:
         self.kind = kind
         self.is_tracked = bool(getattr(kind, "__tracked__", True))
         self.base: Any = next((one for one in COLLECTIONS if issubclass(kind, one)), None)
+        self.is_mapping = issubclass(kind, dict)
+        self.size: i64 = 64 if issubclass(kind, (Enum, Integral)) else 0  # if all are alike
         self.has_dict = bool(kind.__dictoffset__)
         self.slots: list[Any] = [
             member
@@ -72,6 +74,7 @@ class Shape:
             if type(member) is MemberDescriptorType
         ]
         self.form = self._form(is_library)
+        self.unseen = Snapshot(OBJECT, kind, 1, None)
 
     def _form(self, is_library: bool) -> i64:
         kind = self.kind
@@ -91,9 +94,9 @@ class Shape:
 
 
 class Keeper:
-    """`bytes` is about how much memory the last value that it kept takes.
+    """`bytes` adds up about how much memory the values that it keeps take.
 
-    With no `is_library`, what it keeps is for reading at once, so objects are kept as they are.
+    With no `is_library`, what it keeps is for reading at once, so it keeps more.
     """
 
     def __init__(self, is_library: Any) -> None:
@@ -104,9 +107,13 @@ class Keeper:
         self.inner: i64 = 0
 
     def keep(self, value: object) -> object:
-        self.bytes = 0
         self.inner = 1000 if self.is_library is None else _INNER
         return self._keep(value, _DEPTH)
+
+    def keep_changed(self, collection: object) -> object:
+        """Of the objects in a collection that has changed, only the last is looked into."""
+        self.inner = 2
+        return self._keep(collection, _DEPTH)
 
     def shape_of(self, kind: Any) -> Shape:
         if kind is not self.last.kind:
@@ -118,31 +125,34 @@ class Keeper:
         return self.last
 
     def _is_small(self, value: object) -> bool:
-        """Whether it is a number or a short text, which is kept as it is."""
+        """Whether it is a number or a short text, which can be kept as it is."""
         if isinstance(value, float) or value is None:
-            self.bytes += 32
-        elif isinstance(value, str):
-            self.bytes += 32 + len(value)
-            return len(value) <= WIDTH
-        elif isinstance(value, int):
-            self.bytes += 32
-            return -_LARGEST < value < _LARGEST
-        else:
-            return False
-        return True
+            self.bytes += 24
+            return True
+        if isinstance(value, int):
+            self.bytes += 24
+            return -(1 << 60) < value < 1 << 60 or value.bit_length() < 3 * WIDTH
+        if isinstance(value, str) and len(value) <= WIDTH:
+            self.bytes += 24 + len(value)
+            return True
+        return False
 
     def _keep(self, value: Any, depth: i64) -> object:
-        before = self.bytes
-        if self._is_small(value) or isinstance(value, Snapshot):
-            return value
-        self.bytes = before + 64
         kind: object = type(value)
+        if self._is_small(value):
+            return float(value) if kind is _TIME else value  # the collector tracks a Time
+        self.bytes += 64
         if kind is _TUPLE and self._is_flat(value):
             return value
         if kind is _LIST or kind is _TUPLE:
-            return self._sequence(kind, value, len(value), depth)
-        if kind is _DICT:
-            return self._mapping(kind, value, dict, depth)
+            return self._sequence(kind, value, depth)
+        if kind is _DICT and len(value) <= SHOWN:
+            return Snapshot(COLLECTION, kind, len(value), self._pairs(value, depth))
+        if isinstance(value, Snapshot):
+            self.bytes += 16 * SHOWN
+            return value
+        if kind is self.last.kind:
+            return self._by_shape(self.last, value, depth)
         if isinstance(value, (str, bytes)):
             self.bytes += min(len(value), WIDTH)
             return value[: WIDTH + 1]
@@ -152,37 +162,46 @@ class Keeper:
             device: Any = value
             return Snapshot(DEVICE, None, i64(value._number), device.__roster__)
         if isinstance(value, Message):
-            return Snapshot(OBJECT, Message, 1, {"data": self._keep(value.data, depth - 1)})
+            return Snapshot(OBJECT, Message, 1, ("data", self._keep(value.data, depth - 1)))
         if isinstance(value, Entry):
             return _label(repr(value))
         return self._by_shape(self.shape_of(kind), value, depth)
 
     def _by_shape(self, shape: Shape, value: Any, depth: i64) -> object:
-        kind, form, base = shape.kind, shape.form, shape.base
+        form = shape.form
         if form == COLLECTION:
-            if issubclass(base, dict):
-                return self._mapping(kind, value, base, depth)
-            size: i64 = base.__len__(value)
-            if size <= SHOWN:
-                return self._sequence(kind, list(base.__iter__(value)), size, depth)
-            if issubclass(base, (set, frozenset)):
-                return Snapshot(COLLECTION, kind, size, ())
-            item = base.__getitem__
-            ends = [item(value, 0), item(value, 1), item(value, -2), item(value, -1)]
-            return self._sequence(kind, ends, size, depth)
+            return self._collection(shape, value, depth)
         if form == _BY_NAME:
             return _label(str(value.__name__))
         if form == _AS_IT_IS:
-            self.bytes += _size_of(value)
+            self.bytes += shape.size or _size_of(value)
             return value
-        if self.is_library is None and has_own_text(kind):
+        if self.is_library is None and has_own_text(shape.kind):
             return value
-        if form == OBJECT:
-            return self._object(shape, value, depth)
+        if form == OBJECT and depth > 0 and self.inner > 0:
+            fields: dict[object, object] = value.__dict__ if shape.has_dict else {}
+            if shape.slots:
+                fields = {**_slot_values(shape.slots, value), **fields}
+            return Snapshot(OBJECT, shape.kind, len(fields), self._pairs(fields, depth))
         if form == _ARRAY and value.size <= SHOWN and not value.dtype.hasobject:
             self.bytes += 128 + value.nbytes
             return value.copy()
-        return Snapshot(OBJECT, kind, 1, None)
+        return shape.unseen
+
+    def _collection(self, shape: Shape, value: Any, depth: i64) -> Snapshot:
+        """It is read through its builtin base, as a subclass's methods could do anything."""
+        base = shape.base
+        size: i64 = base.__len__(value)
+        items: Any = ()
+        if size <= SHOWN:
+            items = base.items(value) if shape.is_mapping else base.__iter__(value)
+        elif shape.is_mapping and self.is_library is None:
+            items = [next(reversed(base.items(value)))]
+        elif not shape.is_mapping and hasattr(base, "__getitem__"):
+            items = [base.__getitem__(value, -1)]
+        if shape.is_mapping:
+            items = [part for pair in items for part in pair]
+        return Snapshot(COLLECTION, shape.kind, size, self._items(list(items), depth))
 
     def _is_flat(self, items: tuple[object, ...]) -> bool:
         if len(items) > SHOWN:
@@ -192,55 +211,36 @@ class Keeper:
                 return False
         return True
 
-    def _may_enter(self, depth: i64) -> bool:
+    def _sequence(self, kind: object, items: Any, depth: i64) -> Snapshot:
+        size: i64 = len(items)
+        kept = list(items) if size <= SHOWN else [items[-1]]
+        return Snapshot(COLLECTION, kind, size, self._items(kept, depth))
+
+    def _items(self, items: list[object], depth: i64) -> object:
+        if not items:
+            return ()
+        if depth <= 0 or self.inner <= 0:
+            return None
         self.inner -= 1
-        self.bytes += 64
-        return depth > 0 and self.inner >= 0
+        place: i64 = len(items)
+        while place > 0:  # from the end, as the newest are the most telling
+            place -= 1
+            items[place] = self._keep(items[place], depth - 1)
+        return tuple(items)
 
-    def _sequence(self, kind: object, items: Any, size: i64, depth: i64) -> Snapshot:
-        if size and not self._may_enter(depth):
-            return Snapshot(COLLECTION, kind, size, None)
-        kept: list[object] = list(items) if size <= SHOWN else [*items[:2], *items[-2:]]
-        for place in range(len(kept) - 1, -1, -1):  # the newest are the most telling
-            kept[place] = self._keep(kept[place], depth - 1)
-        return Snapshot(COLLECTION, kind, size, tuple(kept))
-
-    def _mapping(self, kind: object, value: Any, base: Any, depth: i64) -> Snapshot:
-        size: i64 = len(value) if kind is _DICT else dict.__len__(value)
-        if size and not self._may_enter(depth):
-            return Snapshot(COLLECTION, kind, size, None)
-        if kind is not _DICT or size > SHOWN:
-            pairs = base.items(value)
-            if size > SHOWN:
-                pairs = [*islice(pairs, 2), *list(islice(reversed(pairs), 2))[::-1]]
-            return Snapshot(COLLECTION, kind, size, self._pairs(pairs, depth))
-        return Snapshot(COLLECTION, kind, size, self._small_dict(value, depth))
-
-    def _small_dict(self, value: dict[object, object], depth: i64) -> object:
-        self.bytes += 160
-        for key, item in value.items():
-            if not (self._is_small(key) and self._is_small(item)):
-                return self._pairs(value.items(), depth)
-        return value.copy()
-
-    def _pairs(self, pairs: Any, depth: i64) -> dict[object, object]:
-        self.bytes += 160
-        kept: dict[object, object] = {}
-        for key, item in pairs:
-            name = key if self._is_small(key) else _hashable(self._keep(key, depth - 1))
-            kept[name] = self._keep(item, depth - 1)
-        return kept
-
-    def _object(self, shape: Shape, value: Any, depth: i64) -> Snapshot:
-        if not self._may_enter(depth):
-            return Snapshot(OBJECT, shape.kind, 1, None)
-        fields: dict[object, object] = value.__dict__ if shape.has_dict else {}
-        if shape.slots:
-            fields = {**_slot_values(shape.slots, value), **fields}
-        size: i64 = len(fields)
-        if size <= SHOWN:
-            return Snapshot(OBJECT, shape.kind, size, self._small_dict(fields, depth))
-        return Snapshot(OBJECT, shape.kind, size, self._pairs(islice(fields.items(), SHOWN), depth))
+    def _pairs(self, fields: dict[object, object], depth: i64) -> object:
+        if fields and (depth <= 0 or self.inner <= 0):
+            return None
+        self.inner -= 1
+        kept: list[object] = [None] * (2 * min(len(fields), SHOWN))
+        place: i64 = 0
+        for key, item in fields.items():
+            if place == 2 * SHOWN:
+                break
+            kept[place] = self._keep(key, depth - 1)
+            kept[place + 1] = self._keep(item, depth - 1)
+            place += 2
+        return tuple(kept)
 
 
 def has_own_text(kind: Any) -> bool:
@@ -251,14 +251,10 @@ def _label(text: str) -> Snapshot:
     return Snapshot(LABEL, None, 0, text)
 
 
-def _hashable(kept: Any) -> object:
-    return kept if type(kept).__hash__ is not None else _label(f"<{type(kept).__name__}>")
-
-
 def _size_of(value: Any) -> i64:
     if isinstance(value, Rational):
         return getsizeof(value.numerator) + getsizeof(value.denominator)
-    return 0 if isinstance(value, Enum) else getsizeof(value)
+    return getsizeof(value)
 
 
 def _slot_values(slots: list[Any], value: object) -> dict[object, object]:

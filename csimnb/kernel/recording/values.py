@@ -50,8 +50,6 @@ def _is_equal(one: Any, other: Any) -> bool:
         if not isinstance(other, Snapshot) or one.kind is not other.kind or one.size != other.size:
             return False
         return one.form == DEVICE or _is_equal(one.parts, other.parts)
-    if isinstance(one, dict) and isinstance(other, dict):
-        return _is_equal((*one, *one.values()), (*other, *other.values()))
     if isinstance(one, tuple) and isinstance(other, tuple):
         return len(one) == len(other) and all(map(_is_equal, one, other))
     return is_atom(one) and bool(one == other)
@@ -79,7 +77,7 @@ def _show(kept: Any) -> str:
         return _show_object(kept)
     names = getattr(kept.kind, "_fields", ())
     if kept.parts and len(names) == len(kept.parts):
-        return _show_fields(kept.kind, dict(zip(names, kept.parts, strict=True)), kept.size)
+        return _show_fields(kept.kind, list(zip(names, kept.parts, strict=True)), kept.size)
     return _show_collection(kept.kind, kept.size, kept.parts)
 
 
@@ -97,12 +95,12 @@ def _show_collection(kind: Any, size: int, parts: Any) -> str:
     ends = "{}" if unordered or issubclass(kind, dict) else "()" if kind is tuple else "[]"
     if parts is None:
         return f"{ends[0]}…{ends[1]}"
-    if isinstance(parts, dict):
-        items = [f"{_show(key)}: {_show(item)}" for key, item in parts.items()]
+    if issubclass(kind, dict):
+        items = [f"{_show(key)}: {_show(item)}" for key, item in _in_pairs(parts)]
     else:
         items = [_show(item) for item in parts]
     if len(items) < size:
-        return f"{ends[0]}{', '.join([*items[:2], '…', *items[2:]])}{ends[1]} ({size} items)"
+        return f"{ends[0]}{', '.join(['…', *items])}{ends[1]} ({size} items)"
     comma = "," if size == 1 and ends == "()" else ""
     return ends[0] + ", ".join(sorted(items) if unordered else items) + comma + ends[1]
 
@@ -111,17 +109,17 @@ def _show_object(kept: Snapshot) -> str:
     if kept.parts is None:
         return f"{kept.kind.__name__}(…)"
     if kept.kind is Message:
-        return f"Message({_show(kept.parts['data'])})"
+        return f"Message({_show(kept.parts[1])})"
     if has_own_text(kept.kind):
         try:
             return _own_text(_rebuilt(kept))
         except (LookupError, TypeError, AttributeError):
             pass  # too little of it was kept, so its fields are shown
-    return _show_fields(kept.kind, kept.parts, kept.size)
+    return _show_fields(kept.kind, _in_pairs(kept.parts), kept.size)
 
 
-def _show_fields(kind: Any, fields: dict[str, object], size: int) -> str:
-    parts = [f"{name}={_show(value)}" for name, value in fields.items()]
+def _show_fields(kind: Any, fields: list[Any], size: int) -> str:
+    parts = [f"{name}={_show(value)}" for name, value in fields]
     return f"{kind.__name__}({', '.join(parts)}{', …' if size > len(parts) else ''})"
 
 
@@ -129,19 +127,22 @@ def _rebuilt(kept: Any) -> Any:
     """A stand-in for the value, for its own `__repr__` to describe."""
     if not isinstance(kept, Snapshot):
         return kept
-    kind, parts = kept.kind, kept.parts
-    if kind is None or parts is None or len(parts) < kept.size or hasattr(kind, "__del__"):
+    kind = kept.kind
+    if kind is None or kept.parts is None or hasattr(kind, "__del__"):
         raise LookupError
-    if isinstance(parts, dict):
-        parts = {_rebuilt(key): _rebuilt(item) for key, item in parts.items()}
-    else:
-        parts = [_rebuilt(item) for item in parts]
+    parts = [_rebuilt(item) for item in kept.parts]
+    if kept.form == OBJECT or issubclass(kind, dict):
+        parts = _in_pairs(parts)
+    if len(parts) < kept.size or (kept.form == COLLECTION and kind not in COLLECTIONS):
+        raise LookupError
     if kept.form == COLLECTION:
-        if kind not in COLLECTIONS:
-            raise LookupError
         return kind(parts)
     plain: Any = kind if kind.__module__ == "types" else object
     value = plain.__new__(kind)
-    for name, part in parts.items():
+    for name, part in parts:
         plain.__setattr__(value, name, part)
     return value
+
+
+def _in_pairs(parts: Any) -> list[Any]:
+    return list(zip(parts[::2], parts[1::2], strict=True))

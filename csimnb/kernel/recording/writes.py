@@ -13,7 +13,7 @@ from mypy_extensions import i64
 from csimnb.kernel.core.actors import Actor
 from csimnb.kernel.core.context import CONTEXT
 from csimnb.kernel.core.frames import Place
-from csimnb.kernel.recording.recorder import Record, Recorder
+from csimnb.kernel.recording.recorder import Record, Recorder, replace_directly
 
 KEY: Final = "\0"  # stands in a write's name for a key, whose value is in the record
 
@@ -36,6 +36,8 @@ LIST_FUNCTIONS: Final[Any] = frozenset(
         *(bisect.insort_left, bisect.insort_right),
     ]
 )
+_LIST: Final[object] = list
+_DICT: Final[object] = dict
 _MUTABLE: Final[Any] = (list, dict, deque, set, bytearray)
 
 
@@ -61,21 +63,18 @@ class Write(Place):
             return
         recorder = _recorder_for(target)
         if recorder is not None:
-            record = self._add(recorder, target)
-            record.value = recorder.keep(record, value)
+            record = self._add(recorder, target, recorder.keeper.keep(value))
             if keys is not None:
-                record.detail = recorder.keep(record, keys)
+                record.detail = recorder.keeper.keep(keys)
 
     def changed(self, target: object) -> None:
         """Called after some other change to `target`, which is recorded as it now is."""
         recorder = _recorder_for(target)
         if recorder is not None:
-            record = self._add(recorder, target)
-            record.value = recorder.keep(record, target)
+            self._add(recorder, target, recorder.keeper.keep_changed(target))
 
-    def _add(self, recorder: Recorder, target: object) -> Record:
-        record = recorder.add("variable", self.name, None)
-        record.code = self
+    def _add(self, recorder: Recorder, target: object, value: object) -> Record:
+        record = recorder.add("variable", self.name, value, self)
         record.target = id(target)
         holder = recorder.holders.get(id(target))
         if holder is not None:
@@ -86,12 +85,34 @@ class Write(Place):
         return record
 
 
+class Assignment(Place):
+    """`self.name = …` in a device's method. It does what the device would, without its lookups."""
+
+    def __init__(self, code: CodeType, span: tuple[int, int, int, int], name: str) -> None:
+        super().__init__(code, span)
+        self.name = name
+
+    def assign(self, value: object, device: object) -> None:
+        kernel = CONTEXT.running
+        if kernel is not None and isinstance(recorder := kernel.observer, Recorder):
+            number, census = kernel.task.device, kernel.task.routine.census
+            if self.note is not census and self.name in census.plain_variables:
+                self.note = census
+            if self.note is census and device is kernel.devices[i64(number)]:
+                old = replace_directly(device, self.name, value)
+                if recorder.is_change(number, self.name, old, value):
+                    recorder.add("variable", self.name, recorder.keeper.keep(value), self)
+                return
+        setattr(device, self.name, value)
+
+
 def _recorder_for(target: object) -> Recorder | None:
     kernel = CONTEXT.running
     recorder = None if kernel is None else kernel.observer
-    if isinstance(recorder, Recorder) and recorder.keeper.shape_of(type(target)).is_tracked:
-        return recorder
-    return None
+    if not isinstance(recorder, Recorder):
+        return None
+    is_plain = type(target) is _LIST or type(target) is _DICT
+    return recorder if is_plain or recorder.keeper.shape_of(type(target)).is_tracked else None
 
 
 def is_mutable_collection(value: object) -> bool:
@@ -99,5 +120,7 @@ def is_mutable_collection(value: object) -> bool:
 
 
 def length_of(recorder: Recorder, collection: Any) -> i64:
+    if type(collection) is _LIST or type(collection) is _DICT:
+        return len(collection)
     size: i64 = recorder.keeper.shape_of(type(collection)).base.__len__(collection)
     return size

@@ -1,0 +1,34 @@
+"""Sparing Python's cycle collector work that cannot find garbage."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For building, which makes many objects and no garbage."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+
+
+@contextmanager
+def older_objects_set_aside() -> Iterator[None]:
+    """For a long run. Its own garbage is still collected, without a look at every library."""
+    if gc.get_freeze_count():  # an outer run, or the user, has done so
+        yield
+        return
+    if gc.isenabled():
+        gc.collect(1)  # or this young garbage would grow old without being counted
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()

@@ -86,7 +86,7 @@ class Entry(widgets.HBox):  # type: ignore[misc]
     def __init__(
         self, hint: str, button: widgets.Button, submitted: Callable[[str], object]
     ) -> None:
-        self.text = widgets.Text(placeholder=hint, continuous_update=False)
+        self.text = widgets.Text(placeholder=hint)
         self.button = button
         button.on_click(lambda _button: submitted(self.text.value))
         super().__init__([self.text, button, page_code(script=_SUBMIT, heard=submitted)])

@@ -40,10 +40,9 @@ _STILL_STYLE = f"""<style>
 def _live_style(still: str) -> str:
     """This is on the page only while the widget is. One in a layout of the user's has no still."""
     row = f"{_OUTPUT}:has({_holding(still)})"
-    after_dead = f"{_OUTPUT}:has({_holding(_DEAD)}) + {row}"
+    after_dead = f"{_OUTPUT}:has({_holding(_DEAD)}) + {_OUTPUT}"
     return f"""
-{still}, {row} {{ display: none }}
-{after_dead}, {after_dead} {still} {{ display: revert }}
+{row}:not({after_dead}), {still}:not({after_dead} {still}) {{ display: none }}
 .csimnb-live{_DEAD} > .jupyter-widgets {{ display: none }}
 .csimnb-live{_DEAD}::before {{ all: unset; content: "{_REVIVE}" }}
 """

@@ -33,9 +33,10 @@ PATIENCE = 5.0  # seconds for one run, since a slider has no stop button
 _RECORDS = 200_000
 _ROWS = 10
 _STYLE = """<style>
-.csimnb-threads .widget-html-content { min-width: 0; overflow-x: auto }
+.csimnb-threads .widget-html-content { min-width: 0; font-size: 12px }
+.csimnb-threads table { display: block; overflow-x: auto }
 .csimnb-threads table { border-collapse: collapse; line-height: 1.4; margin-bottom: 0.6em }
-.csimnb-threads th, .csimnb-threads td { padding: 2px 8px; text-align: left; vertical-align: top }
+.csimnb-threads th, .csimnb-threads td { padding: 2px 4px; text-align: left; vertical-align: top }
 .csimnb-threads th { border-bottom: 1px solid var(--jp-border-color1, #bbb) }
 .csimnb-threads p { line-height: 1.4; margin: 0.4em 0 }
 </style>"""

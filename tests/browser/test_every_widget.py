@@ -44,7 +44,7 @@ CUT_OFF = """root => [root, ...root.querySelectorAll("*")].filter(part => {
     if (!box.width || part.closest("svg, .noUi-target")) return false
     for (let parent = part; parent != root.parentElement.parentElement; ) {
         parent = parent.parentElement
-        if (parent.matches(".scroll, .csimnb-threads > *, .status p")) return false
+        if (parent.matches(".scroll, .csimnb-threads table")) return false
         if (box.right > parent.getBoundingClientRect().right + 1) return true
     }
 }).map(part => part.className)"""

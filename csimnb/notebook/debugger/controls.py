@@ -99,8 +99,7 @@ class Controls:
         kind, words = sentence(self._player)
         ahead = "" if kind or playing else coming(sim)
         self.status.value = (
-            f'<p class="{kind}" title="{escaped(f"{words} {ahead}")}">{escaped(words)} '
-            f'<span class="dim">{escaped(ahead)}</span></p>'
+            f'<p class="{kind}">{escaped(words)} <span class="dim">{escaped(ahead)}</span></p>'
         ) + "".join(f'<p class="warning">{escaped(one)}</p>' for one in self._warnings.sentences())
 
     def show_progress(self, replaying: bool, reached: int, total: int) -> None:

@@ -20,7 +20,7 @@ STYLE = """
 .csimnb input[type=text], .csimnb select
   { border-radius: 3px; border-color: var(--rule) !important; padding-block: 0 !important; }
 .csimnb .bar { flex: none; gap: 3px; align-items: center; }
-.csimnb .buttons { flex-wrap: wrap; gap: 4px 12px; }
+.csimnb .buttons { flex-wrap: wrap; gap: 4px 9px; }
 .csimnb .bar > .widget-text { flex: 1 1 72px; width: 72px; }
 .csimnb .until { flex-direction: row-reverse; }
 .csimnb .grow { flex: 1 1 0; min-width: 0; width: auto; }
@@ -30,10 +30,9 @@ STYLE = """
 .csimnb .clock { font-variant-numeric: tabular-nums; white-space: nowrap; min-width: 150px; }
 .csimnb .clock b { font-size: 15px; }
 .csimnb .history .widget-readout { min-width: 64px; max-width: none; text-align: right; }
-.csimnb .status p { margin: 0; padding: 2px 8px; background: var(--shade); border-radius: 3px; }
-.csimnb .status p:not(.alarm, .warning)
-  { white-space: nowrap; overflow: hidden; text-overflow: ellipsis; }
-.csimnb .status .alarm { background: var(--red); max-height: 54px; overflow: auto; }
+.csimnb .status p { margin: 0; padding: 2px 8px; background: var(--shade); border-radius: 3px;
+  max-height: 72px; overflow: auto; overflow-wrap: anywhere; }
+.csimnb .status .alarm { background: var(--red); }
 .csimnb .status .warning { background: var(--lit); }
 .csimnb .status progress { vertical-align: middle; }
 
@@ -43,6 +42,7 @@ STYLE = """
 }
 .csimnb .panes:not(.printing) > .inspector:not(.enlarged) { grid-row-end: -1; }
 @container (width < 720px) {
+  .csimnb .status p:first-child { min-height: 36px; }
   .csimnb .panes.panes { grid-template: "diagram diagram" 4.5fr "source source" 4.5fr
     "map inspector" 3.6fr "map output" 1.3fr / 2fr 3fr; }
   .csimnb .panes.panes:not(.single) { height: 760px; }
@@ -75,7 +75,7 @@ STYLE = """
 .csimnb .printed .widget-html-content
   { overflow: auto; display: flex; flex-direction: column-reverse; }
 .csimnb .pane pre
-  { flex: none; margin: 0; padding: 2px 6px; color: inherit; overflow-wrap: anywhere;
+  { flex: none; margin: 0 0 auto; padding: 2px 6px; color: inherit; overflow-wrap: anywhere;
     font: var(--text)/1.25 var(--mono); white-space: pre-wrap; }
 
 .csimnb .listing { display: block; position: relative; }

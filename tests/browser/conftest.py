@@ -99,6 +99,7 @@ def page(browser_path):
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         # That channel drives an ordinary Firefox, in place of Playwright's own build.
+        # Playwright 1.60 does so with Firefox 153 ESR; 1.66 sends it a command that it lacks.
         channel = "moz-firefox" if BROWSER == "firefox" else None
         browser = playwright[BROWSER].launch(executable_path=browser_path, channel=channel)
         page = browser.new_page(viewport={"width": 1400, "height": 1300})

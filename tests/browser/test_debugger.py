@@ -359,6 +359,13 @@ def _bottom(box):
     return box["y"] + box["height"]
 
 
+SLOW_BACK = """import time
+sim.reset()
+sim.step(30)
+moves, back = [], sim.back
+sim.back = lambda n: (moves.append(n), time.sleep(1.5), back(n))"""
+
+
 def test_clicks_and_keys_that_come_faster_than_the_kernel(open_notebook, run_cell):
     page = open_notebook(*CROWD)
     panel = Panel(page)
@@ -378,14 +385,15 @@ def test_clicks_and_keys_that_come_faster_than_the_kernel(open_notebook, run_cel
     expect(panel.root.get_by_role("button", name="Play")).to_be_visible()
     page.mouse.move(slider["x"] + slider["width"] / 4, slider["y"] + 2, steps=5)
     page.mouse.up()
-    expect(panel.events).to_have_text(re.compile(r"\d+"))
-    share = "print(0.2 < sim.event_count / sim.furthest < 0.3)"
-    expect(run_cell(4, share)).to_have_text("True")
-
-    slow = (
-        "import time\nsim.reset()\nsim.step(30)\nsleep = time.sleep\nmoves = []\nback = sim.back\n"
+    page.wait_for_function(
+        r"""() => {
+            const number = pattern => +document.querySelector(".csimnb").innerText
+                .match(pattern)?.[1].replace(",", "")
+            return Math.abs(number(/after (\S+) events/) / number(/of (\S+) events/) - 0.25) < 0.05
+        }"""
     )
-    run_cell(4, slow + "sim.back = lambda n: (moves.append(n), sleep(1.5), back(n))")
+
+    run_cell(4, SLOW_BACK)
     panel.press("Back", "Replaying the run")
     expect(panel.status.locator("progress")).to_be_visible()
     panel.root.get_by_title("Undo one event").click(click_count=4)

@@ -65,7 +65,7 @@ class Controls:
         self.history = widgets.IntSlider(max=0, continuous_update=False, tooltip="Go to an event")
         self.history.observe(self._go, "value")
         self.status = styled(widgets.HTML(), "status")
-        self._total = styled(widgets.HTML(), "dim")
+        self._total = styled(widgets.HTML(), "dim total")
         groups = [
             bar(self.reset, self.run_back, self.back),
             bar(self.play, self.speed),

@@ -28,6 +28,7 @@ STYLE = """
 .csimnb .dim { color: var(--dim); }
 .csimnb .bad { color: var(--bad); }
 .csimnb .clock { font-variant-numeric: tabular-nums; white-space: nowrap; min-width: 150px; }
+.csimnb .total { min-width: 128px !important; white-space: nowrap; }
 .csimnb .clock b { font-size: 15px; }
 .csimnb .history .widget-readout { min-width: 64px; max-width: none; text-align: right; }
 .csimnb .status p { margin: 0; padding: 2px 8px; background: var(--shade); border-radius: 3px;

@@ -401,8 +401,12 @@ def test_clicks_and_keys_that_come_faster_than_the_kernel(open_notebook, run_cel
     expect(run_cell(4, "print(moves)")).to_have_text("[1, 4]")
 
 
-def test_a_condition_at_a_line(open_notebook):
-    panel = Panel(open_notebook(*CROWD))
+def test_a_condition_at_a_line_after_a_reload(open_notebook, saved_notebook):
+    page = open_notebook(*CROWD)
+    saved_notebook()
+    page.reload()
+    panel = Panel(page)
+    panel.in_sight("DELAY")
     panel.click_line("self.balance += turn")
     panel.press("Breakpoints")
     panel.sheet.get_by_placeholder("only when").press_sequentially(

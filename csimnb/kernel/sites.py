@@ -17,7 +17,7 @@ from typing import Any, Final
 
 from mypy_extensions import i64
 
-from csimnb.kernel.core.context import CONTEXT
+from csimnb.kernel.core.context import CONTEXT, duration
 from csimnb.kernel.core.routines import check_result
 from csimnb.kernel.core.scheduler import BLOCKED, NOTHING, Scheduler
 from csimnb.kernel.core.variants import HELPER, PLAIN, Variant
@@ -118,10 +118,10 @@ class Site(Write):
             if not _is_word(f):
                 return self._answer(kernel, self._dispatch(kernel, f, a, b, c))
             self.word = f
-        if f is _DELAY and isinstance(a, float) and b is _ABSENT and a >= 0.0:
+        if f is _DELAY and b is _ABSENT and a is not _ABSENT:
             kernel.site = self
             try:
-                kernel.delay(float(a))
+                kernel.delay(duration(a, kernel.now, "the delay"))
             finally:
                 kernel.site = None
             return True
@@ -134,22 +134,28 @@ class Site(Write):
         return self.ask(f, arguments, keywords, _PACKED)
 
     def ask_method(self, owner: Any, a: object = _ABSENT) -> bool:
-        """The commonest calls on a facility, without the cost of a bound method."""
-        kernel, method = CONTEXT.running, self.method
+        kernel = CONTEXT.running
         if kernel is None or not isinstance(owner, Facility):
-            return self.ask(getattr(owner, method), a)
-        facility: Any = owner
+            return self.ask(getattr(owner, self.method), a)
+        return self._answer(kernel, self._call_facility(kernel, owner, a))
+
+    def begin_method(self, owner: Any, a: object = _ABSENT) -> object:
+        kernel = CONTEXT.running
+        if kernel is None or not isinstance(owner, Facility):
+            return self.begin(getattr(owner, self.method), a)
+        return self._over(kernel, self._call_facility(kernel, owner, a))
+
+    def _call_facility(self, kernel: Scheduler, facility: Any, a: object) -> object:
+        """The commonest calls are spelt out, which spares them a bound method."""
         kernel.site = self
         try:
-            if method == "get":
-                value = facility.get() if a is _ABSENT else facility.get(a)
-            elif method == "put":
-                value = facility.put() if a is _ABSENT else facility.put(a)
-            else:
-                value = _apply(getattr(facility, method), a, _ABSENT, _ABSENT)
+            if self.method == "get" and a is _ABSENT:
+                return facility.get()
+            if self.method == "put" and a is not _ABSENT:
+                return facility.put(a)
+            return _apply(getattr(facility, self.method), a, _ABSENT, _ABSENT)
         finally:
             kernel.site = None
-        return self._answer(kernel, value)
 
     def enter(self, manager: object) -> bool:
         """Begin a `with`. If it is on a resource, wait for the unit here, where that can yield."""
@@ -251,7 +257,7 @@ class Site(Write):
         before: i64 = -1 if effect == CHANGES else length_of(recorder, target)
         result = _apply(f, a, b, c)
         if before < 0 or before != length_of(recorder, target):
-            self.changed(target)
+            self.changed(target, effect == CHANGES)
         return result
 
 

@@ -27,8 +27,12 @@ def older_objects_set_aside() -> Iterator[None]:
         return
     if gc.isenabled():
         gc.collect(1)  # or this young garbage would grow old without being counted
+    thresholds = gc.get_threshold()
     gc.freeze()
+    # Full passes come sooner when few objects are old, so space them as the libraries' would.
+    gc.set_threshold(*thresholds[:2], 4 * thresholds[2])
     try:
         yield
     finally:
+        gc.set_threshold(*thresholds)
         gc.unfreeze()

@@ -131,17 +131,18 @@ class _Transformer(ast.NodeTransformer):
         form, first = "begin" if enters else "ask" if yields else "call", node.func
         if not _is_plain(node, 3):
             form += "_timed" if form == "ask" and _take_timeout(node) else "_with"
-        elif _is_plain(node, 1) and self._is_builtin_method(call, form):
+        elif _is_plain(node, 1) and self._can_look_up_late(node, call, form):
             form, first = form + "_method", getattr(node.func, "value", first)
         node.func, node.args = self._constant(getattr(site, form)), [first, *node.args]
         if not yields:
             return node
         return self._awaited(node, node) if enters else self._asked(node, node, is_dropped)
 
-    def _is_builtin_method(self, call: Call, form: str) -> bool:
-        """Then it does not matter that the method is looked up after its argument is evaluated."""
-        names = BLOCKING_METHODS if form == "ask" else METHOD_EFFECTS if form == "call" else ()
-        return call.method in names and call.method not in self.outline.attributes
+    def _can_look_up_late(self, node: ast.Call, call: Call, form: str) -> bool:
+        """Whether the site may be given the object, and find its method after the argument."""
+        is_simple = all(isinstance(one, ast.Name | ast.Constant) for one in node.args)
+        names = METHOD_EFFECTS if form == "call" else BLOCKING_METHODS
+        return call.method in names and (is_simple or call.method not in self.outline.attributes)
 
     def _asked(self, ask: ast.expr, place: ast.AST, is_dropped: bool) -> ast.expr:
         waited: ast.expr = ast.BoolOp(ast.And(), [ask, ast.Yield()])

@@ -64,6 +64,7 @@ class Shape:
         self.is_tracked = bool(getattr(kind, "__tracked__", True))
         self.base: Any = next((one for one in COLLECTIONS if issubclass(kind, one)), None)
         self.is_mapping = issubclass(kind, dict)
+        self.is_set = issubclass(kind, (set, frozenset))
         self.size: i64 = 64 if issubclass(kind, (Enum, Integral)) else 0  # if all are alike
         self.has_dict = bool(kind.__dictoffset__)
         self.slots: list[Any] = [
@@ -75,6 +76,10 @@ class Shape:
         ]
         self.form = self._form(is_library)
         self.unseen = Snapshot(OBJECT, kind, 1, None)
+
+    def length(self, collection: Any) -> i64:
+        size: i64 = len(collection) if self.kind is self.base else self.base.__len__(collection)
+        return size
 
     def _form(self, is_library: bool) -> i64:
         kind = self.kind
@@ -102,7 +107,7 @@ class Keeper:
     def __init__(self, is_library: Any) -> None:
         self.is_library = is_library
         self.shapes: dict[object, Shape] = {}
-        self.last = Shape(object, False)
+        self.last = self.last_but_one = Shape(object, False)
         self.bytes: i64 = 0
         self.inner: i64 = 0
 
@@ -110,18 +115,18 @@ class Keeper:
         self.inner = 1000 if self.is_library is None else _INNER
         return self._keep(value, _DEPTH)
 
-    def keep_changed(self, collection: object) -> object:
-        """Of the objects in a collection that has changed, only the last is looked into."""
-        self.inner = 2
+    def keep_changed(self, collection: object, adds: bool) -> object:
+        """Of the objects in a changed collection, only one that may be new is looked into."""
+        self.inner = 2 if adds else 1
         return self._keep(collection, _DEPTH)
 
     def shape_of(self, kind: Any) -> Shape:
         if kind is not self.last.kind:
-            shape = self.shapes.get(kind)
+            shape = self.last_but_one if kind is self.last_but_one.kind else self.shapes.get(kind)
             if shape is None:
                 is_library = self.is_library is not None and self.is_library(kind.__module__)
                 shape = self.shapes[kind] = Shape(kind, is_library)
-            self.last = shape
+            self.last_but_one, self.last = self.last, shape
         return self.last
 
     def _is_small(self, value: object) -> bool:
@@ -151,8 +156,8 @@ class Keeper:
         if isinstance(value, Snapshot):
             self.bytes += 16 * SHOWN
             return value
-        if kind is self.last.kind:
-            return self._by_shape(self.last, value, depth)
+        if kind is self.last.kind or kind is self.last_but_one.kind:
+            return self._by_shape(self.shape_of(kind), value, depth)
         if isinstance(value, (str, bytes)):
             self.bytes += min(len(value), WIDTH)
             return value[: WIDTH + 1]
@@ -190,18 +195,18 @@ class Keeper:
 
     def _collection(self, shape: Shape, value: Any, depth: i64) -> Snapshot:
         """It is read through its builtin base, as a subclass's methods could do anything."""
-        base = shape.base
-        size: i64 = base.__len__(value)
-        items: Any = ()
-        if size <= SHOWN:
-            items = base.items(value) if shape.is_mapping else base.__iter__(value)
-        elif shape.is_mapping and self.is_library is None:
-            items = [next(reversed(base.items(value)))]
-        elif not shape.is_mapping and hasattr(base, "__getitem__"):
-            items = [base.__getitem__(value, -1)]
+        base, size = shape.base, shape.length(value)
+        items: list[object] = []
         if shape.is_mapping:
-            items = [part for pair in items for part in pair]
-        return Snapshot(COLLECTION, shape.kind, size, self._items(list(items), depth))
+            if size <= SHOWN:
+                items = [part for pair in base.items(value) for part in pair]
+            elif self.is_library is None:
+                items = list(next(reversed(base.items(value))))
+        elif size <= SHOWN:
+            items = list(value if shape.kind is base else base.__iter__(value))
+        elif not shape.is_set:
+            items = [value[-1] if shape.kind is base else base.__getitem__(value, -1)]
+        return Snapshot(COLLECTION, shape.kind, size, self._items(items, depth))
 
     def _is_flat(self, items: tuple[object, ...]) -> bool:
         if len(items) > SHOWN:
@@ -233,11 +238,13 @@ class Keeper:
             return None
         self.inner -= 1
         kept: list[object] = [None] * (2 * min(len(fields), SHOWN))
+        self.bytes += 24 * i64(len(kept))
         place: i64 = 0
         for key, item in fields.items():
             if place == 2 * SHOWN:
                 break
-            kept[place] = self._keep(key, depth - 1)
+            is_name = isinstance(key, str) and len(key) <= 32
+            kept[place] = key if is_name else self._keep(key, depth - 1)
             kept[place + 1] = self._keep(item, depth - 1)
             place += 2
         return tuple(kept)

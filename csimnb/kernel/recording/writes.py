@@ -38,6 +38,7 @@ LIST_FUNCTIONS: Final[Any] = frozenset(
 )
 _LIST: Final[object] = list
 _DICT: Final[object] = dict
+_DEQUE: Final[object] = deque
 _MUTABLE: Final[Any] = (list, dict, deque, set, bytearray)
 
 
@@ -67,11 +68,11 @@ class Write(Place):
             if keys is not None:
                 record.detail = recorder.keeper.keep(keys)
 
-    def changed(self, target: object) -> None:
+    def changed(self, target: object, adds: bool = False) -> None:
         """Called after some other change to `target`, which is recorded as it now is."""
         recorder = _recorder_for(target)
         if recorder is not None:
-            self._add(recorder, target, recorder.keeper.keep_changed(target))
+            self._add(recorder, target, recorder.keeper.keep_changed(target, adds))
 
     def _add(self, recorder: Recorder, target: object, value: object) -> Record:
         record = recorder.add("variable", self.name, value, self)
@@ -111,16 +112,19 @@ def _recorder_for(target: object) -> Recorder | None:
     recorder = None if kernel is None else kernel.observer
     if not isinstance(recorder, Recorder):
         return None
-    is_plain = type(target) is _LIST or type(target) is _DICT
-    return recorder if is_plain or recorder.keeper.shape_of(type(target)).is_tracked else None
+    kind: object = type(target)
+    is_plain = kind is _LIST or kind is _DICT or kind is _DEQUE
+    return recorder if is_plain or recorder.keeper.shape_of(kind).is_tracked else None
 
 
 def is_mutable_collection(value: object) -> bool:
-    return isinstance(value, (list, dict)) or issubclass(type(value), _MUTABLE)
+    return (
+        isinstance(value, (list, dict))
+        or type(value) is _DEQUE
+        or issubclass(type(value), _MUTABLE)
+    )
 
 
 def length_of(recorder: Recorder, collection: Any) -> i64:
-    if type(collection) is _LIST or type(collection) is _DICT:
-        return len(collection)
-    size: i64 = recorder.keeper.shape_of(type(collection)).base.__len__(collection)
-    return size
+    kind: object = type(collection)
+    return len(collection) if kind is _LIST else recorder.keeper.shape_of(kind).length(collection)

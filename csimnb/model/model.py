@@ -6,6 +6,7 @@ import operator
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from inspect import isfunction
 from math import inf
 from numbers import Number
@@ -43,7 +44,6 @@ class Model:
     def __init__(self) -> None:
         self.roster = Roster()
         self.links: list[Link] = []
-        self._linked: dict[tuple[int, str], int] = {}  # the place in `links` of each port's link
         self._modules: set[str] = set()
         self._exposed: dict[str, tuple[int, str]] = {}  # what this model offers as a module
         self._module_ports: dict[str, tuple[int, str]] = {}  # what its own modules offer
@@ -160,7 +160,7 @@ class Model:
     def copy(self) -> Model:
         """A model like this one, which can be changed without changing it."""
         model = Model()
-        vars(model).update({name: part.copy() for name, part in vars(self).items()})
+        vars(model).update({name: getattr(self, name).copy() for name in vars(model)})
         return model
 
     def __repr__(self) -> str:
@@ -203,9 +203,19 @@ class Model:
             self._module_ports[f"{name}.{alias}"] = (first + device, port)
 
     def _add_link(self, link: Link) -> None:
-        self._linked[link.source, link.out_port] = len(self.links)
-        self._linked[link.target, link.in_port] = len(self.links)
+        _note_ends(self._linked, link, len(self.links))
         self.links.append(link)
+
+    @cached_property
+    def _linked(self) -> dict[str, dict[int, int]]:
+        """The place in `links` of each port's link, by port and device. A copy starts without."""
+        places: dict[str, dict[int, int]] = {}
+        for place, link in enumerate(self.links):
+            _note_ends(places, link, place)
+        return places
+
+    def _link_at(self, device: int, port: str) -> int | None:
+        return self._linked.get(port, {}).get(device)
 
     def _port(self, written: str) -> tuple[int, str]:
         if written in self._module_ports:
@@ -222,8 +232,8 @@ class Model:
         return self.roster.number(device), port
 
     def _check_free(self, port: tuple[int, str]) -> None:
-        if port in self._linked:
-            link = self.links[self._linked[port]]
+        if (place := self._link_at(*port)) is not None:
+            link = self.links[place]
             ends = [(link.source, link.out_port), (link.target, link.in_port)]
             device, far_port = ends[ends[0] == port]
             raise ModelError(
@@ -264,7 +274,7 @@ class Model:
                 usual = usual if own else self.links[-1][4:]
         except ModelError:
             del self.links[before:]
-            self._linked = {port: at for port, at in self._linked.items() if at < before}
+            vars(self).pop("_linked", None)
             raise
 
     def _set(self, key: str, value: Any) -> None:
@@ -306,7 +316,7 @@ class Model:
         self.roster.groups[place] = group._replace(values=values)
 
     def _set_link(self, written: str, setting: str, value: Any) -> None:
-        place = self._linked.get(self._port(written))
+        place = self._link_at(*self._port(written))
         if place is None:
             raise ModelError(f"{written} has no link, so it has no {setting}.")
         if setting not in SETTINGS:
@@ -315,6 +325,11 @@ class Model:
         link = self.links[place]._replace(**{setting: value})
         settings = checked_settings(f"The link of {written}", *link[4:])
         self.links[place] = Link._make((*link[:4], *settings))
+
+
+def _note_ends(places: dict[str, dict[int, int]], link: Link, place: int) -> None:
+    places.setdefault(link.out_port, {})[link.source] = place
+    places.setdefault(link.in_port, {})[link.target] = place
 
 
 def check_declared(device: str, kind: type[Device], names: Iterable[str]) -> None:

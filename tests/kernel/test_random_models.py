@@ -106,17 +106,17 @@ def models(draw):
 
 def outcome(sim):
     players = [sim[name] for name in sim.devices.name]
-    tables = [sim.links, sim.resources, sim.threads, sim.thread_counts]
+    tables = [sim.links, sim.resources, sim.threads, sim.thread_summary[["peak", "mean"]]]
     return sim.event_count, [(p.log, p.got) for p in players], [t.to_csv() for t in tables]
 
 
 slices = st.lists(st.integers(0, 9) | st.sampled_from([0.0, 0.05, 0.1, 0.3]), max_size=12)
 
 
-@given(models(), slices, st.booleans())
+@given(models(), slices, st.booleans(), st.booleans())
 @settings(max_examples=60)
-def test_any_slicing_recorded_or_not_gives_one_history(model, slices, record):
-    straight, sliced = Simulation(model), Simulation(model, record=record)
+def test_any_slicing_recorded_or_not_gives_one_history(model, slices, record, stackless):
+    straight, sliced = Simulation(model), Simulation(model, record=record, stackless=stackless)
     straight.run(until=100)
     for piece in slices:
         sliced.step(piece) if isinstance(piece, int) else sliced.run(until=sliced.now + piece)
@@ -127,11 +127,19 @@ def test_any_slicing_recorded_or_not_gives_one_history(model, slices, record):
         assert sliced.trace.records.equals(straight.trace.records)
 
 
+def both_ways(model, seed=0):
+    """Run it to the end as written and rewritten, and require the same of both."""
+    as_written, rewritten = (Simulation(model, seed, stackless=way) for way in (False, True))
+    assert str(as_written.run()) == str(rewritten.run())
+    assert as_written.trace.records.equals(rewritten.trace.records)
+    assert rewritten.peak_stacks == 0
+    return rewritten
+
+
 @given(models())
 @settings(max_examples=250)
 def test_no_message_resume_item_or_unit_is_lost_or_doubled(model):
-    sim = Simulation(model, record=False)
-    sim.run()
+    sim = both_ways(model)
     players = [sim[name] for name in sim.devices.name]
     bell = sim.kernel.registry.named_synchrons.get("bell")
     left = [*sim.messages.data, *players[0].shelf.items]
@@ -212,8 +220,7 @@ def test_three_styles_of_one_behaviour_act_at_the_same_times(seed, works, link):
         names = ["feeder", *(f"s[{index}]" for index in range(len(works)))]
         for source, target in zip(names, [*names[1:], "sink"], strict=True):
             model.connect(f"{source}.out", f"{target}.in", **link)
-        sim = Simulation(model, seed, record=False)
-        sim.run()
+        sim = both_ways(model, seed)
         return [sim[name].log for name in names[1:]]
 
     assert logs(Blocking) == logs(Triggered) == logs(Called)

@@ -1,5 +1,7 @@
+import heapq
 import inspect
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -164,3 +166,55 @@ def test_editing_a_traces_table_leaves_the_next_one_alone(alone):
     assert "edited" not in set(sim.trace.records.name)
     sim.step()
     assert len(sim.trace.records) > len(table)
+
+
+class Packet:
+    def __init__(self, route):
+        self.route = route
+
+    def __repr__(self):
+        return f"packet for {self.route[-1]}"
+
+
+def test_each_kind_of_write_is_named_as_it_is_written(alone):
+    def start_up(self):
+        packet, row, counts = {"hops": 0}, 1, self.counts
+        SEND("out", packet) if self.index else LOG_EVENT("made", packet)
+        packet["hops"] += 1
+        self.grid[row][row - 1], self.board.owner = 7, Packet(["b"])
+        counts["x", 2] = None
+        del counts["x", 2]
+        heapq.heappush(self.heap, 3)
+        self.seen.add(1), self.seen.add(1)
+        self.heap += [4]
+        self.heap[row:] = []
+        scratch = []
+        scratch.append(len(scratch))
+        self.board.owner.route.append("c")
+
+    values = {"counts": {}, "grid": [[0], [0]], "heap": [], "seen": set()}
+    sim = alone(start_up, board=SimpleNamespace(), **values)
+    sim.run()
+    assert [row[:2] for row in writes(sim)] == [
+        ["packet['hops']", "1"],
+        ["grid[1][0]", "7"],
+        ["board.owner", "packet for b"],
+        ["counts[('x', 2)]", "None"],
+        ["counts", "{}"],
+        ["heap", "[3]"],
+        ["seen", "{1}"],
+        ["heap", "[3, 4]"],
+        ["heap[1:]", "[]"],
+        ["board.owner.route", "['b', 'c']"],
+    ]
+
+
+def test_an_assignment_is_recorded_from_code_that_cannot_be_rewritten(alone):
+    def start_up(self):
+        exec("self.size = 1")
+        self.doubled = 2
+
+    doubled = property(None, lambda self, value: setattr(self, "size", 2 * value))
+    sim = alone(start_up, size=0, doubled=doubled)
+    sim.run()
+    assert [value for value, _ in changes(sim, "size")] == ["1", "4"]

@@ -1,5 +1,7 @@
 """A device behaves alike whether or not it is recorded, and however large its model is."""
 
+from functools import cached_property
+
 import pytest
 
 from csimnb import *
@@ -26,6 +28,30 @@ def test_a_type_that_looks_at_itself_sees_the_same(record, others):
     sim = Simulation(model, record=record)
     sim.run()
     assert sim["a"].seen == [5, [1], 12]
+
+
+@pytest.mark.parametrize("record", [True, False])
+def test_variables_can_be_set_through_vars_and_on_the_type(record):
+    class Tenant(Device):
+        made = 0
+        rent = 1
+
+        @cached_property
+        def deposit(self):
+            return 3 * self.rent
+
+        def start_up(self):
+            type(self).made += 1
+            vars(self).update(rent=2, late=True)
+            self.first = self.deposit
+            self.__dict__["rent"] += 1
+
+    model = Model()
+    model.add_many("t", Tenant, 2)
+    sim = Simulation(model, record=record)
+    sim.run()
+    expected = {"made": 0, "rent": 3, "late": True, "deposit": 6, "first": 6}
+    assert (vars(sim["t[1]"]), type(sim["t[1]"]).made, Tenant.made) == (expected, 2, 0)
 
 
 @pytest.mark.parametrize("record", [True, False])

@@ -6,6 +6,7 @@ NEVER: Final = float("inf")
 _WHOLE: Final = 4503599627370496.0  # 2**52: adding it leaves a float no room for a fraction
 _DECADES: Final = [float(f"1e{power}") for power in range(-8, 23)]
 _INVISIBLE: Final = 1e-7  # rounding may change a delay by this share of it
+_LAST_BITS: Final = 1e-15
 
 
 class Rounder:
@@ -18,17 +19,18 @@ class Rounder:
 
     def add(self, time: float, delay: float) -> float:
         """The time after a delay: decimal, unless rounding would visibly change the delay."""
+        is_decimal = self.round(time) == time
         plain = time + delay
         rounded = self.round(plain)
-        if abs(rounded - plain) <= delay * _INVISIBLE:
+        is_invisible = abs(rounded - plain) <= delay * _INVISIBLE
+        if is_decimal and is_invisible:
             return rounded
-        if not self.low <= plain < self.high:
-            return plain
-        if abs(self.to_precision_of(plain, delay) - delay) > delay * _INVISIBLE:
-            return plain
-        # The delay is decimal but the time is not: add in decimal, and carry the rest over.
-        start = self.to_precision_of(plain, time)
-        return self.to_precision_of(plain, start + delay) + (time - start)
+        step = self.to_precision_of(plain, delay)
+        if self.low <= plain < self.high and abs(step - delay) <= delay * _LAST_BITS:
+            # A decimal delay is added in decimal, and the time's further digits are carried over.
+            start = self.to_precision_of(plain, time)
+            return self.to_precision_of(plain, start + delay) + (time - start)
+        return rounded if is_invisible else plain
 
     def round(self, time: float) -> float:
         return self.to_precision_of(time, time)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _POINTS: Final = 1000  # kept of each statistic of a link
 _UNUSED_QUEUE: Final = Level(0.0, _POINTS)  # shared by the links that have carried nothing
 _UNUSED_WAIT: Final = Tally(_POINTS)
+_NO_BACKLOG: Final = Backlog()
 
 
 class Wire:
@@ -151,7 +152,7 @@ class Inbox(WaitQueue):
         self.ports = ports
         self.port = port
         self.channel = channel
-        self.backlog = Backlog()
+        self.backlog = _NO_BACKLOG
         self.label = ""
 
     def land(self, item: Item) -> None:
@@ -168,6 +169,8 @@ class Inbox(WaitQueue):
         elif waiter is not None:
             self.grant(waiter, item)
         else:
+            if self.backlog is _NO_BACKLOG:
+                self.backlog = Backlog()
             self.backlog.push(item)
             if ports.arrivals is not None:
                 ports.arrivals[item] = None

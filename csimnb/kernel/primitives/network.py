@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from mypy_extensions import i32, i64
 
 from csimnb.kernel.core.backlog import Item
@@ -24,10 +26,10 @@ class Network:
             ports = self.ports[i64(device)] = Ports(kernel, device)
         return ports
 
-    def add_link(
-        self, kernel: Scheduler, link: tuple[int, str, int, str, str, float, float, float, float]
-    ) -> None:
-        source, out_port, target, in_port, direction, room, rate, overhead, latency = link
+    def add_link(self, kernel: Scheduler, link: Any) -> None:
+        source, target = int(link.source), int(link.target)
+        out_port, in_port, direction, room = link.out_port, link.in_port, link.direction, link.queue
+        rate, overhead, latency = link.rate, link.overhead, link.latency
         wire = self._wire(rate, overhead, latency)
         self._add(Channel(kernel, source, out_port, wire, room), target, in_port)
         if direction != "smplx":

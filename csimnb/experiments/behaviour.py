@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from pandas import DataFrame
 
-from csimnb.kernel import Entry, text
 from csimnb.simulation.measures import pooled_name
 from csimnb.simulation.simulation import Simulation
+from csimnb.wording import text
 
 RECORDS = 300_000  # a history is followed for about so many
 _MEMBERS, _DEVICES = 20, 2000  # whose variables are read: of each group, and in all
@@ -58,10 +58,9 @@ def variables(sim: Simulation) -> Variables:
         group.member(index) for group in groups for index in range(min(group.size, _MEMBERS))
     )
     return {
-        (device, name): text(value)
+        (device, name): value
         for device in islice(members, _DEVICES)
-        for name, value in vars(sim[device]).items()
-        if not isinstance(value, Entry) and not callable(value)
+        for name, value in sim.variable_texts(device, data_only=True).items()
     }
 
 

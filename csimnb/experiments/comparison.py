@@ -12,12 +12,12 @@ import pandas as pd
 from csimnb.experiments.behaviour import Verdict, verdicts
 from csimnb.experiments.capacity import Growth, free_memory_mb
 from csimnb.experiments.measurement import TOO_LARGE, Job, Measurement, in_fresh_process
-from csimnb.experiments.notices import checked_time, checked_whole, warn
+from csimnb.experiments.notices import checked_time, warn
 from csimnb.experiments.pickling import Pickled
 from csimnb.experiments.progress import run_counter
 from csimnb.experiments.runs import SOUND, Build, check_options
-from csimnb.kernel import ModelError
 from csimnb.model.model import Model
+from csimnb.wording import ModelError, whole_valued
 
 _COLUMNS: dict[str, Any] = {
     "devices": "Int64",
@@ -69,7 +69,7 @@ def compare(
         check_options(options | own, "compare")
     if until is not None:
         until = checked_time(until, "until")
-    seed = checked_whole(seed, "seed")
+    seed = whole_valued(seed, "seed")
     ignore = [ignore] if isinstance(ignore, str) else ignore
     steps = [None] if sizes is None else _sizes(sizes, builds)
     limit = free_memory_mb() if memory_limit_mb is None else memory_limit_mb
@@ -133,7 +133,7 @@ def _sizes(sizes: Any, versions: Mapping[str, Build]) -> list[int | None]:
     listed = list(sizes) if isinstance(sizes, Iterable) else [sizes]
     if not listed:
         raise ModelError("sizes lists no size.")
-    return [*sorted({checked_whole(size, "A size", 1) for size in listed})]
+    return [*sorted({whole_valued(size, "A size", 1) for size in listed})]
 
 
 def _attempt(job: Job, growth: Growth) -> Measurement:

@@ -16,10 +16,10 @@ from csimnb.experiments.intervals import column_for, point_columns, summarize
 from csimnb.experiments.notices import checked_time, spelled
 from csimnb.experiments.runs import SOUND
 from csimnb.experiments.sweeps import sweep
-from csimnb.kernel import ModelError, suggest, whole
 from csimnb.model.model import Model
 from csimnb.plots.experiments import draw_intervals, draw_warmup
 from csimnb.simulation.simulation import Simulation
+from csimnb.wording import ModelError, suggest, whole
 
 
 def plot_sweep(

@@ -12,7 +12,7 @@ from scipy.special import stdtrit
 from csimnb.experiments.notices import spelled, warn
 from csimnb.experiments.runs import SOUND
 from csimnb.experiments.sweeps import OWN_COLUMNS, unsound_runs
-from csimnb.kernel import ModelError, suggest
+from csimnb.wording import ModelError, suggest
 
 Names = str | Sequence[str] | None
 

@@ -8,8 +8,8 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
-from csimnb.kernel import ModelError, text, whole
 from csimnb.source.files import is_library_file
+from csimnb.wording import ModelError, text
 
 
 def warn(message: str) -> None:
@@ -39,9 +39,3 @@ def checked_time(value: Any, what: str) -> float:
     if not hasattr(value, "__float__") or not float(value) >= 0:
         raise ModelError(f"{what} must be a time of 0 or more, not {value!r}.")
     return float(value)
-
-
-def checked_whole(value: Any, what: str, *least: int) -> int:
-    """A whole float counts, since pandas makes floats of a row's integers."""
-    exact = isinstance(value, float) and value.is_integer() and abs(value) <= 2**53
-    return whole(int(value) if exact else value, what, *least)

@@ -18,10 +18,10 @@ from weakref import WeakValueDictionary
 import cloudpickle
 
 from csimnb.experiments.seeding import GLOBAL_GENERATORS
-from csimnb.kernel import ModelError
 from csimnb.model.device import latest
 from csimnb.model.roster import Group
 from csimnb.source.files import is_library_file
+from csimnb.wording import ModelError
 
 _PICKLED_HERE: WeakValueDictionary[str, Pickled] = WeakValueDictionary()
 

@@ -13,12 +13,12 @@ from typing import Any, NamedTuple
 from csimnb.experiments.notices import failure
 from csimnb.experiments.pickling import Pickled
 from csimnb.experiments.seeding import Generators, keep_dask_off_the_global_generator
-from csimnb.kernel import ModelError, suggest
 from csimnb.model.model import Model
 from csimnb.running.copying import copy_for_one_run
 from csimnb.running.lifetime import TURN
 from csimnb.simulation.measures import ZeroDefaults
 from csimnb.simulation.simulation import Simulation
+from csimnb.wording import ModelError, suggest
 
 SOUND = ("finished", "until", "halt")  # the reasons of runs whose measures mean what they say
 

@@ -11,14 +11,14 @@ from typing import Any
 
 import pandas as pd
 
-from csimnb.experiments.notices import checked_time, checked_whole, spelled, warn
+from csimnb.experiments.notices import checked_time, spelled, warn
 from csimnb.experiments.progress import run_counter
 from csimnb.experiments.runs import SOUND, Build, Outcome, Plan, Point, Run, check_options
 from csimnb.experiments.seeding import globals_kept, seeds
 from csimnb.experiments.workers import Dispatcher
-from csimnb.kernel import ModelError, whole
 from csimnb.model.model import Model
 from csimnb.simulation.simulation import Simulation
+from csimnb.wording import ModelError, whole, whole_valued
 
 OWN_COLUMNS = ("replication", "seed", "reason", "detail")
 MAX_RUNS = 10_000_000
@@ -74,7 +74,7 @@ def sweep(
     # Replication by replication, so that an interrupted sweep has covered the points evenly.
     runs = [
         Run(point, replication, one)
-        for replication, one in enumerate(seeds(checked_whole(seed, "seed"), replications))
+        for replication, one in enumerate(seeds(whole_valued(seed, "seed"), replications))
         for point in range(len(points))
     ]
     bar = run_counter(len(runs), progress)

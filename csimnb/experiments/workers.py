@@ -17,7 +17,7 @@ from csimnb.experiments.notices import warn
 from csimnb.experiments.pickling import Pickled
 from csimnb.experiments.runs import Outcome, Plan, Run, failed, perform_in_worker
 from csimnb.experiments.seeding import Generators
-from csimnb.kernel import ModelError
+from csimnb.wording import ModelError
 
 START_UP = 1.0  # seconds that workers must save to be worth starting
 _SAMPLE_SECONDS = 0.05  # seconds of runs, by which to judge the rest

@@ -2,9 +2,9 @@
 
 import re
 
-from csimnb.kernel import count_of, suggest
 from csimnb.logic.circuit import MUX_TABLE, Circuit, CircuitError, Gate, gate_kind
 from csimnb.trace.text import StrPath, read_text
+from csimnb.wording import count_of, suggest
 
 MAX_NETS = 1_000_000
 MAX_LUT_INPUTS = 16

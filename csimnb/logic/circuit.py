@@ -5,8 +5,8 @@ from graphlib import CycleError, TopologicalSorter
 from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
-from csimnb.kernel import suggest
 from csimnb.trace.trace import count_of
+from csimnb.wording import suggest
 
 # These gates' outputs depend only on how many of their inputs are 1, and how many they have.
 FUNCTIONS: dict[str, Callable[[int, int], bool]] = {

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from bisect import bisect_right
+from functools import partial
 from random import Random
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
@@ -97,7 +98,8 @@ def declared_variables(kind: type[Device]) -> dict[str, Any]:
             variables.setdefault(name, REQUIRED)
         for name, value in vars(base).items():
             nested = isinstance(value, type) and value.__qualname__.endswith(f".{name}")
-            if nested or hasattr(type(value), "__get__"):
+            # A partial has a __get__ from Python 3.13 on, and is still a value.
+            if nested or (hasattr(type(value), "__get__") and not isinstance(value, partial)):
                 variables.pop(name, None)
             elif not name.startswith("__") and name != "_abc_impl":
                 variables[name] = value

@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from csimnb.kernel import ModelError
 from csimnb.notebook import mistakes
 from csimnb.notebook.scopes import run_scope, scope_of, syntax
+from csimnb.wording import ModelError
 
 MAGIC_LINE = re.compile(
     r"\A((?:[ \t]*(?:#.*)?\n)*)[ \t]*%%(device|thread|topology|sr)(?![\w?])(.*)"

@@ -7,10 +7,10 @@ from types import FunctionType
 from typing import Any, TypeGuard
 from weakref import WeakKeyDictionary
 
-from csimnb.kernel import ModelError, suggest
 from csimnb.model.device import Device, declared_variables, latest, supersede
 from csimnb.notebook.copies import copy_class, members_of
 from csimnb.notebook.scopes import run_scope
+from csimnb.wording import ModelError, suggest
 
 
 def is_type(value: object) -> TypeGuard[type[Device]]:

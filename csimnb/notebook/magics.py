@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from IPython.core.magic import Magics, cell_magic, magics_class, no_var_expand
 
-from csimnb.kernel import ModelError
 from csimnb.model.device import Device, latest
 from csimnb.model.model import Model
 from csimnb.model.successors import supersede_model
 from csimnb.model.topology import parse_topology
 from csimnb.notebook.cells import Cell
 from csimnb.notebook.definitions import Definitions, is_type
+from csimnb.wording import ModelError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -6,8 +6,8 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from csimnb.kernel import ModelError
 from csimnb.plots.style import one_line
+from csimnb.wording import ModelError
 
 
 def escaped(words: object, limit: int | None = None) -> str:

@@ -7,8 +7,8 @@ import linecache
 import re
 from collections.abc import Iterator, Sequence
 
-from csimnb.kernel import ModelError
 from csimnb.model.checks import BLOCKING
+from csimnb.wording import ModelError
 
 _C = re.compile(
     r"""^[ \t]*(

@@ -9,7 +9,6 @@ from itertools import islice
 from math import inf
 from typing import Any
 
-from csimnb.kernel import count_of, text
 from csimnb.model.device import REQUIRED, Device, declared_variables, latest
 from csimnb.model.links import SETTINGS, Link
 from csimnb.model.model import Model
@@ -17,6 +16,7 @@ from csimnb.model.roster import ByIndex, Group, Roster
 from csimnb.notebook.definitions import is_type
 from csimnb.simulation.simulation import Simulation
 from csimnb.simulation.stop import Stop
+from csimnb.wording import count_of, text
 
 ROWS = 12
 WIDTH = 100  # characters in a cell

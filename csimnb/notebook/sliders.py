@@ -7,7 +7,7 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from csimnb.kernel import ModelError
+from csimnb.wording import ModelError
 
 _STEPS = 10_000  # the most that a range of fractions may have
 

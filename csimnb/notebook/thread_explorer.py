@@ -20,7 +20,6 @@ from csimnb.experiments.comparison import check_versions, compare
 from csimnb.experiments.notices import checked_time, failure
 from csimnb.experiments.runs import SOUND, Build, Point, model_at, seeded
 from csimnb.experiments.seeding import Generators, globals_kept
-from csimnb.kernel import ModelError
 from csimnb.model.model import Model
 from csimnb.notebook import markup
 from csimnb.notebook.canvas import Picture
@@ -28,6 +27,7 @@ from csimnb.notebook.live import LiveBox
 from csimnb.notebook.sliders import slider_for
 from csimnb.plots.style import new_figure
 from csimnb.plots.threads import Line, draw_thread_lines, lines_by_type, total_line
+from csimnb.wording import ModelError
 
 PATIENCE = 5.0  # seconds for one run, since a slider has no stop button
 _RECORDS = 200_000

@@ -7,9 +7,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from csimnb.kernel import text
 from csimnb.plots.charts import chart, count_on, legend, pen
 from csimnb.plots.style import BLUE, GREY, ORANGE, SKY, literal
+from csimnb.wording import text
 
 
 def draw_intervals(

@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from csimnb.kernel import ModelError
 from csimnb.plots.charts import chart, count_on, legend, pen
 from csimnb.plots.style import BLUE, INK, ORANGE, SKY, VERMILION
 from csimnb.simulation.simulation import Simulation
+from csimnb.wording import ModelError
 
 _MEMBERS = 7
 _BINS = 60

@@ -10,10 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
-from csimnb.kernel import ModelError
 from csimnb.plots.charts import chart, count_on, legend, pen
 from csimnb.plots.style import GREY, literal, new_figure, one_line
 from csimnb.simulation.simulation import Simulation
+from csimnb.wording import ModelError
 
 _COSTS = {
     "peak_threads": "peak threads",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from csimnb.debugging.breakpoints import check_variable
-from csimnb.kernel import ModelError, quoted_text, recorder_of, variables_of
+from csimnb.kernel import Entry, ModelError, quoted_text, recorder_of, variables_of
 from csimnb.simulation.base import SimulationBase
 
 
@@ -34,7 +34,14 @@ class Status(SimulationBase):
             return False
         return True
 
-    def variable_texts(self, device: str) -> dict[str, str]:
-        """A device's shared variables, each as a short text. Strings are in quotes."""
+    def variable_texts(self, device: str, data_only: bool = False) -> dict[str, str]:
+        """A device's shared variables, each as a short text. Strings are in quotes.
+
+        `data_only` leaves out handles and functions.
+        """
         values = variables_of(self.kernel.devices[self._number(device)])
-        return {name: quoted_text(value) for name, value in values.items()}
+        return {
+            name: quoted_text(value)
+            for name, value in values.items()
+            if not (data_only and (isinstance(value, Entry) or callable(value)))
+        }

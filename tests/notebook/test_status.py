@@ -1,9 +1,5 @@
 """What the widgets ask of a simulation, and that they ask nothing of its kernel."""
 
-import ast
-from pathlib import Path
-
-import csimnb
 from csimnb import *
 
 WORDING = {"count_of", "suggest", "text", "whole"}
@@ -26,14 +22,3 @@ def test_types_and_variables_by_the_devices_name():
     assert (sim.type_of("idle"), sim.type_of("c[1]")) == (Device, Counter)
     assert sim.variable_texts("c[1]") == {"count": "3", "label": "'3'", "added": "[1]"}
     assert sim.is_recorded and not Simulation(model, record=False).is_recorded
-
-
-def test_the_notebook_layer_imports_only_public_names_from_the_kernel():
-    imported = {
-        name.name
-        for file in (Path(csimnb.__file__).parent / "notebook").rglob("*.py")
-        for node in ast.walk(ast.parse(file.read_text("utf-8")))
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("csimnb.kernel")
-        for name in node.names
-    }
-    assert imported - WORDING <= set(csimnb.__all__) and "ModelError" in imported

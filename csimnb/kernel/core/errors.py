@@ -53,11 +53,10 @@ def whole(value: Any, what: str, least: float = -inf) -> int:
     return operator.index(value)
 
 
-def whole_valued(value: Any, what: str) -> int:
+def whole_valued(value: Any, what: str, least: float = -inf) -> int:
     """`whole`, but 5.0 is taken too: pandas makes floats of a row's whole numbers."""
-    if hasattr(value, "__float__") and float(value).is_integer() and value == int(value):
-        return int(value)
-    return whole(value, what)
+    is_exact = hasattr(value, "__float__") and abs(value) <= 2**53 and value == int(value)
+    return whole(int(value) if is_exact else value, what, least)
 
 
 def count_of(count: int, noun: str) -> str:

@@ -6,12 +6,12 @@ from functools import partial
 import ipywidgets as widgets
 
 from csimnb.debugging.breakpoints import Breakpoint
-from csimnb.kernel import ModelError
 from csimnb.notebook.browser import Entry
 from csimnb.notebook.debugger import conditions
 from csimnb.notebook.debugger.player import Player
 from csimnb.notebook.debugger.tables import ROWS, Sight, page
 from csimnb.notebook.markup import bar, button, escaped, note, show, styled, typed_time
+from csimnb.wording import ModelError
 
 
 class BreakpointsPage:

@@ -5,9 +5,9 @@ import builtins
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from csimnb.kernel import ModelError, suggest
 from csimnb.notebook.cell_watch import notebook_names
 from csimnb.simulation.simulation import Simulation
+from csimnb.wording import ModelError, suggest
 
 _SELVES = 200  # devices, each of which is asked after every event
 _ADVICE = "Change or remove it under Breakpoints."

@@ -7,13 +7,13 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from csimnb.kernel import ModelError
 from csimnb.notebook.browser import Entry, page_code
 from csimnb.notebook.cell_watch import notebook_names
 from csimnb.notebook.debugger.moves import Move
 from csimnb.notebook.debugger.player import Player
 from csimnb.notebook.debugger.wording import Warnings, coming, sentence
 from csimnb.notebook.markup import bar, button, escaped, styled, typed_time
+from csimnb.wording import ModelError
 
 _SPEEDS = {f"{speed:,}/s": speed for speed in (1, 2, 5, 10, 100, 1000)} | {"full speed": inf}
 

@@ -5,7 +5,6 @@ import textwrap
 import ipywidgets as widgets
 from matplotlib.figure import Figure
 
-from csimnb.kernel import ModelError
 from csimnb.model.model import Model
 from csimnb.notebook.browser import page_code
 from csimnb.notebook.debugger.controls import Controls
@@ -21,6 +20,7 @@ from csimnb.notebook.markup import preformatted, set_class, styled
 from csimnb.plots.style import literal, new_figure
 from csimnb.plots.topology.figure import draw
 from csimnb.simulation.simulation import Simulation
+from csimnb.wording import ModelError
 
 _PRINTED = 200  # lines
 _SETTLED = 1.5  # seconds without a change, after which the still picture is taken again

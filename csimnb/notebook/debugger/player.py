@@ -15,9 +15,9 @@ from math import inf
 from time import perf_counter
 from typing import Any
 
-from csimnb.kernel import ModelError
 from csimnb.notebook.debugger.moves import Move
 from csimnb.simulation.simulation import Simulation
+from csimnb.wording import ModelError
 
 _SLICE = 0.02  # seconds of running between looks at the mailbox
 _BREATH = 0.001  # a message takes several turns of the loop to get through

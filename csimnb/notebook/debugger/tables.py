@@ -9,9 +9,9 @@ import ipywidgets as widgets
 import numpy as np
 import pandas as pd
 
-from csimnb.kernel import text
 from csimnb.notebook.markup import cell, escaped, note, styled, table
 from csimnb.simulation.simulation import Simulation
+from csimnb.wording import text
 
 ROWS = 30
 _TIMES = ("time", "since", "sent", "arrives")

@@ -14,7 +14,6 @@ from matplotlib.patches import FancyBboxPatch
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 
-from csimnb.kernel import ModelError
 from csimnb.model.model import Model
 from csimnb.plots.headings import Headings, headings_of, place_headings
 from csimnb.plots.locator import AxesLocator
@@ -31,6 +30,7 @@ from csimnb.plots.style import (
 from csimnb.plots.topology.scene import ACTIVE, QUEUE, Picture, Scene, model_picture
 from csimnb.plots.topology.shapes import Box, Label, Line, Shape, arrow, bounds
 from csimnb.simulation.simulation import Simulation
+from csimnb.wording import ModelError
 
 _WIDEST, _MARGIN = 18 * 72, 8  # points
 _HEADROOM = 22  # points, so that a title does not shrink a flat picture

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from math import inf
 from typing import NamedTuple
 
-from csimnb.kernel import text
 from csimnb.model.model import Model
 from csimnb.plots.style import BLUE, GREEN, INK, ORANGE, VERMILION, one_line
 from csimnb.plots.topology import routes
@@ -17,6 +16,7 @@ from csimnb.plots.topology.shapes import Box, Label, Shape, arrow, overlap
 from csimnb.simulation.drawing import ResourceState, Traffic
 from csimnb.simulation.simulation import Simulation
 from csimnb.simulation.stop import Waiter
+from csimnb.wording import text
 
 ACTIVE, STUCK, QUEUE = "#FFE9A8", "#FBE0D0", "#FBD38A"
 _SAMPLE = 200  # of the groups, or of a deadlock's devices, of which there may be millions

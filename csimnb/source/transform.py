@@ -145,11 +145,18 @@ class _Transformer(ast.NodeTransformer):
         return call.method in names and (is_simple or call.method not in self.outline.attributes)
 
     def _asked(self, ask: ast.expr, place: ast.AST, is_dropped: bool) -> ast.expr:
-        waited: ast.expr = ast.BoolOp(ast.And(), [ask, ast.Yield()])
-        return ast.copy_location(waited if is_dropped else self._call(result, waited), place)
+        waited = ast.BoolOp(ast.And(), [ask, ast.Yield()])
+        return ast.copy_location(waited, place) if is_dropped else self._result(waited, place)
+
+    def _result(self, wait: ast.expr, place: ast.AST) -> ast.expr:
+        call = ast.copy_location(self._call(result, wait), place)
+        # With no width, or leaving a `with` would look to a tracer like beginning its line.
+        function = ast.copy_location(call.func, place)
+        function.end_lineno, function.end_col_offset = function.lineno, function.col_offset
+        return call
 
     def _awaited(self, generator: ast.expr, place: ast.AST) -> ast.expr:
-        return ast.copy_location(self._call(result, ast.YieldFrom(generator)), place)
+        return self._result(ast.YieldFrom(generator), place)
 
     def _changed_by(self, node: ast.Call, call: Call) -> str:
         """The name of the collection that the call would change; empty if it does not matter."""

@@ -19,7 +19,7 @@ from csimnb.simulation.simulation import Simulation
 from csimnb.simulation.standing import StandingPlace
 from csimnb.source.files import is_library_file, is_machinery
 from csimnb.source.outline import UNKNOWN, outline_of
-from csimnb.source.reach import ANYTHING, Action, Reach, Scope, scope_of
+from csimnb.source.reach import ANYTHING, COMPOSED_WAITS, Action, Reach, Scope, scope_of
 from csimnb.source.syntax import syntax_of
 from csimnb.source.transform import original_of
 
@@ -32,8 +32,13 @@ _FORMS = {  # a wait's trigger form and call form
     "acquire": ("TRIGGER_ACQUIRE", "CALL_ON_ACQUIRE"),
     "get": ("TRIGGER_GET", "CALL_ON_GET"),
     "put": ("TRIGGER_PUT", "CALL_ON_PUT"),
+    "ALL_OF": ("TRIGGER_ALL_OF", "CALL_ON_ALL_OF"),
+    "JOIN": ("TRIGGER_JOIN", "CALL_ON_JOIN"),
+    "WAIT_ANY": ("TRIGGER_WAIT_ANY", "CALL_ON_WAIT_ANY"),
+    "WAIT_UNTIL": ("TRIGGER_WAIT_UNTIL", "CALL_ON_WAIT_UNTIL"),
 }
-_ALWAYS_BLOCKING = ("DELAY", "WAIT", "RECEIVE", "RECEIVE_ANY", "RECEIVE_ALL_PORTS", ANYTHING)
+_RECEIVES = ("RECEIVE", "RECEIVE_ANY", "RECEIVE_ALL_PORTS")
+_ALWAYS_BLOCKING = ("DELAY", "WAIT", *_RECEIVES, *COMPOSED_WAITS, ANYTHING)
 
 
 def thread_advice(sim: Simulation) -> pd.DataFrame:
@@ -136,7 +141,7 @@ def _forms(place: StandingPlace, scope: Scope) -> tuple[str, str]:
     trigger, call = _FORMS.get(place.wait) or _FORMS[place.wait.split()[0]]
     outline = outline_of(scope.code, scope.module)
     node = outline and outline.node_at(place.span)
-    if not place.wait.startswith("WAIT") or not isinstance(node, ast.Call):
+    if not place.wait.startswith("WAIT ") or not isinstance(node, ast.Call):
         return trigger, call
     has_timeout = len(node.args) == 3 or any(one.arg == "timeout" for one in node.keywords)
     return trigger + "_WITH_TIMEOUT" * has_timeout, call + "_WITH_TIMEOUT" * has_timeout

@@ -17,30 +17,42 @@ from csimnb.kernel.core.heap import Entry
 from csimnb.kernel.core.routines import not_a_plain_function
 from csimnb.kernel.core.statistics import Level, Statistic
 from csimnb.kernel.core.variants import PLAIN, THREAD
+from csimnb.kernel.primitives.choices import WAIT_ANY
+from csimnb.kernel.primitives.combinations import ALL_OF
 from csimnb.kernel.primitives.facilities import Facility
 from csimnb.kernel.primitives.kernel import Kernel
 from csimnb.kernel.primitives.messages import Message
 from csimnb.kernel.primitives.resources import Resource
+from csimnb.kernel.primitives.schedules import Schedule
+from csimnb.kernel.primitives.states import STATE
 from csimnb.kernel.primitives.stores import Container, Store
 from csimnb.kernel.primitives.streams import Stream
 from csimnb.kernel.primitives.synchrons import Synchron
 from csimnb.kernel.primitives.triggers import (
     CALL_ON_ACQUIRE,
+    CALL_ON_ALL_OF,
     CALL_ON_GET,
+    CALL_ON_JOIN,
     CALL_ON_PUT,
     CALL_ON_RECEIVE_ALL_PORTS,
     CALL_ON_RECEIVE_ANY,
     CALL_ON_SEND,
+    CALL_ON_WAIT_ANY,
+    CALL_ON_WAIT_UNTIL,
     SET_WAITING_CALL,
     SET_WAITING_CALL_WITH_TIMEOUT,
     SET_WAITING_TRIGGER,
     SET_WAITING_TRIGGER_WITH_TIMEOUT,
     TRIGGER_ACQUIRE,
+    TRIGGER_ALL_OF,
     TRIGGER_GET,
+    TRIGGER_JOIN,
     TRIGGER_PUT,
     TRIGGER_RECEIVE_ALL_PORTS,
     TRIGGER_RECEIVE_ANY,
     TRIGGER_SEND,
+    TRIGGER_WAIT_ANY,
+    TRIGGER_WAIT_UNTIL,
 )
 from csimnb.kernel.primitives.vocabulary import (
     BLOCKING_METHODS,
@@ -51,7 +63,9 @@ from csimnb.kernel.primitives.vocabulary import (
     CSIM_PREEMPT_EVENT,
     CSIM_TIME,
     DELAY,
+    DELAY_UNTIL,
     INTERRUPT,
+    JOIN,
     LEVEL,
     LOG_EVENT,
     RECEIVE,
@@ -65,6 +79,7 @@ from csimnb.kernel.primitives.vocabulary import (
     THREAD_VAR,
     TRIGGER_THREAD,
     WAIT,
+    WAIT_UNTIL,
     halt,
     list_in_ports,
     list_out_ports,
@@ -77,6 +92,14 @@ from csimnb.kernel.sites import Site, carry_out, result, returned
 from csimnb.kernel.tracer import LineTracer
 from csimnb.kernel.views import rows
 from csimnb.kernel.views.contents import Subject, contents
+from csimnb.kernel.views.entities import (
+    RecordedRows,
+    entity_history,
+    state_rows,
+    stay_history,
+    thread_names,
+    visit_history,
+)
 from csimnb.kernel.views.measures import (
     Measure,
     Reading,
@@ -85,6 +108,7 @@ from csimnb.kernel.views.measures import (
     built_in_measures,
     declared,
     statistics_since,
+    tallies_and_levels,
     thread_costs,
     thread_histories,
 )
@@ -123,14 +147,19 @@ from csimnb.kernel.views.waits import (
 )
 
 __all__ = [
+    "ALL_OF",
     "BLOCKING_METHODS",
     "BLOCKING_WORDS",
     "CALL_ON_ACQUIRE",
+    "CALL_ON_ALL_OF",
     "CALL_ON_GET",
+    "CALL_ON_JOIN",
     "CALL_ON_PUT",
     "CALL_ON_RECEIVE_ALL_PORTS",
     "CALL_ON_RECEIVE_ANY",
     "CALL_ON_SEND",
+    "CALL_ON_WAIT_ANY",
+    "CALL_ON_WAIT_UNTIL",
     "CALL_THREAD",
     "CAN_SEND",
     "CHECK",
@@ -139,7 +168,9 @@ __all__ = [
     "CSIM_PREEMPT_EVENT",
     "CSIM_TIME",
     "DELAY",
+    "DELAY_UNTIL",
     "INTERRUPT",
+    "JOIN",
     "KERNEL_FOLDER",
     "KEY",
     "LEVEL",
@@ -160,19 +191,26 @@ __all__ = [
     "SET_WAITING_CALL_WITH_TIMEOUT",
     "SET_WAITING_TRIGGER",
     "SET_WAITING_TRIGGER_WITH_TIMEOUT",
+    "STATE",
     "TALLY",
     "THIS_THREAD",
     "THREAD",
     "THREAD_VAR",
     "TIMEOUT",
     "TRIGGER_ACQUIRE",
+    "TRIGGER_ALL_OF",
     "TRIGGER_GET",
+    "TRIGGER_JOIN",
     "TRIGGER_PUT",
     "TRIGGER_RECEIVE_ALL_PORTS",
     "TRIGGER_RECEIVE_ANY",
     "TRIGGER_SEND",
     "TRIGGER_THREAD",
+    "TRIGGER_WAIT_ANY",
+    "TRIGGER_WAIT_UNTIL",
     "WAIT",
+    "WAIT_ANY",
+    "WAIT_UNTIL",
     "Actor",
     "Assignment",
     "Container",
@@ -189,9 +227,11 @@ __all__ = [
     "Probe",
     "Reading",
     "Record",
+    "RecordedRows",
     "Recorder",
     "Resource",
     "ResourceState",
+    "Schedule",
     "Site",
     "StandingPlace",
     "Statistic",
@@ -215,6 +255,7 @@ __all__ = [
     "declared",
     "describe",
     "due_tasks",
+    "entity_history",
     "first_difference",
     "halt",
     "has_ever_received",
@@ -250,15 +291,20 @@ __all__ = [
     "rows",
     "span_at",
     "standing_places",
+    "state_rows",
     "statistics_since",
+    "stay_history",
     "suggest",
+    "tallies_and_levels",
     "task_of",
     "text",
     "thread_costs",
     "thread_histories",
+    "thread_names",
     "threads_on",
     "traffic",
     "variables_of",
+    "visit_history",
     "whole",
     "whole_valued",
 ]

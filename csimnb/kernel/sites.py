@@ -22,7 +22,8 @@ from csimnb.kernel.core.routines import check_result
 from csimnb.kernel.core.scheduler import BLOCKED, NOTHING, Scheduler
 from csimnb.kernel.core.variants import HELPER, PLAIN, Variant
 from csimnb.kernel.primitives.facilities import Facility
-from csimnb.kernel.primitives.resources import Resource, Use
+from csimnb.kernel.primitives.resources import Resource
+from csimnb.kernel.primitives.scopes import Acquisition
 from csimnb.kernel.primitives.vocabulary import BLOCKING_WORDS, DELAY
 from csimnb.kernel.recording.recorder import Recorder
 from csimnb.kernel.recording.writes import (
@@ -165,9 +166,9 @@ class Site(Write):
         kernel.site = self
         try:
             if isinstance(manager, Resource):
-                manager = manager._acquire_for(Use(manager, None, True), 0.0)
-            elif isinstance(manager, Use):
-                manager = manager.acquire_for(Use(manager.resource, None, True))
+                manager = manager._wait()
+            elif isinstance(manager, Acquisition):
+                manager = manager.wait()
         finally:
             kernel.site = None
         return self._answer(kernel, manager)
@@ -194,7 +195,7 @@ class Site(Write):
         use = self.use
         if kind is _BUILTIN or kind is _METHOD:
             owner = f.__self__
-            if isinstance(owner, Facility):
+            if isinstance(owner, (Acquisition, Facility)):
                 return self._call_kernel(kernel, f, a, b, c)
             function = f.__func__ if kind is _METHOD else None
             if type(function) is _FUNCTION:
@@ -289,7 +290,8 @@ def carry_out() -> None:
 
 def returned(value: object) -> None:
     """Called with what a thread's routine returns."""
-    check_result(value)
+    if value is not None:
+        (CONTEXT.running or _closing()).note_result(value)
 
 
 def _closing() -> Scheduler:

@@ -26,7 +26,7 @@ _INSTEAD: dict[type, dict[str, str]] = {  # of attributes that they lack, mostly
     Device: {
         "env": _NO_ENV,
         "now": "The time is CSIM_TIME().",
-        "interrupt": "Keep the thread's THIS_THREAD(), and pass that to INTERRUPT.",
+        "interrupt": "Pass INTERRUPT what TRIGGER_THREAD returned, or the thread's THIS_THREAD().",
     },
     Resource: {
         "request": "Write `with resource:`, or acquire() and then release().",

@@ -26,12 +26,12 @@ from csimnb.kernel import (
 )
 from csimnb.source.flow import endless_loop_around
 from csimnb.source.outline import UNKNOWN, outline_of, own_nodes
-from csimnb.source.reach import ANYTHING, Action, Reach, Scope
+from csimnb.source.reach import ANYTHING, COMPOSED_WAITS, Action, Reach, Scope
 from csimnb.source.transform import original_of
 
 _Node = TypeVar("_Node", bound=Hashable)
 _RECEIVES = ("RECEIVE", "RECEIVE_ANY", "RECEIVE_ALL_PORTS")
-_WAITS = (*_RECEIVES, "DELAY", "SEND", "WAIT", "get", "put", "acquire")
+_WAITS = (*_RECEIVES, "DELAY", "SEND", "WAIT", "get", "put", "acquire", *COMPOSED_WAITS)
 _MEETS = {"RECEIVE": _RECEIVES, "RESUME": ("RESUME", "RESUME_ALL")}  # the verbs that meet a need
 
 
@@ -171,19 +171,24 @@ def _awaited_replies(kernel: Kernel) -> list[Entry]:
     A wait that several devices could end counts only if all of them are stuck too. So a server
     that listens to a finished source, as well as to its idle workers, is idle.
     """
-    awaited = {task: _awaited_devices(task) for task in queued_tasks(kernel)}
+    awaited = {task: _awaited(task) for task in queued_tasks(kernel)}
     stuck: dict[int, dict[Entry, None]] = defaultdict(dict)
-    dependants: dict[int, list[Entry]] = defaultdict(list)
-    for task, devices in awaited.items():
-        if devices:
+    dependants: dict[int | Entry, list[Entry]] = defaultdict(list)
+    for task, others in awaited.items():
+        if others:
             stuck[task.device][task] = None
-        for device in devices:
-            dependants[device].append(task)
-    idle = [device for device in dependants if device not in stuck]
+        for other in others:
+            dependants[other].append(task)
+    idle = [
+        one
+        for one in dependants
+        if not (awaited.get(one) if isinstance(one, Entry) else one in stuck)
+    ]
     while idle:
         for task in dependants[idle.pop()]:
             if task in stuck.get(task.device, ()):
                 del stuck[task.device][task]
+                idle.append(task)
                 if not stuck[task.device]:
                     del stuck[task.device]
                     idle.append(task.device)
@@ -202,11 +207,12 @@ def _awaited_replies(kernel: Kernel) -> list[Entry]:
     return [node for node in _cycle_through(edges, starts) if isinstance(node, Entry)]
 
 
-def _awaited_devices(task: Entry) -> list[int]:
+def _awaited(task: Entry) -> list[int | Entry]:
+    """The devices at the far ends of its ports, and the threads that hold what it wants."""
     need = need_of(task)
     if (need.may_end_anyway and not need.verb) or listens_to_all(task):
         return []
-    return [*(device for device, _ in need.ports), *(holder.device for holder in need.holders)]
+    return [*(device for device, _ in need.ports), *need.holders]
 
 
 class _Idleness:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 from csimnb.simulation.backwards import Backwards
 from csimnb.simulation.base import RECORDS
 from csimnb.simulation.drawing import Drawing
+from csimnb.simulation.entities import Entities
 from csimnb.simulation.looking import Looking
 from csimnb.simulation.measuring import Measuring
 from csimnb.simulation.saving import Saving
@@ -31,7 +32,7 @@ from csimnb.simulation.standing import Standing
 from csimnb.simulation.status import Status
 
 
-class Simulation(Looking, Measuring, Drawing, Standing, Backwards, Saving, Status):
+class Simulation(Looking, Measuring, Entities, Drawing, Standing, Backwards, Saving, Status):
     """One run of a model, with its own copy of every value.
 
     `seed` keys the devices' random streams. `record` keeps the history for `trace`, diagrams and

@@ -22,7 +22,7 @@ from csimnb.kernel import (
     ModelError,
     Statistic,
     ThreadCost,
-    declared,
+    tallies_and_levels,
     thread_costs,
     thread_histories,
 )
@@ -40,7 +40,7 @@ def stats(kernel: Kernel, most: int | None = None) -> pd.DataFrame:
             one.std(kernel.now),
             *((one.low, one.high) if one.low <= one.high else (nan, nan)),
         )
-        for device, name, one in declared(kernel)
+        for device, name, one in tallies_and_levels(kernel)
     )
     moments = dict.fromkeys(("mean", "std", "min", "max"), float)
     return frame(rows, most, device=str, name=str, kind=str, count=int, **moments)

@@ -14,6 +14,7 @@ from csimnb.kernel import (
     count_of,
     describe,
     livelock_suspects,
+    need_of,
     newest_resource_cycle,
     queued_tasks,
 )
@@ -71,7 +72,7 @@ def stop_of(kernel: Kernel, reason: str, detail: str = "", point: Breakpoint | N
     queued = queued_tasks(kernel) if cycle or reason == "finished" else []
     waiting = tuple(describe(kernel, task) for task in queued[:1000])
     if cycle:
-        reason, detail, time = "deadlock", _cycle(cycle), max(one.since for one in cycle)
+        reason, detail, time = "deadlock", _cycle(tasks, cycle), max(one.since for one in cycle)
         detail += f"; the run went on to time {kernel.now:.10g}" * (kernel.now > time)
     elif waiting:
         detail = "no events are left, and " + _listed(waiting, len(queued))
@@ -89,10 +90,22 @@ def stop_of(kernel: Kernel, reason: str, detail: str = "", point: Breakpoint | N
     return Stop(reason, time, kernel.count, detail, waiting, cycle, point)
 
 
-def _cycle(cycle: tuple[Waiter, ...]) -> str:
-    ahead = [*cycle[1:6], cycle[0]]
-    steps = [f"{one} for {other.device}" for one, other in zip(cycle[:5], ahead, strict=False)]
-    return _listed(steps, len(cycle), 5)
+def _cycle(tasks: list[Entry], cycle: tuple[Waiter, ...]) -> str:
+    places = {task: place for place, task in enumerate(tasks)}
+    steps = []
+    for place, one in enumerate(cycle[:5]):
+        after = (place + 1) % len(cycle)
+        holders = [places[task] for task in need_of(tasks[place]).holders if task in places]
+        if holders and after not in holders:  # several hold it, so it is not a plain ring
+            after = holders[0]
+        whom = cycle[after].thread if holders else cycle[after].device
+        whom = "itself" if holders and after == place else whom
+        holds = f" while it holds {_listed(one.holds, len(one.holds))}" if one.holds else ""
+        steps.append(f"{one} for {whom}{holds}")
+    sentence = _listed(steps, len(cycle), 5)
+    if len(cycle) == 1 and cycle[0].holds and need_of(tasks[0]).holders:
+        sentence += "; if another routine is to release its units, pass them on with hand_over()"
+    return sentence
 
 
 def _listed(items: Sequence[object], total: int, most: int = 3) -> str:

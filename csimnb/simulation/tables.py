@@ -20,6 +20,8 @@ _COLUMNS: dict[str, dict[str, Any]] = {
         "since": float,
         "line": int | None,
         "source": str,
+        "thread": str,
+        "var": str,
     },
     "events": {"time": float, "device": str, "routine": str, "kind": str},
     "links": {

@@ -27,6 +27,7 @@ from csimnb.source.transform import original_of
 
 ANYTHING = "anything"  # the verb of code that cannot be read or identified
 _METHODS = {"get": "get", "put": "put", "acquire": "acquire", "with": "acquire", "using": "acquire"}
+COMPOSED_WAITS = ("ALL_OF", "DELAY_UNTIL", "JOIN", "WAIT_ANY", "WAIT_UNTIL")
 _TAKES_ROUTINE = ("TRIGGER_", "CALL_", "SET_WAITING_")
 _HARMLESS_DESCRIPTORS = (
     FunctionType,
@@ -142,6 +143,8 @@ class Reach:
         elif str(getattr(callee, "__module__", "")).startswith("csimnb.kernel"):
             is_port = isinstance(first, str)
             yield Action(name, first if is_port else UNKNOWN, is_port)
+            if name == "WAIT_ANY":  # it may take from any store or port
+                yield from (Action(verb, UNKNOWN, False) for verb in ("get", "RECEIVE_ANY"))
             if self.follows_triggers and name.startswith(_TAKES_ROUTINE):
                 yield from self._of_value(first, None, True)
         elif (scope := scope_of(callee)) and not is_library_file(scope.code.co_filename):

@@ -10,8 +10,31 @@ from mypy_extensions import i32, i64
 
 from csimnb.kernel.core.actors import Actor
 from csimnb.kernel.core.context import misuse
+from csimnb.kernel.core.errors import KERNEL_FOLDER
 from csimnb.kernel.core.statistics import Level
 from csimnb.kernel.core.variants import PLAIN, THREAD, Variants
+
+
+class Numbering:
+    """How many threads of one routine each device has started."""
+
+    def __init__(self, before: int) -> None:
+        self.before = before  # 1 for start_up, whose first thread has no number
+        self.first: i64 = 0
+        self.counts: list[int] = []  # by device, from `first` on
+
+    def next(self, device: i64) -> int:
+        if not self.counts:
+            self.first = device
+        elif device < self.first:
+            more = min(self.first, max(self.first - device, i64(len(self.counts))))
+            self.counts = [self.before] * more + self.counts
+            self.first -= more
+        place = device - self.first
+        while place >= len(self.counts):
+            self.counts.append(self.before)
+        count = self.counts[place] = self.counts[place] + 1
+        return count
 
 
 class Census:
@@ -25,6 +48,7 @@ class Census:
         self.started: i64 = 0
         self.switches: i64 = 0
         self.calls: i64 = 0
+        self.numberings: dict[str, Numbering] = {}  # by the routine's name
 
     def reset(self, now: float) -> None:
         self.standing.reset(now)
@@ -49,6 +73,7 @@ class Routine:
         self.code: object = getattr(function, "__code__", None)
         self.takes_var = False
         self.last_scheduled: Routine | None = None
+        self.numbering: Numbering | None = None
 
     def call(self, device: object, var: object) -> object:
         if self.owner is None:
@@ -102,6 +127,16 @@ class Routines:
             routine = self.methods[key] = self._new(function, owner, self.censuses[owner], threaded)
         return routine
 
+    def start_up(self, function: Any, owner: object) -> Routine:
+        """That of a device's first thread."""
+        routine = self.methods.get((function, owner))
+        if routine is None:
+            routine = self._new(function, owner, self.censuses[owner], True)
+            self.methods[function, owner] = routine
+            routine.census.numberings[routine.name].before = 1
+            routine.numbering = None
+        return routine
+
     def _new(self, function: Any, owner: object, census: Census, threaded: bool) -> Routine:
         if not callable(function):
             raise misuse(
@@ -110,6 +145,10 @@ class Routines:
             )
         routine = Routine(function, owner, census, threaded)
         routine.takes_var = _takes_var(function, routine.name, owner is not None)
+        if threaded:
+            routine.numbering = census.numberings.get(routine.name)
+            if routine.numbering is None:
+                routine.numbering = census.numberings[routine.name] = Numbering(0)
         variant = self.variants.of_callable(function, THREAD if threaded else PLAIN)
         if variant.function is not None:
             routine.body, routine.yields = variant.function, variant.yields
@@ -128,7 +167,7 @@ def _takes_var(function: Any, name: str, is_method: bool) -> bool:
     if isinstance(function, MethodType):
         plain, filled = function.__func__, 1
     code = getattr(plain, "__code__", None)
-    if code is None:
+    if code is None or code.co_filename.startswith(KERNEL_FOLDER):  # as if it were compiled
         return _needs_argument(function)
     if code.co_flags & _MAKES_NO_RUN:
         raise misuse(not_a_plain_function(name))

@@ -16,13 +16,15 @@ from mypy_extensions import i32, i64
 from csimnb.kernel.core.agenda import Agenda
 from csimnb.kernel.core.backlog import Item
 from csimnb.kernel.core.clock import NEVER, Rounder
-from csimnb.kernel.core.context import CONTEXT, call_would_block
+from csimnb.kernel.core.conditions import NO_ARGUMENT, Conditions
+from csimnb.kernel.core.context import CONTEXT, call_would_block, misuse
 from csimnb.kernel.core.contexts import Contexts, differ
 from csimnb.kernel.core.frames import Place
+from csimnb.kernel.core.handles import STARTED, Handles
 from csimnb.kernel.core.heap import VACANT, Entry
 from csimnb.kernel.core.instruments import Guard, Observer
 from csimnb.kernel.core.routines import NO_ROUTINE, Routines, check_result
-from csimnb.kernel.core.threads import DELAYED, RUNNING, Thread, Wait
+from csimnb.kernel.core.threads import DELAYED, DONE, RUNNING, Thread, Wait, owner_of, thread_name
 from csimnb.kernel.core.waits import Queues
 from csimnb.kernel.core.workers import Pool, Worker
 
@@ -74,8 +76,48 @@ class Scheduler:
         self.error: BaseException | None = None
         self.closed = False
 
+        self.handles = Handles(self)
+        self.conditions = Conditions(self)
+        self.is_asking = False  # a filter, a key or a condition
+        self.deadlocks: list[list[Wait]] = []  # the cycles of threads, as they formed
+
     def title(self, task: Entry) -> str:
         return f"{self.devices[task.device].name}.{task.routine.name}"
+
+    def name_of(self, task: Entry) -> str:
+        """The title, with a thread's number; or the name that it was given."""
+        tag = task.tag if isinstance(task, Thread) else None
+        if tag is None and self.handles.notes and task in self.handles.notes:
+            tag = self.handles.notes[task].name
+        return thread_name(self.devices[task.device].name, task.routine.name, tag)
+
+    # Filters, keys and conditions
+
+    def ask(self, task: Entry, function: Any, argument: object) -> object:
+        """Call a function for a task, on its device. It runs as a call does, so it cannot block."""
+        outer = self.task, self.site, self.fired_wait, self.is_asking
+        self.task = Entry(task.device, task.routine, None)
+        self.site, self.fired_wait, self.is_asking = None, None, True
+        try:
+            return function() if argument is NO_ARGUMENT else function(argument)
+        finally:
+            self.task, self.site, self.fired_wait, self.is_asking = outer
+
+    def is_true_for(self, wait: Wait, function: object, argument: object) -> bool:
+        """Ask for a waiter. An error is none of the running routine's, so it fails the run."""
+        try:
+            return bool(self.ask(owner_of(wait), function, argument))
+        except BaseException as error:
+            error.add_note(f"In the function that {self.name_of(owner_of(wait))} waits on.")
+            self._fail(error)
+            return False
+
+    def cannot_block(self, what: str) -> Exception:
+        if not self.is_asking:
+            return call_would_block(what)
+        return misuse(
+            f"{what} would block, and a filter, a key or a condition cannot. Have it only look."
+        )
 
     # Scheduling
 
@@ -157,6 +199,8 @@ class Scheduler:
 
     def _next_task(self) -> Entry | None:
         """Advance to the next event that runs a routine, or return None to stop."""
+        if self.conditions.waiters.size:
+            self.conditions.ask(-1 if self.observer is None else self.observer.last_mark())
         while True:
             entry = self.agenda.first()
             if self._stops_before(entry):
@@ -179,6 +223,8 @@ class Scheduler:
                 return due
             assert isinstance(due, Item)
             due.queue.land(due)
+            if self.conditions.waiters.size:
+                self.conditions.ask(due.cause)
 
     def _stops_before(self, entry: Entry) -> bool:
         if self.count >= self.last_event:
@@ -243,7 +289,7 @@ class Scheduler:
         try:
             result = routine.call(self.devices[i64(task.device)], task.var)
             if result is not None and not routine.yields:
-                check_result(result)
+                self.note_result(result)
         except BaseException as error:
             result = None
             self._fail(error)
@@ -253,9 +299,17 @@ class Scheduler:
         else:
             self._finish(task)
         entry.retire()
+        if task is not entry:
+            entry.var = task
 
     def _new_thread(self, entry: Entry) -> Thread:
         thread = Thread(entry, self.count, i32(len(self.standing)))
+        entry.slot, entry.var = STARTED, thread
+        numbering = entry.routine.numbering
+        if numbering is not None:
+            thread.tag = numbering.next(i64(entry.device))
+        if self.handles.notes:
+            self.handles.pass_note(entry, thread)
         self.standing.append(thread)
         self.peak_threads = max(self.peak_threads, i64(len(self.standing)))
         census = entry.routine.census
@@ -293,6 +347,12 @@ class Scheduler:
             self.escaping = None
         self._finish(thread)
 
+    def note_result(self, result: object) -> None:
+        """Called with what the running routine returns, unless that is None."""
+        check_result(result)
+        if isinstance(self.task, Thread) and not self.closed:
+            self.handles.keep_result(self.task, result)
+
     def _fail(self, error: BaseException) -> None:
         if not self.closed:
             self.error = error
@@ -303,6 +363,9 @@ class Scheduler:
         if self.closed:
             return
         self._leave(task)
+        if self.handles.notes and isinstance(task, Thread) and self.error is None:
+            task.state = DONE
+            self.handles.end(task)
         if self.observer is not None:
             self.observer.end()
         if isinstance(task, Thread):
@@ -342,9 +405,12 @@ class Scheduler:
     # Blocking
 
     def delay(self, time: float) -> object:
+        return self.delay_until(self.after(time), time)
+
+    def delay_until(self, end: float, time: float) -> object:
         thread = self.task
         if not isinstance(thread, Thread):
-            raise call_would_block("DELAY")
+            raise self.cannot_block("DELAY")
         if thread.interrupts is not None:
             pending = thread.next_interrupt()
             pending.remaining = time
@@ -354,7 +420,7 @@ class Scheduler:
         thread.state = DELAYED
         thread.since = self.now
         thread.payload = NO_TIME_LEFT
-        self.schedule(thread, self.after(time))
+        self.schedule(thread, end)
         return self.suspend(thread)
 
     def suspend(self, thread: Thread) -> object:
@@ -409,6 +475,8 @@ class Scheduler:
 
     def close(self) -> None:
         """End every thread and drop every event. Statistics and the record stay."""
+        if self.observer is not None:
+            self.observer.before_close()
         self.closed = True
         outer, closing = CONTEXT.running, CONTEXT.closing
         CONTEXT.running, CONTEXT.closing = None, self
@@ -421,8 +489,8 @@ class Scheduler:
             thread.retire()
         for entry in self.agenda.entries():
             entry.retire()
-        for wait in self.queues.waits():
-            wait.retire()
+        self.queues.retire()
+        self.handles, self.conditions = Handles(self), Conditions(self)
         self.agenda, self.queues, self.standing = Agenda(), Queues(), []
         self.routines.close()
         if self.observer is not None:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Final
+from typing import TYPE_CHECKING, Any, Final, cast
 
 from mypy_extensions import i32, i64, mypyc_attr
 
 from csimnb.kernel.core.errors import Interrupted
 from csimnb.kernel.core.frames import Place
 from csimnb.kernel.core.heap import Entry
-from csimnb.kernel.core.routines import Routine
+from csimnb.kernel.core.routines import NO_ROUTINE, Routine
 
 if TYPE_CHECKING:
     from csimnb.kernel.core.backlog import Item
@@ -61,6 +61,7 @@ class Thread(Wait):
         super().__init__(start.device, start.routine, start.var)
         self.place = place  # in the scheduler's list of threads
         self.number = number  # of the event that started it
+        self.tag: object = None  # its own name, or its number among its routine's threads
         self.generator: Any = None  # its routine, if that was rewritten
         self.worker: Worker | None = None  # whose stack it keeps while it waits, if any
         self.payload: object = None  # what its queue needs to finish the wait, or DELAY's result
@@ -83,3 +84,14 @@ class Thread(Wait):
 
     def __repr__(self) -> str:
         return f"<thread {self.routine.name}>"
+
+
+def owner_of(wait: Entry) -> Wait:
+    """The wait itself, or the one that it stands in for, in a second queue."""
+    return cast(Wait, wait.var if wait.routine is NO_ROUTINE else wait)
+
+
+def thread_name(device: str, routine: str, tag: object) -> str:
+    if tag is None:
+        return device + "." + routine
+    return tag if isinstance(tag, str) else device + "." + routine + "#" + str(tag)

@@ -8,22 +8,23 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
-from mypy_extensions import i64
+from mypy_extensions import i32, i64
 
 from csimnb.kernel.core import constants
 from csimnb.kernel.core.backlog import Item
 from csimnb.kernel.core.clock import NEVER
-from csimnb.kernel.core.context import call_would_block, duration
+from csimnb.kernel.core.context import duration, misuse
 from csimnb.kernel.core.errors import Interrupted
 from csimnb.kernel.core.heap import Entry, Heap
+from csimnb.kernel.core.instruments import Visit
 from csimnb.kernel.core.routines import NO_ROUTINE
-from csimnb.kernel.core.threads import DELAYED, QUEUED, READY, Thread, Wait
+from csimnb.kernel.core.threads import DELAYED, QUEUED, READY, Thread, Wait, owner_of
 
 if TYPE_CHECKING:
     from csimnb.kernel.core.scheduler import Scheduler
 
 TIMEOUT: Final[object] = constants.TIMEOUT
-LAST_IN_INSTANT: Final = 1 << 61  # added to a time-out's order
+LAST_IN_INSTANT: Final = 1 << 61  # added to a time-out's order, and taken from an alarm's
 _NO_WAITERS: Final = Heap()  # shared by the queues that have never had one, and never filled
 
 
@@ -43,7 +44,7 @@ class WaitQueue:
         """Use a reservation, and return the result of the blocking call."""
         raise NotImplementedError
 
-    def timed_out(self) -> object:
+    def timed_out(self, payload: object) -> object:
         """The result of a blocking call that got nothing."""
         return TIMEOUT
 
@@ -72,10 +73,20 @@ class WaitQueue:
     def gave_up(self, wait: Wait) -> None:
         """Called when a waiter has left the queue unserved."""
 
+    def add_blockers(self, wait: Wait, found: list[Wait], seen: set[WaitQueue]) -> bool:
+        """Add the threads that a waiter waits for. Return False if anything else could free it.
+
+        `seen` has the queues whose holders have been added.
+        """
+        return False
+
+    def waiting_visits(self) -> list[Visit]:
+        return []
+
     def obtain(self, request: object, payload: object, priority: float, timeout: object) -> object:
         """The blocking call: wait for a reservation, and `take` it with the payload."""
         kernel = self.kernel
-        patience = NEVER if timeout is None else duration(timeout, kernel.now, "the time-out")
+        patience = NEVER if timeout is None else _patience(timeout, kernel.now)
         fired = kernel.fired_wait
         if fired is not None and self.answers(fired, request):
             kernel.fired_wait = None
@@ -86,33 +97,33 @@ class WaitQueue:
             kernel.count_action()
             return self.take(item, payload)
         if not isinstance(thread, Thread):
-            raise call_would_block(self.describe(request))
+            raise kernel.cannot_block(self.describe(request))
         if thread.interrupts is not None:
             raise thread.next_interrupt()
         if kernel.observer is not None:
             thread.cause = kernel.observer.block(thread, self.describe(request), None)
         thread.payload = payload
-        self._enqueue(thread, request, priority, patience)
+        self.enqueue(thread, request, priority, patience)
         return kernel.suspend(thread)
 
     def finish(self, item: Item | None, payload: object) -> object:
-        return self.timed_out() if item is None else self.take(item, payload)
+        return self.timed_out(payload) if item is None else self.take(item, payload)
 
     def arm(self, wait: Wait, request: object, priority: float, timeout: object) -> Wait:
         """Start the wait's routine once it has a reservation, or has timed out."""
         kernel = self.kernel
-        patience = NEVER if timeout is None else duration(timeout, kernel.now, "the time-out")
+        patience = NEVER if timeout is None else _patience(timeout, kernel.now)
         item = self.reserve(wait, request, priority)
         if item is None:
-            self._enqueue(wait, request, priority, patience)
+            self.enqueue(wait, request, priority, patience)
         else:
             wait.queue = self
             wait.request = request
             wait.since = kernel.now
-            self._make_ready(wait, item)
+            self.make_ready(wait, item)
         return wait
 
-    def _enqueue(self, wait: Wait, request: object, priority: float, patience: float) -> None:
+    def enqueue(self, wait: Wait, request: object, priority: float, patience: float) -> None:
         kernel = self.kernel
         wait.state = QUEUED
         wait.queue = self
@@ -132,7 +143,7 @@ class WaitQueue:
             wait.timer = timer
         self.joined(wait)
 
-    def _dequeue(self, wait: Wait) -> None:
+    def dequeue(self, wait: Wait) -> None:
         self.waiters.remove(wait)
         timer = wait.timer
         if timer is not None:
@@ -140,7 +151,7 @@ class WaitQueue:
                 self.kernel.agenda.remove(timer)
             timer.var = wait.timer = None
 
-    def _make_ready(self, wait: Wait, item: Item) -> None:
+    def make_ready(self, wait: Wait, item: Item) -> None:
         wait.state = READY
         wait.reserved = item
         if item.cause >= 0:
@@ -153,13 +164,18 @@ class WaitQueue:
 
     def grant(self, wait: Wait, item: Item) -> None:
         """End a queued wait with a reservation."""
-        self._dequeue(wait)
-        self._make_ready(wait, item)
+        self.dequeue(wait)
+        if wait.routine is not NO_ROUTINE:
+            self.make_ready(wait, item)
+            return
+        owner = owner_of(wait)
+        assert owner.queue is not None
+        owner.queue.grant(owner, item)
 
     def withdraw(self, wait: Wait) -> None:
         """End a wait with nothing: it timed out, or was cancelled or interrupted."""
         if wait.state == QUEUED:
-            self._dequeue(wait)
+            self.dequeue(wait)
             self.gave_up(wait)
             return
         self.kernel.agenda.remove(wait)
@@ -167,6 +183,38 @@ class WaitQueue:
         if item is not None:
             wait.reserved = None
             item.queue.give_back(item)
+
+
+def _patience(timeout: object, now: float) -> float:
+    if not isinstance(timeout, (float, int)) and callable(timeout):
+        raise misuse(
+            "a function is given where the time-out goes. To choose an item, write "
+            "store.get(where=…); to wait until something is true, WAIT_UNTIL(…)."
+        )
+    return duration(timeout, now, "the time-out")
+
+
+class Alarm:
+    """An event of a queue's own, which comes first in its instant. Its `land` must unset it."""
+
+    def __init__(self, queue: WaitQueue, device: i32) -> None:
+        self.queue = queue
+        self.entry = Entry(device, NO_ROUTINE, None)
+
+    def time(self) -> float:
+        return self.entry.time if self.entry.slot >= 0 else NEVER
+
+    def set(self, time: float) -> None:
+        entry, kernel = self.entry, self.queue.kernel
+        if entry.slot >= 0:
+            if entry.time == time:
+                return
+            kernel.agenda.remove(entry)
+        entry.var = None  # the collector does not track entries, so it would miss this cycle
+        if time != NEVER:
+            entry.var = Item(self.queue, None, 0, -1)
+            entry.time, entry.order = time, kernel.next_order() - LAST_IN_INSTANT
+            kernel.agenda.push(entry)
 
 
 class Queues:
@@ -191,8 +239,15 @@ class Queues:
         for queue in self.listed:
             if most is not None and len(found) >= most:
                 break
-            found.extend([wait for wait in queue.waiters.in_order(most) if isinstance(wait, Wait)])
+            for wait in queue.waiters.in_order(most):
+                if isinstance(wait, Wait) and wait.routine is not NO_ROUTINE:
+                    found.append(wait)
         return sorted(found, key=lambda wait: wait.order)[:most]
+
+    def retire(self) -> None:
+        for queue in self.listed:
+            for wait in queue.waiters.entries():
+                wait.retire()
 
 
 def cancel(kernel: Scheduler, handle: Entry) -> bool:
@@ -202,19 +257,20 @@ def cancel(kernel: Scheduler, handle: Entry) -> bool:
         if queue is None or queue.kernel is not kernel or handle.slot < 0:
             return False
         queue.withdraw(handle)
-        handle.retire()
-        return True
-    if not kernel.agenda.holds(handle):
+    elif kernel.agenda.holds(handle):
+        kernel.agenda.remove(handle)
+    else:
         return False
-    kernel.agenda.remove(handle)
     handle.retire()
+    if kernel.handles.notes:
+        kernel.handles.end(handle)
     return True
 
 
-def rouse(kernel: Scheduler, thread: Thread, word: str) -> None:
+def rouse(kernel: Scheduler, thread: Thread, word: str, cause: i64) -> None:
     """Take a blocked thread out of whatever it waits for, to continue in this instant."""
-    observer = kernel.observer
-    cause: i64 = -1 if observer is None else observer.act("resume", word, kernel.title(thread), -1)
+    if cause < 0 and kernel.observer is not None:
+        cause = kernel.observer.act("resume", word, kernel.name_of(thread), -1)
     queue = thread.queue
     if thread.state == DELAYED:
         left = thread.time - kernel.now
@@ -232,8 +288,9 @@ def rouse(kernel: Scheduler, thread: Thread, word: str) -> None:
     kernel.schedule(thread, kernel.now)
 
 
-def interrupt(kernel: Scheduler, thread: Thread, cause: object) -> None:
-    rouse(kernel, thread, "interrupt")
+def interrupt(kernel: Scheduler, thread: Thread, cause: object, mark: i64) -> None:
+    """`mark` is the record that brings it about, or -1 if the running routine does."""
+    rouse(kernel, thread, "interrupt", mark)
     if thread.interrupts is None:
         thread.interrupts = []
     time_left = thread.payload

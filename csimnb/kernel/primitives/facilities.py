@@ -7,9 +7,9 @@ from typing import Any, Final, cast
 from mypy_extensions import i32, i64
 
 from csimnb.kernel.core.backlog import Item
-from csimnb.kernel.core.context import CONTEXT, misuse
+from csimnb.kernel.core.clock import NEVER
+from csimnb.kernel.core.context import CONTEXT, misuse, number
 from csimnb.kernel.core.frames import caller
-from csimnb.kernel.core.heap import Entry
 from csimnb.kernel.core.statistics import Level, Tally
 from csimnb.kernel.core.threads import Wait
 from csimnb.kernel.core.waits import WaitQueue
@@ -85,8 +85,15 @@ class Facility:
         return type(self), self._arguments()
 
 
+def whole_capacity(capacity: object, least: i64 = 1) -> float:
+    size = number(capacity, "the capacity")
+    if size < float(least) or (size != NEVER and size != int(size)):
+        raise misuse(f"the capacity must be a whole number, {least} or more, not {capacity}.")
+    return size
+
+
 class ServiceQueue(WaitQueue):
-    """A queue that is served strictly in turn, and keeps statistics on its customers."""
+    """A queue that keeps statistics on its customers."""
 
     def __init__(self, kernel: Kernel, facility: Facility, verb: str) -> None:
         super().__init__(kernel)
@@ -98,33 +105,9 @@ class ServiceQueue(WaitQueue):
         self.wait = Tally(20_000)  # of those who were served
         self.abandoned: i64 = 0
 
-    def set_aside(self, request: object) -> Item | None:
-        """Reserve for the customer whose turn it is, if there is enough."""
-        raise NotImplementedError
-
     def serve(self, cause: i64) -> None:
-        while True:
-            wait = self.first_waiter()
-            if wait is None:
-                return
-            item = self.set_aside(wait.request)
-            if item is None:
-                return
-            self.assign(item, wait, wait.time)
-            item.since = wait.since
-            item.cause = cause
-            self.length.shift(self.kernel.now, -1.0)
-            self.grant(wait, item)
-
-    def reserve(self, wait: Entry, request: object, priority: float) -> Item | None:
-        item = None if self.waiters.size else self.set_aside(request)
-        if item is not None:
-            self.assign(item, wait, priority)
-            item.since = self.kernel.now
-        return item
-
-    def assign(self, item: Item, wait: Entry, priority: float) -> None:
-        """Called when an item has been set aside for a customer."""
+        """Grant what can be granted now."""
+        raise NotImplementedError
 
     def count_served(self, item: Item) -> None:
         self.wait.add(self.kernel.now, self.kernel.now - item.since)
@@ -138,16 +121,21 @@ class ServiceQueue(WaitQueue):
         self.serve(-1)  # the next in line may want less
 
     def describe(self, request: object) -> str:
-        self.label = self.label or f"{self.verb} {self._name()}"
+        self.label = self.label or f"{self.verb} {self.title()}"
         return self.label
 
-    def _name(self) -> str:
+    def title(self) -> str:
         self.name = self.name or self.facility._label()
         return self.name
 
     def record(self, verb: str, cause: i64) -> i64:
         observer = self.kernel.observer
-        return -1 if observer is None else observer.act("resource", verb, self._name(), cause)
+        return -1 if observer is None else observer.act("resource", verb, self.title(), cause)
+
+    def record_aside(self, verb: str, cause: i64) -> i64:
+        """Record something that no routine does."""
+        observer, device = self.kernel.observer, self.facility._device
+        return -1 if observer is None else observer.aside(device, verb, self.title(), cause)
 
     def reset_statistics(self) -> None:
         self.length.reset(self.kernel.now)

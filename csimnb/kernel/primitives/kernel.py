@@ -46,7 +46,7 @@ class Kernel(Scheduler):
         return device
 
     def start_devices(self, live: object, start_up: object, first: i32, count: i32) -> None:
-        routine: Routine = self.routines.method(start_up, live, True)
+        routine: Routine = self.routines.start_up(start_up, live)
         for number in range(first, first + count):
             self.schedule(Entry(number, routine, None), 0.0)
 

@@ -8,12 +8,15 @@ from mypy_extensions import i32, i64
 
 from csimnb.kernel.core.actors import variables_of
 from csimnb.kernel.core.statistics import Statistic
-from csimnb.kernel.core.threads import Wait
+from csimnb.kernel.core.threads import Claim, Thread
 
 if TYPE_CHECKING:
+    from csimnb.kernel.primitives.choices import Choices
+    from csimnb.kernel.primitives.combinations import Combination
     from csimnb.kernel.primitives.facilities import Facility
-    from csimnb.kernel.primitives.resources import Hold
+    from csimnb.kernel.primitives.states import State
     from csimnb.kernel.primitives.synchrons import Synchron
+    from csimnb.kernel.primitives.units import Hold
 
 _DEPTH = 3  # of the lists and dicts in which a variable's facilities are looked for
 
@@ -38,7 +41,12 @@ class Registry:
         self.statistics: dict[int, dict[str, Statistic]] = {}  # by device, then name
         self.statistics_since = 0.0
         self.abandoned: dict[Hold, None] = {}  # units whose thread ended without releasing them
-        self.deadlocks: list[list[Wait]] = []  # the cycles of resources, as they formed
+        self.claims_of_call: list[Claim] = []  # the open `with` blocks of the running call
+        self.victims: dict[Thread, Facility] = {}  # preempted, and about to be interrupted
+        self.combinations: dict[object, Combination] = {}  # by their resources
+        self.prune_combinations_at = 1000
+        self.choices: Choices | None = None
+        self.states: dict[int, dict[str, State]] = {}  # by device, then name
 
     def add_made_at(self, facility: Facility, frame: Any, now: float) -> Origin:
         """Add a facility that a routine has made."""
@@ -76,6 +84,9 @@ class Registry:
         for by_name in self.statistics.values():
             for statistic in by_name.values():
                 statistic.reset(now)
+        for states in self.states.values():
+            for state in states.values():
+                state.reset(now)
         for facility in self.facilities(devices):
             facility._reset_statistics()
 

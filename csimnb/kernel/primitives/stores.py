@@ -4,77 +4,15 @@ from __future__ import annotations
 
 from typing import Any, Final
 
-from mypy_extensions import i64
-
-from csimnb.kernel.core.backlog import Backlog, Item
 from csimnb.kernel.core.clock import NEVER
 from csimnb.kernel.core.context import amount as checked_amount
 from csimnb.kernel.core.context import misuse
 from csimnb.kernel.core.statistics import Level
-from csimnb.kernel.core.threads import Wait
-from csimnb.kernel.primitives.facilities import LEVEL_POINTS, Facility, ServiceQueue
+from csimnb.kernel.primitives.facilities import LEVEL_POINTS, Facility, whole_capacity
 from csimnb.kernel.primitives.kernel import Kernel
-from csimnb.kernel.primitives.resources import whole_capacity
+from csimnb.kernel.primitives.supplies import Stock, Supply
 
 _ONE: Final[object] = float(1)
-
-
-class Supply(ServiceQueue):
-    """A quantity to wait for: the room in a buffer, or its stock."""
-
-    def __init__(self, kernel: Kernel, buffer: Buffer, is_room: bool) -> None:
-        super().__init__(kernel, buffer, "put" if is_room else "get")
-        self.buffer = buffer
-        self.is_room = is_room
-        self.reserved = 0.0
-        self.reservations: i64 = 0
-        self.items: Backlog | None = None  # a Store's stock
-        self.takers: set[int] = set()  # the devices that have made room, to explain a deadlock
-
-    def set_aside(self, request: Any) -> Item | None:
-        buffer = self.buffer
-        wanted: float = request
-        level = buffer._level.value
-        available = buffer._capacity - level if self.is_room else level
-        if wanted + self.reserved > available + buffer._slack:
-            return None
-        self.reserved += wanted
-        self.reservations += 1
-        return Item(self, request, 0, -1) if self.items is None else self.items.pop()
-
-    def take(self, item: Item, payload: object) -> object:
-        """Turn room into stock, or stock into room. The payload is what a Store is given."""
-        buffer, kernel = self.buffer, self.kernel
-        other = buffer._stock if self.is_room else buffer._room
-        assert other is not None
-        size: float = item.value if self.items is None else 1.0
-        self.count_served(item)
-        self.settle(size)
-        buffer._level.set(kernel.now, buffer._changed_by(size if self.is_room else -size))
-        cause = self.record(self.verb, item.cause)
-        if other.items is not None:
-            other.items.push(Item(other, payload, kernel.next_order(), cause))
-        if not self.is_room and buffer._capacity != NEVER:
-            self.takers.add(kernel.task.device)
-        if other.waiters.size:
-            other.serve(cause)
-        return True if self.items is None else item.value
-
-    def settle(self, size: float) -> None:
-        """End a reservation."""
-        self.reservations -= 1
-        self.reserved = self.reserved - size if self.reservations else 0.0
-
-    def give_back(self, item: Item) -> None:
-        if self.items is None:
-            self.settle(item.value)
-        else:
-            self.items.push(item)
-            self.settle(1.0)
-        self.serve(-1)
-
-    def answers(self, fired: Wait, request: object) -> bool:
-        return fired.queue is self and (fired.reserved is None or fired.request == request)
 
 
 class Buffer(Facility):
@@ -90,8 +28,11 @@ class Buffer(Facility):
         self._level.set(0.0, level)
         if kernel is not None:
             self._room = Supply(kernel, self, True)
-            self._stock = Supply(kernel, self, False)
+            self._stock = self._new_stock(kernel)
             self._register(kernel)
+
+    def _new_stock(self, kernel: Kernel) -> Supply:
+        return Supply(kernel, self, False)
 
     @property
     def waiting(self) -> int:
@@ -121,19 +62,27 @@ class Buffer(Facility):
 
 
 class Store(Buffer):
-    """Holds up to `capacity` items, first in, first out. It starts with the given `items`."""
+    """Holds up to `capacity` items, and starts with the given `items`.
 
-    def __init__(self, capacity: Any = NEVER, items: Any = (), name: str | None = None) -> None:
+    They go first in, first out; or, with a function as `key`, least key first.
+    """
+
+    def __init__(
+        self, capacity: Any = NEVER, items: Any = (), name: str | None = None, key: Any = None
+    ) -> None:
         first = list(items)
+        self._key = checked_function(key, "key")
         super().__init__(whole_capacity(capacity), float(len(first)), name)
         if len(first) > self._capacity:
             raise misuse(f"{len(first)} items do not fit in a Store of capacity {capacity}.")
         self._first = first
         stock = self._stock
         if stock is not None:
-            stock.items = Backlog()
             for item in first:
-                stock.items.push(Item(stock, item, stock.kernel.next_order(), -1))
+                stock.receive(item if key is None else (key(item), item), -1)
+
+    def _new_stock(self, kernel: Kernel) -> Supply:
+        return Stock(kernel, self, self._key is not None)
 
     @property
     def capacity(self) -> Any:
@@ -147,24 +96,34 @@ class Store(Buffer):
 
     @property
     def items(self) -> tuple[Any, ...]:
-        """The items that are there to get, oldest first. Only `put` and `get` change them."""
-        if self._stock is None or self._stock.items is None:
-            return tuple(self._first)
-        return tuple([item.value for item in self._stock.items.in_order()])
+        """The items that are there to get, next first. Only `put` and `get` change them."""
+        if isinstance(self._stock, Stock):
+            return tuple(self._stock.values())
+        return tuple(self._first if self._key is None else sorted(self._first, key=self._key))
 
     def put(self, item: object, timeout: object = None) -> Any:
         """Wait for room, and add the item. Return True, or `TIMEOUT`."""
-        return self._supply("put", True).obtain(_ONE, item, 0.0, timeout)
+        room = self._supply("put", True)
+        if self._key is not None:
+            item = room.kernel.ask(room.kernel.task, self._key, item), item
+        return room.obtain(_ONE, item, 0.0, timeout)
 
-    def get(self, timeout: object = None) -> Any:
-        """Wait for an item, and return the oldest, or `TIMEOUT`."""
-        return self._supply("get", False).obtain(_ONE, None, 0.0, timeout)
+    def get(self, timeout: object = None, where: object = None) -> Any:
+        """Wait for an item, and return it, or `TIMEOUT`. With `where`, the first that suits."""
+        stock = self._supply("get", False)
+        return stock.obtain(checked_function(where, "where"), None, 0.0, timeout)
 
     def _arguments(self) -> tuple[object, ...]:
-        return self.capacity, self._first, self._given_name
+        return self.capacity, self._first, self._given_name, self._key
 
     def __repr__(self) -> str:
         return f"Store(capacity={self.capacity}, level={self.level}, waiting={self.waiting})"
+
+
+def checked_function(function: object, name: str) -> Any:
+    if function is not None and not callable(function):
+        raise misuse(f"{name} takes a function of an item, as in lambda job: …, not {function!r}.")
+    return function
 
 
 class Container(Buffer):

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from typing import Any, Final
 
+from csimnb.kernel.core.conditions import checked_condition
 from csimnb.kernel.core.context import duration, misuse, number
+from csimnb.kernel.core.errors import Interrupted
+from csimnb.kernel.core.handles import checked_handles, is_over, task_behind
 from csimnb.kernel.core.heap import Entry
 from csimnb.kernel.core.statistics import Level, Statistic, Tally
 from csimnb.kernel.core.threads import DELAYED, Thread
 from csimnb.kernel.core.times import Time
 from csimnb.kernel.core.waits import cancel, interrupt, rouse
+from csimnb.kernel.primitives.choices import WAIT_ANY
 from csimnb.kernel.primitives.kernel import Kernel, running
 from csimnb.kernel.primitives.links import Ports
 from csimnb.kernel.primitives.messages import Message
@@ -35,9 +39,30 @@ def DELAY(time: object) -> Any:
     return kernel.delay(duration(time, kernel.now, "the delay"))
 
 
-def TRIGGER_THREAD(routine: object, delay: object = 0, var: object = None) -> Entry:
-    """Start `routine` as a thread after `delay`, with thread variable `var`. Return a handle."""
-    return _after(running("TRIGGER_THREAD"), routine, delay, var, True)
+def DELAY_UNTIL(time: object) -> Any:
+    """Block this thread until that time, or return at once if it has come. Return as DELAY does."""
+    kernel = running("DELAY_UNTIL")
+    end = kernel.round_time(number(time, "the time"))
+    if end > kernel.now:
+        return kernel.delay_until(end, kernel.rounder.to_precision_of(end, end - kernel.now))
+    kernel.count_action()
+    return 0.0
+
+
+def TRIGGER_THREAD(
+    routine: object, delay: object = 0, var: object = None, name: object = None
+) -> Entry:
+    """Start `routine` as a thread after `delay`, with thread variable `var`. Return a handle.
+
+    The thread is called `name`, or else by its device, routine and number, as "ed.patient#17".
+    """
+    kernel = running("TRIGGER_THREAD")
+    if name is not None and not (isinstance(name, str) and name):
+        raise misuse(f'a thread is named by a string, such as "Ada", not by {name!r}.')
+    handle = _after(kernel, routine, delay, var, True)
+    if name is not None:
+        kernel.handles.note_on(handle).name = str(name)
+    return handle
 
 
 def CALL_THREAD(routine: object, delay: object = 0, var: object = None) -> Entry:
@@ -62,7 +87,13 @@ def halt() -> None:
 
 def THREAD_VAR() -> Any:
     """The `var` that the running thread or call was started with."""
-    return running("THREAD_VAR").task.var
+    kernel = running("THREAD_VAR")
+    if kernel.is_asking:
+        raise misuse(
+            "a filter, a key or a condition has no thread variable. Put THREAD_VAR() in a local "
+            "variable first, and have the function use that."
+        )
+    return kernel.task.var
 
 
 def THIS_THREAD() -> Thread:
@@ -82,7 +113,7 @@ def CSIM_PREEMPT_EVENT(handle: object) -> bool:
     if isinstance(handle, Thread):
         if handle.state != DELAYED or not kernel.agenda.holds(handle):
             return False
-        rouse(kernel, handle, "preempt")
+        rouse(kernel, handle, "preempt", -1)
         return True
     if not isinstance(handle, Entry):
         raise misuse(
@@ -96,16 +127,47 @@ def CSIM_PREEMPT_EVENT(handle: object) -> bool:
 
 
 def INTERRUPT(thread: object, cause: object = None) -> bool:
-    """Raise `Interrupted(cause, remaining)` in a blocked thread. Return False if it has ended."""
+    """Raise `Interrupted(cause, remaining)` in a thread, given as itself or by its handle.
+
+    One that has yet to start gets it when it first blocks. Return False if it has ended.
+    """
     kernel = running("INTERRUPT")
+    if not (isinstance(thread, Entry) and thread.routine.threaded):
+        raise misuse(
+            f"{thread!r} is not a thread. Pass what TRIGGER_THREAD, or THIS_THREAD(), returned."
+        )
+    thread = task_behind(thread)
     if not isinstance(thread, Thread):
-        raise misuse(f"{thread!r} is not a thread. Have the thread store THIS_THREAD(); pass that.")
+        if is_over(thread):
+            return False
+        note = kernel.handles.note_on(thread)
+        note.interrupts = [*(note.interrupts or []), Interrupted(cause, 0.0)]
+        return True
     if thread is kernel.task:
         raise misuse("a thread cannot interrupt itself. Raise an exception, or return.")
     if thread.place >= len(kernel.standing) or kernel.standing[thread.place] is not thread:
         return False
-    interrupt(kernel, thread, cause)
+    interrupt(kernel, thread, cause, -1)
     return True
+
+
+def JOIN(*handles: Any, timeout: object = None) -> Any:
+    """Wait for triggered threads to end. Return the routine's result, or TIMEOUT.
+
+    For several handles, or a list of them, return a list. A cancelled trigger's result is None.
+    """
+    kernel = running("JOIN")
+    is_list = len(handles) == 1 and isinstance(handles[0], (list, tuple))
+    request = checked_handles(kernel, "JOIN", tuple(handles[0]) if is_list else handles)
+    return kernel.handles.obtain(request, True if is_list else None, 0.0, timeout)
+
+
+def WAIT_UNTIL(condition: object, timeout: object = None) -> Any:
+    """Wait until the function is true, whoever makes it so. Return True, or TIMEOUT.
+
+    It is asked after every event, so it must only look. It is still true when this returns.
+    """
+    return running("WAIT_UNTIL").conditions.obtain(checked_condition(condition), None, 0.0, timeout)
 
 
 # Messages
@@ -252,5 +314,18 @@ def _statistic(kernel: Kernel, name: object, is_level: bool) -> Statistic:
     return statistic
 
 
-BLOCKING_WORDS: Final[Any] = frozenset([DELAY, SEND, RECEIVE, RECEIVE_ANY, RECEIVE_ALL_PORTS, WAIT])
+BLOCKING_WORDS: Final[Any] = frozenset(
+    [
+        DELAY,
+        DELAY_UNTIL,
+        SEND,
+        RECEIVE,
+        RECEIVE_ANY,
+        RECEIVE_ALL_PORTS,
+        WAIT,
+        WAIT_ANY,
+        WAIT_UNTIL,
+        JOIN,
+    ]
+)
 BLOCKING_METHODS: Final = frozenset(["acquire", "get", "put"])  # of resources and stores

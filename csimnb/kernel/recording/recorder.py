@@ -14,11 +14,12 @@ from csimnb.kernel.core.actors import NOT_VARIABLES, Actor, variables_of
 from csimnb.kernel.core.context import CONTEXT
 from csimnb.kernel.core.frames import caller
 from csimnb.kernel.core.heap import Entry
-from csimnb.kernel.core.instruments import Observer
+from csimnb.kernel.core.instruments import Observer, Row, Visit
 from csimnb.kernel.core.routines import Routine
 from csimnb.kernel.core.scheduler import Scheduler
-from csimnb.kernel.core.threads import READY, Thread
+from csimnb.kernel.core.threads import DELAYED, READY, Thread
 from csimnb.kernel.primitives.facilities import Facility
+from csimnb.kernel.recording.entities import Life, Log, Stay
 from csimnb.kernel.recording.snapshots import Keeper
 from csimnb.kernel.recording.stands import Stands
 from csimnb.kernel.recording.values import is_atom
@@ -82,6 +83,10 @@ class Recorder(Observer):
         self.previous: i64 = -1  # the running task's last record
         self.has_met: list[bool] = [False] * len(kernel.devices)
         self.holders: dict[int, Holder] = {}  # by the id of the object
+        self.standing: list[Life] = []  # in step with the kernel's threads
+        self.holding: list[Visit] = []
+        self.lives, self.visits, self.stays = Log(), Log(), Log()  # those that are over
+        self.at_close: tuple[list[Row], list[Row]] | None = None  # the others
 
     @property
     def first(self) -> i64:
@@ -201,9 +206,21 @@ class Recorder(Observer):
         self.meet(task.device)
         self.previous = cause
         self.add("start", "start", task.routine.name, task.routine.code)
+        if isinstance(task, Thread):
+            self.standing.append(Life(task, self.kernel.now))
 
     def end(self) -> None:
-        self.add("end", "end", self.kernel.task.routine.name, None)
+        task = self.kernel.task
+        self.add("end", "end", task.routine.name, None)
+        if isinstance(task, Thread):
+            life = self.standing[i64(task.place)]
+            last = self.standing.pop()
+            if last is not life:
+                self.standing[i64(task.place)] = last
+            life.ended = self.kernel.now
+            if task.var is not None:
+                life.var = self.keeper.keep(task.var)
+            self.lives.add(life, self.total - 1, self.first)
 
     def block(self, thread: Thread, what: str, detail: object) -> i64:
         place = self.kernel.site
@@ -212,6 +229,8 @@ class Recorder(Observer):
             place = self.stands.place_of(frame)
         thread.site = place
         self.add("block", what, detail, place)
+        if detail is None:  # it is no DELAY
+            self.standing[i64(thread.place)].is_queued = True
         if place is not None:
             stand = self.stands.at(place, thread.routine, thread.device, what)
             if frame is not None and not stand.stack:
@@ -229,6 +248,11 @@ class Recorder(Observer):
             how = "preempted" if thread.state == READY else ""
         elif thread.reserved is None:
             how = "TIMEOUT"
+        if thread.state != DELAYED:
+            life = self.standing[i64(thread.place)]
+            if life.is_queued:
+                life.is_queued = False
+                life.waited += self.kernel.now - thread.since
         place = thread.site
         self.add("wake", "wake", how, place)
         if place is not None:
@@ -246,6 +270,33 @@ class Recorder(Observer):
         if cause >= 0:
             record.cause = cause
         return self.previous
+
+    def aside(self, device: i32, verb: str, resource: str, cause: i64) -> i64:
+        previous = self.previous
+        record = self.add("resource", verb, resource, None)
+        record.task, record.cause = -1, cause
+        record.routine, record.threaded, record.device = "", False, device
+        self.previous = previous
+        return self.total - 1
+
+    def last_mark(self) -> i64:
+        return self.previous
+
+    def begin_visit(self, visit: Visit) -> None:
+        visit.mark = len(self.holding)
+        self.holding.append(visit)
+
+    def end_visit(self, visit: Visit, had_units: bool) -> None:
+        if had_units:
+            last = self.holding.pop()
+            if last is not visit:
+                last.mark = visit.mark
+                self.holding[last.mark] = last
+        self.visits.add(visit, self.total - 1, self.first)
+
+    def leave_state(self, name: str, place: i64, since: float) -> None:
+        stay = Stay(self.kernel.task.device, name, place, since, self.kernel.now)
+        self.stays.add(stay, self.total, self.first)
 
     def send(self, peer: i32, label: str, data: object) -> i64:
         self.add_here("send", label, self.keeper.keep(data)).peer = peer
@@ -265,6 +316,33 @@ class Recorder(Observer):
 
     def reset_statistics(self) -> None:
         self.stands.reset(self.kernel.now)
+
+    def standing_lives(self) -> list[Row]:
+        """Copies, as they are now."""
+        if self.at_close is not None:
+            return self.at_close[0]
+        lives: list[Row] = []
+        counted, now = self.keeper.bytes, self.kernel.now
+        for thread in self.kernel.standing:
+            own = self.standing[i64(thread.place)]
+            life = Life(thread, own.started)
+            life.waited = own.waited + (now - thread.since if own.is_queued else 0.0)
+            life.var = self.keeper.keep(thread.var)
+            lives.append(life)
+        self.keeper.bytes = counted  # looking must not push records out
+        return lives
+
+    def open_visits(self) -> list[Row]:
+        if self.at_close is not None:
+            return self.at_close[1]
+        visits: list[Row] = list(self.holding)
+        for queue in self.kernel.queues.listed:
+            visits.extend(queue.waiting_visits())
+        return visits
+
+    def before_close(self) -> None:
+        self.at_close = self.standing_lives(), self.open_visits()
+        self.standing = []
 
     def close(self) -> None:
         """Unhook from the devices' classes. Compiled, the collector cannot see that cycle."""

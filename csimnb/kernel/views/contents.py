@@ -10,7 +10,9 @@ from csimnb.kernel.core.errors import KERNEL_FOLDER
 from csimnb.kernel.core.heap import Entry
 from csimnb.kernel.core.threads import Thread, Wait
 from csimnb.kernel.primitives.kernel import Kernel
-from csimnb.kernel.primitives.synchrons import Synchron
+from csimnb.kernel.primitives.links import Channel, Inbox
+from csimnb.kernel.primitives.supplies import Supply
+from csimnb.kernel.primitives.synchrons import Resumes, Synchron
 from csimnb.kernel.views.tasks import lines_of
 
 Subject = str | tuple[int, str]  # words, or the device and routine that have some locals
@@ -35,6 +37,11 @@ def contents(kernel: Kernel) -> Iterator[tuple[Subject, Iterable[Any]]]:
     for device, by_name in registry.statistics.items():
         moments = [(one.count, one.average, one.squares) for one in by_name.values()]
         yield f"the statistics of {kernel.devices[device].name}", moments
+    for device, states in registry.states.items():
+        spent = [
+            (one.time, one.entries) for state in states.values() for one in state.values.values()
+        ]
+        yield f"the states of {kernel.devices[device].name}", spent
     streams = (device._random for device in kernel.devices[:STREAMS])
     yield "the draws from self.random", streams
 
@@ -51,7 +58,8 @@ def _held(entries: Iterable[Entry]) -> Iterator[Any]:
     for entry in entries:
         yield entry.time
         yield entry.var.value if isinstance(entry.var, Item) else entry.var
-        if isinstance(entry, Wait) and entry.reserved is not None:
-            yield entry.reserved.value
-        if isinstance(entry, Thread) and entry.queue is not None:
+        item = entry.reserved if isinstance(entry, Wait) else None
+        if item is not None and isinstance(item.queue, Inbox | Resumes | Supply):
+            yield item.value
+        if isinstance(entry, Thread) and isinstance(entry.queue, Channel | Supply):
             yield entry.payload

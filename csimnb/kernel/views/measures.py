@@ -13,6 +13,7 @@ from csimnb.kernel.core.statistics import Statistic
 from csimnb.kernel.primitives.kernel import Kernel
 from csimnb.kernel.primitives.resources import Resource
 from csimnb.kernel.primitives.stores import Buffer
+from csimnb.kernel.views.entities import state_levels
 from csimnb.kernel.views.usage import link_utilizations, usage
 
 _THREAD_BYTES = 420 if COMPILED else 750  # the kernel's own record of a thread, and its generator
@@ -35,6 +36,12 @@ def statistics_since(kernel: Kernel) -> float:
 
 
 def declared(kernel: Kernel) -> Iterator[tuple[str, str, Statistic]]:
+    """`tallies_and_levels`, and then the share of each value of a STATE."""
+    yield from tallies_and_levels(kernel)
+    yield from state_levels(kernel)
+
+
+def tallies_and_levels(kernel: Kernel) -> Iterator[tuple[str, str, Statistic]]:
     """Device, name and statistic, for each TALLY and LEVEL of the model."""
     for device, by_name in sorted(kernel.registry.statistics.items()):
         for name, statistic in by_name.items():
@@ -66,8 +73,11 @@ def _of_facility(facility: Resource | Buffer, now: float) -> Iterator[tuple[str,
         yield "wait", used.queues[0].wait
         yield "queue", used.queues[0].length
         yield "in_use", used.level
-        if used.capacity < inf:
-            yield "utilization", Reading(used.utilization(now), used.capacity)
+        if used.available(now) < inf:
+            yield "utilization", Reading(used.utilization(now), used.available(now))
+        if used.changing is not None:
+            yield "capacity", used.changing.level
+            yield "overtime", used.changing.overtime
         yield "served", Reading(int(used.queues[0].wait.count))
     else:
         yield "level", used.level

@@ -92,13 +92,13 @@ def threads(kernel: Kernel, most: int | None, device: int | None) -> Rows:
     standing = searches.threads_on(kernel, *_search(kernel, most, device))
     tasks = [] if kernel.closed else chain(standing, armed)
     waiters = (describe(kernel, task) for task in tasks)
-    return ((*waiter[:6], waiter.source) for waiter in waiters)
+    return ((*one[:6], one.source, one.thread, one.var) for one in waiters)
 
 
 def _event(kernel: Kernel, entry: Entry) -> tuple[float, str, str, str]:
     routine, kind = entry.routine.name, kind_of(entry)
     if isinstance(entry.var, Item):
-        routine, kind = "", "arrival"
+        routine, kind = "", "arrival" if isinstance(entry.var.queue, Inbox) else "schedule"
     elif entry.routine is NO_ROUTINE and isinstance(entry.var, Wait):
         routine, kind = entry.var.routine.name, "timeout"
     elif isinstance(entry, Thread):
@@ -179,7 +179,7 @@ def synchrons(kernel: Kernel, most: int | None, device: int | None) -> Rows:
 def _resource(facility: Resource | Buffer, now: float) -> tuple[Any, ...]:
     used = usage(facility)
     queue = used.queues[0]  # a store's customers are those who get
-    holders = ", ".join(facility.holders[:8]) if isinstance(facility, Resource) else ""
+    holders = facility.holders if isinstance(facility, Resource) else []
     return (
         facility.name,
         type(facility).__name__,
@@ -192,7 +192,7 @@ def _resource(facility: Resource | Buffer, now: float) -> tuple[Any, ...]:
         int(queue.wait.count),
         int(queue.abandoned),
         used.preempted or 0,
-        holders + (", …" if holders and used.level.value > 8 else ""),
+        ", ".join(holders[:8]) + ", …" * (len(holders) > 8),
     )
 
 

@@ -12,11 +12,16 @@ from csimnb.kernel.core.frames import outside_kernel
 from csimnb.kernel.core.heap import VACANT, Entry
 from csimnb.kernel.core.threads import DELAYED, RUNNING, Thread, Wait
 from csimnb.kernel.primitives.kernel import Kernel
+from csimnb.kernel.primitives.units import Hold
 from csimnb.kernel.probe import Probe
+from csimnb.kernel.recording.values import text
 
 
 class Waiter(NamedTuple):
-    """A standing thread, or an armed trigger or call: its line is where it will continue."""
+    """A standing thread, or an armed trigger or call: its line is where it will continue.
+
+    `thread` is its name, `var` its thread variable as text, and `holds` the resources that it has.
+    """
 
     device: str
     routine: str
@@ -25,6 +30,9 @@ class Waiter(NamedTuple):
     since: float
     line: int | None
     file: str
+    thread: str = ""
+    var: str = ""
+    holds: tuple[str, ...] = ()
 
     @property
     def source(self) -> str:
@@ -32,7 +40,8 @@ class Waiter(NamedTuple):
 
     def __str__(self) -> str:
         line = f" (line {self.line})" if self.line else ""
-        return f"{self.device}.{self.routine} waits in {self.waiting_for}{line}"
+        var = f" ({self.var[:40]}{'…' * (len(self.var) > 40)})" if self.var else ""
+        return f"{self.thread}{var} waits in {self.waiting_for}{line}"
 
 
 def last_task(kernel: Kernel) -> Entry | None:
@@ -93,7 +102,20 @@ def describe(kernel: Kernel, task: Entry) -> Waiter:
     elif isinstance(code, CodeType):
         line, file = code.co_firstlineno, code.co_filename
     device = kernel.devices[task.device].name
-    return Waiter(device, task.routine.name, kind_of(task), _awaited(task), task.since, line, file)
+    state = kind_of(task), _awaited(task), task.since, line, file
+    var = "" if task.var is None else text(task.var)
+    return Waiter(device, task.routine.name, *state, kernel.name_of(task), var, _held_by(task))
+
+
+def _held_by(task: Entry) -> tuple[str, ...]:
+    claims = task.claims or () if isinstance(task, Thread) else ()
+    holds = (one for one in claims if isinstance(one, Hold) and one.count)
+    return tuple(dict.fromkeys(hold.units.facility.name for hold in holds))
+
+
+def thread_name_of(kernel: Kernel, task: Entry) -> str:
+    """Such as "ed.patient#17". A call, or a trigger that has not started, has no number."""
+    return kernel.name_of(task)
 
 
 def _awaited(task: Entry) -> str:
@@ -117,7 +139,7 @@ def abandoned_units(kernel: Kernel) -> str:
     for hold in kernel.registry.abandoned:
         others = len(kernel.registry.abandoned) - 1
         return (
-            f"{kernel.title(hold.holder)} ended while still holding {hold.units.resource.name}"
+            f"{kernel.name_of(hold.holder)} ended while still holding {hold.units.facility.name}"
             + (f", and {others:,} more did the like" if others else "")
         )
     return ""

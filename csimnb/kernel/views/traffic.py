@@ -14,8 +14,9 @@ from csimnb.kernel.primitives.facilities import ServiceQueue
 from csimnb.kernel.primitives.kernel import Kernel
 from csimnb.kernel.primitives.links import Channel, Inbox
 from csimnb.kernel.primitives.messages import Message
-from csimnb.kernel.primitives.resources import Resource, Units
+from csimnb.kernel.primitives.resources import Resource
 from csimnb.kernel.primitives.stores import Buffer
+from csimnb.kernel.primitives.units import Units
 from csimnb.kernel.views.usage import usage
 from csimnb.kernel.views.waits import resource_cycle
 

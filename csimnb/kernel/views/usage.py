@@ -6,6 +6,7 @@ from math import inf, nan
 from typing import NamedTuple
 
 from csimnb.kernel.core.statistics import Level
+from csimnb.kernel.primitives.capacities import Capacity
 from csimnb.kernel.primitives.facilities import ServiceQueue
 from csimnb.kernel.primitives.kernel import Kernel
 from csimnb.kernel.primitives.links import Channel
@@ -18,13 +19,21 @@ class Usage(NamedTuple):
     level: Level  # of the units in use, or of the stock
     queues: list[ServiceQueue]  # of those who acquire or get, and then of any who put
     preempted: int | None = None  # None if it is not preemptive
+    changing: Capacity | None = None
 
     @property
     def gave_up(self) -> int:
         return sum(int(queue.abandoned) for queue in self.queues)
 
+    def available(self, now: float) -> float:
+        """The mean capacity, where overtime counts as available."""
+        if self.changing is None:
+            return self.capacity
+        return self.changing.level.mean(now) + self.changing.overtime.mean(now)
+
     def utilization(self, now: float) -> float:
-        return self.level.mean(now) / self.capacity if 0 < self.capacity < inf else nan
+        available = self.available(now)
+        return min(1.0, self.level.mean(now) / available) if 0 < available < inf else nan
 
 
 def usage(facility: Resource | Buffer) -> Usage:
@@ -35,7 +44,8 @@ def usage(facility: Resource | Buffer) -> Usage:
     units = facility._units
     assert units is not None
     preempted = int(units.preempted) if facility._preemptive else None
-    return Usage(facility._capacity, units.in_use, [units], preempted)
+    units.catch_up()
+    return Usage(units.capacity, units.in_use, [units], preempted, units.changing)
 
 
 def link_utilizations(kernel: Kernel, channels: list[Channel]) -> list[float]:

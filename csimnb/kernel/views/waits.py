@@ -4,24 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from math import inf
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
+from csimnb.kernel.core.deadlocks import deadlock_cycle
+from csimnb.kernel.core.handles import Handles, task_behind
 from csimnb.kernel.core.heap import Entry
 from csimnb.kernel.core.routines import NO_ROUTINE
 from csimnb.kernel.core.threads import QUEUED, Thread, Wait
+from csimnb.kernel.primitives.choices import Choices, Option
+from csimnb.kernel.primitives.combinations import Combination
 from csimnb.kernel.primitives.kernel import Kernel
 from csimnb.kernel.primitives.links import Channel, Inbox, Ports
-from csimnb.kernel.primitives.resources import Hold, Units, deadlock_cycle
-from csimnb.kernel.primitives.stores import Supply
+from csimnb.kernel.primitives.supplies import Supply
+from csimnb.kernel.primitives.synchrons import Resumes
+from csimnb.kernel.primitives.units import Hold, Units
 
 
 class Need(NamedTuple):
-    """What a wait needs another routine to do. `verb` is empty for a resource's waiter."""
+    """What a wait needs another routine to do. `verb` is empty if only some threads can."""
 
     verb: str  # "RECEIVE", "SEND", "get", "put" or "RESUME"
     store: object = None
     ports: Collection[tuple[int, str]] = ()  # the far ends, by device and port
-    holders: Collection[Entry] = ()  # of a resource
+    holders: Collection[Entry] = ()  # of a resource, or the thread that it joins
     takers: Collection[int] = ()  # the devices that have been seen to get from a full store
     may_end_anyway: bool = False  # by a time-out, a message on its way, a preemption or any release
 
@@ -62,19 +67,44 @@ def need_of(wait: Entry) -> Need:
         stock = queue.buffer._stock
         takers = stock.takers if queue.is_room and stock is not None else ()
         return Need("get" if queue.is_room else "put", queue.buffer, (), (), takers, is_free)
+    if isinstance(queue, Resumes):
+        return Need("RESUME", may_end_anyway=is_free)
+    if isinstance(queue, Choices):
+        return _need_of_any(wait, is_free)
+    if isinstance(queue, Combination):
+        queue = queue.parked_at
     if isinstance(queue, Units):
         holders = [hold.thread for hold in queue.holds if hold.thread is not None]
-        return Need("", holders=holders, may_end_anyway=is_free or len(holders) < len(queue.holds))
-    return Need("RESUME", may_end_anyway=is_free)
+        is_free = is_free or not holders or len(holders) < len(queue.holds)
+        can_grow = max(float(queue.used), queue.capacity) < queue.most
+        return Need("", holders=holders, may_end_anyway=is_free or can_grow)
+    if isinstance(queue, Handles):
+        return Need("", holders=[task_behind(queue.awaited[wait])], may_end_anyway=is_free)
+    return Need("", may_end_anyway=True)  # anyone can make a condition true
+
+
+def _need_of_any(wait: Wait, is_free: bool) -> Need:
+    needs = [need_of(one) for one in _stand_ins(wait)]
+    if any(need.verb not in ("", "SEND") or need.may_end_anyway for need in needs):
+        return Need("", may_end_anyway=True)
+    ports = [port for need in needs for port in need.ports]
+    holders = [holder for need in needs for holder in need.holders]
+    return Need("SEND" * bool(ports), ports=ports, holders=holders, may_end_anyway=is_free)
+
+
+def _stand_ins(wait: Wait) -> list[Wait]:
+    return [one.stand_in for one in cast(list[Option], wait.request) if one.stand_in is not None]
 
 
 def _can_be_preempted(wait: Wait) -> bool:
     claims = wait.claims or () if isinstance(wait, Thread) else ()
-    return any(isinstance(one, Hold) and one.units.resource._preemptive for one in claims)
+    return any(isinstance(one, Hold) and one.units.preemptive for one in claims)
 
 
 def _inboxes(wait: Wait) -> list[Inbox]:
     queue = wait.queue
+    if isinstance(queue, Choices):
+        return [inbox for one in _stand_ins(wait) for inbox in _inboxes(one)]
     if isinstance(queue, Ports):
         return queue.listed_inboxes(wait.request)
     return [queue] if isinstance(queue, Inbox) else []
@@ -83,8 +113,8 @@ def _inboxes(wait: Wait) -> list[Inbox]:
 def listens_to_all(wait: Entry) -> bool:
     """Whether it would take anything from anyone, as an idle router does."""
     assert isinstance(wait, Wait)
-    queue = wait.queue
-    return isinstance(queue, Ports) and len(set(_inboxes(wait))) == len(queue.inboxes()) > 1
+    inboxes = _inboxes(wait)
+    return len(inboxes) > 1 and len(set(inboxes)) == len(inboxes[0].ports.inboxes()) > 1
 
 
 def has_ever_received(wait: Entry) -> bool:
@@ -107,8 +137,8 @@ def is_owed_a_reply(wait: Entry) -> bool:
 
 
 def resource_cycle(kernel: Kernel) -> list[Entry]:
-    """The first cycle of resources to have formed that still stands."""
-    for cycle in kernel.registry.deadlocks:
+    """The first cycle of resources or joins to have formed that still stands."""
+    for cycle in kernel.deadlocks:
         first = cycle[0]
         if isinstance(first, Thread) and first.state == QUEUED and deadlock_cycle(first) == cycle:
             return list(cycle)
@@ -116,4 +146,4 @@ def resource_cycle(kernel: Kernel) -> list[Entry]:
 
 
 def newest_resource_cycle(kernel: Kernel) -> list[Entry]:
-    return list(kernel.registry.deadlocks[-1])
+    return list(kernel.deadlocks[-1])

@@ -34,5 +34,7 @@ def older_objects_set_aside() -> Iterator[None]:
     try:
         yield
     finally:
+        if gc.isenabled() and gc.get_count()[2] > thresholds[2]:  # a pass is due, and cheap now
+            gc.collect()
         gc.set_threshold(*thresholds)
         gc.unfreeze()

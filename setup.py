@@ -55,8 +55,9 @@ def parameters(node):
     if isinstance(node, ast.ClassDef):
         init = [part for part in node.body if getattr(part, "name", "") == "__init__"]
         return parameters(init[0]).removeprefix("$self").lstrip(", ") if init else ""
-    for argument in node.args.args:
-        argument.annotation = None
+    for argument in ast.walk(node.args):
+        if isinstance(argument, ast.arg):
+            argument.annotation = None
     return re.sub(r"^self\b", "$self", ast.unparse(node.args))
 
 

@@ -17,6 +17,7 @@ from csimnb.kernel.core.heap import Entry
 from csimnb.kernel.core.routines import not_a_plain_function
 from csimnb.kernel.core.statistics import Level, Statistic
 from csimnb.kernel.core.variants import PLAIN, THREAD
+from csimnb.kernel.helpers import HelperSite
 from csimnb.kernel.primitives.choices import WAIT_ANY
 from csimnb.kernel.primitives.combinations import ALL_OF
 from csimnb.kernel.primitives.facilities import Facility
@@ -216,6 +217,7 @@ __all__ = [
     "Container",
     "Entry",
     "Facility",
+    "HelperSite",
     "Interrupted",
     "Kernel",
     "Level",

@@ -18,6 +18,7 @@ _INSTANCE_DICT = next(vars(one)["__dict__"] for one in Device.__mro__ if "__dict
 
 def live_class(kind: type[Device], variables: tuple[str, ...], **constants: object) -> Any:
     """`constants` are further attributes of the class."""
+    variables = tuple(filter(str.isidentifier, variables))
     slots: dict[str, object] = {}
     hooks = ("__setattr__", "__getattribute__", "__getattr__")
     has_hooks = any(hook in vars(base) for base in kind.__mro__[:-1] for hook in hooks)
@@ -53,7 +54,9 @@ class _Variables(dict[str, Any]):
     def __setitem__(self, name: str, value: object) -> None:
         super().__setitem__(name, value)
         device: Any = self.device
-        if name in device.__slotted__:
+        if name in device.__direct__:  # the same, but the recorder sees it
+            setattr(device, name, value)
+        elif name in device.__slotted__:
             device.__slotted__[name].__set__(device, value)
         else:
             device.__added__[name] = value
@@ -74,7 +77,10 @@ _ALL_VARIABLES = property(_Variables)
 
 @lru_cache(maxsize=256)
 def _metaclass(base: type, variables: tuple[str, ...]) -> Any:
-    return type(base.__name__, (base,), {name: _class_value(name) for name in variables})
+    """Its properties come before the slots. Python itself calls a metaclass's `mro`."""
+    return type(
+        base.__name__, (base,), {name: _class_value(name) for name in variables if name != "mro"}
+    )
 
 
 def _class_value(name: str) -> property:

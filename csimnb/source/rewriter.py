@@ -27,7 +27,7 @@ from csimnb.source.transform import Plan, rewritten
 BLOCK = 1
 WRITE = 2
 DROP = 4  # drop a generator that has not run
-ENTER = 8  # run a function of the model's that may block
+ENTER = 8  # run a function of the model's
 _ANYTHING = BLOCK | WRITE | DROP | ENTER
 
 _RUNS_LATER = CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR
@@ -39,7 +39,7 @@ class Rewriter:
 
     def __init__(self, types: Iterable[type], stackless: bool, records: bool) -> None:
         self.types = list(types)
-        self.wanted = (BLOCK | ENTER) * stackless | WRITE * records | DROP * (stackless or records)
+        self.wanted = BLOCK * stackless | WRITE * records | DROP * (stackless or records)
         self.effects: dict[FunctionType, int] = {}
 
     def __call__(self, function: FunctionType, use: int) -> tuple[CodeType, bool] | None:
@@ -49,19 +49,23 @@ class Rewriter:
             return None
         wanted = self.wanted
         if use == PLAIN or function.__code__.co_flags & _RUNS_LATER:
-            wanted &= ~(BLOCK | ENTER)
-        effects = {call: self._of_call(call, outline, function) & wanted for call in outline.calls}
+            wanted &= ~BLOCK
+        effects = {call: self._of_call(call, outline, function) for call in outline.calls}
+        calls = frozenset(call for call, effect in effects.items() if effect & wanted)
         plan = Plan(
-            blocking=frozenset(call for call, effect in effects.items() if effect & BLOCK),
-            entering=frozenset(call for call, effect in effects.items() if effect & ENTER),
-            others=frozenset(call for call, effect in effects.items() if effect),
+            calls=calls,
+            blocking=frozenset(call for call in calls if effects[call] & wanted & BLOCK),
+            helpers=frozenset(call for call in calls if effects[call] & ENTER),
             records=bool(wanted & WRITE and outline.writes),
             on_device=function in self._owners,
             is_thread=use == THREAD,
         )
-        if not plan.others and not plan.records:
+        if not calls and not plan.records:
             return None
-        return rewritten(outline, plan), bool(plan.blocking)
+        try:
+            return rewritten(outline, plan), bool(plan.blocking)
+        except (SyntaxError, RecursionError):  # it has passed a limit of the compiler's
+            return None
 
     @cached_property
     def _owners(self) -> dict[FunctionType, list[type]]:
@@ -144,6 +148,5 @@ class Rewriter:
         if type(function) is not FunctionType:
             return 0
         if function.__code__.co_flags & _RUNS_LATER:
-            return self._of_function(function) & ~(BLOCK | ENTER) | DROP * call.is_dropped
-        effects = self._of_function(function)
-        return effects | ENTER * bool(effects & BLOCK)
+            return self._of_function(function) & ~BLOCK | DROP * call.is_dropped | ENTER
+        return self._of_function(function) | ENTER

@@ -17,6 +17,7 @@ from csimnb.kernel import (
     KEY,
     METHOD_EFFECTS,
     Assignment,
+    HelperSite,
     Site,
     Write,
     carry_out,
@@ -38,9 +39,9 @@ _COLLECTORS: dict[type, tuple[type, object]] = {
 
 
 class Plan(NamedTuple):
-    blocking: frozenset[Call]  # if there are any, the function becomes a generator
-    entering: frozenset[Call]  # those of them that may be of a helper
-    others: frozenset[Call]  # all of them, and the calls that are rewritten for what they write
+    calls: frozenset[Call]  # to rewrite
+    blocking: frozenset[Call]  # if any of them are, the function becomes a generator
+    helpers: frozenset[Call]  # those that may be of a function of the model's
     records: bool  # whether assignments are reported
     on_device: bool
     is_thread: bool
@@ -77,7 +78,7 @@ class _Transformer(ast.NodeTransformer):
     def __init__(self, outline: Outline, plan: Plan) -> None:
         self.outline = outline
         self.plan = plan
-        self.calls = {(call.span, call.method == "with"): call for call in plan.others}
+        self.calls = {(call.span, call.method == "with"): call for call in plan.calls}
         self.constants: dict[str, object] = {}
         self.can_yield = bool(plan.blocking)
         self.helpers: list[ast.stmt] = []  # the comprehensions that have become functions
@@ -122,12 +123,19 @@ class _Transformer(ast.NodeTransformer):
         if call is None:
             return node
         yields = self.can_yield and call in self.plan.blocking
-        enters = yields and call in self.plan.entering
+        enters = yields and call in self.plan.helpers
         code, is_dropped = self.outline.syntax.code, call.is_dropped
         site = Site(code, call.span, owner, call.method, yields, enters, is_dropped)
         if enters and not _is_plain(node, 3):
             node.func = self._call(site.helper, node.func)
             return self._awaited(node, node)
+        if (
+            not yields
+            and call in self.plan.helpers
+            and not self._can_look_up_late(node, call, "call")
+        ):
+            node.func = self._call(HelperSite(site).find, node.func)
+            return node
         form, first = "begin" if enters else "ask" if yields else "call", node.func
         if not _is_plain(node, 3):
             form += "_timed" if form == "ask" and _take_timeout(node) else "_with"

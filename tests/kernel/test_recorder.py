@@ -1,10 +1,14 @@
+import functools
 import heapq
 import inspect
+import weakref
 from dataclasses import dataclass
-from types import SimpleNamespace
+from types import MethodType, SimpleNamespace
 
 import numpy as np
 import pytest
+from PIL import Image
+from scipy import sparse
 
 import csimnb
 from csimnb import *
@@ -218,3 +222,34 @@ def test_an_assignment_is_recorded_from_code_that_cannot_be_rewritten(alone):
     sim = alone(start_up, size=0, doubled=doubled)
     sim.run()
     assert [value for value, _ in changes(sim, "size")] == ["1", "4"]
+
+
+class Odd:
+    __dict__ = property(lambda self: 1 / 0)
+    __module__ = None
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        Odd,
+        lambda: Image.new("L", (2, 2)),
+        lambda: np.ma.masked_array([1, 2], [True, False]),
+        lambda: np.zeros(1, [("x", int)])[0],
+        lambda: sparse.eye(3),
+        lambda: MethodType(functools.partial(print), 1),
+        lambda: 10**5000,
+        lambda: {Odd(): {1, "a"}, (1, (2,)): bytearray(20)},
+        lambda: weakref.proxy(Odd),
+        lambda: ValueError("text"),
+    ],
+)
+def test_no_value_fails_a_run_because_it_is_recorded(alone, make):
+    def start_up(self):
+        self.value = make()
+        self.held = [self.value]
+        LOG_EVENT("value", self.value)
+
+    sim = alone(start_up)
+    sim.run()
+    assert all(0 < len(value) <= 200 for value in sim.trace.records.value)

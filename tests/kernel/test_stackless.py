@@ -242,3 +242,38 @@ def test_a_generator_that_is_dropped_is_an_error(start_up, record):
     model.add("a", type("Stray", (Device,), {"start_up": start_up}))
     with pytest.raises(ModelError, match="process uses yield"):
         Simulation(model, record=record).run()
+
+
+@pytest.mark.parametrize("record", [True, False])
+@pytest.mark.parametrize(("limit", "depth"), [(1000, 900), (100_000, 60_000)])
+def test_recursion_goes_as_deep_as_in_the_code_as_written(record, limit, depth):
+    def visit(seen, node):
+        seen[node] = True
+        return visit(seen, node - 1) if node else CSIM_TIME()
+
+    class Walker(Device):
+        def start_up(self):
+            self.reached = self.walk({}, depth), visit({}, depth)
+
+        def walk(self, seen, node):
+            seen[node] = True
+            return self.walk(seen, node - 1) if node else len(seen)
+
+    model, before = Model(), sys.getrecursionlimit()
+    model.add("a", Walker)
+    sim = Simulation(model, record=record)
+    sys.setrecursionlimit(limit + len(traceback.extract_stack()))
+    try:
+        sim.run()
+    finally:
+        sys.setrecursionlimit(before)
+    assert sim["a"].reached == (depth + 1, 0)
+
+
+def test_a_keyword_may_have_any_name(alone):
+    def start_up(self):
+        for function in (lambda **keywords: DELAY(1) or keywords, dict):
+            self.got = function(f=1, self=2, a=3, arguments=4)
+
+    sim = alone(start_up)
+    assert (sim.run().time, sim["a"].got) == (1, {"f": 1, "self": 2, "a": 3, "arguments": 4})

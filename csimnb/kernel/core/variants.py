@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from functools import partial
 from inspect import getattr_static
 from types import FunctionType, MethodType
@@ -13,6 +14,8 @@ from mypy_extensions import i64
 PLAIN: Final = 0  # its caller cannot yield
 HELPER: Final = 1  # its caller can
 THREAD: Final = 2  # the kernel starts it as a thread
+
+_MOST_DEPTH: Final = 3000  # each generator in a chain takes C stack, which a plain call does not
 
 
 class Variant:
@@ -32,11 +35,16 @@ class Variants:
 
     def __init__(self, rewrite: Any) -> None:
         self.rewrite = rewrite
+        self.calls: i64 = 0
         self.by_function: list[dict[object, Variant]] = [{}, {}, {}]
         self.by_code: list[dict[int, Any]] = [{}, {}, {}]  # by id: `by_function` keeps it taken
         self.last_unchanged: list[object] = [None, None, None]  # code
 
     def of(self, function: Any, use: i64, is_method: bool) -> Variant:
+        self.calls += 1
+        if not self.calls & 255 and _is_too_deep():
+            self.calls = -1  # so that the next call is checked too
+            return UNCHANGED
         variant = self.by_function[use].get(function)
         if variant is None:
             variant = self._make(function, use, is_method)
@@ -83,3 +91,13 @@ class Variants:
         if is_first or is_method:  # a closure that is made for each job must not be kept
             self.by_function[use][function] = variant
         return variant
+
+
+def _is_too_deep() -> bool:
+    if sys.getrecursionlimit() <= _MOST_DEPTH:
+        return False
+    try:
+        sys._getframe(_MOST_DEPTH)
+    except ValueError:
+        return False
+    return True

@@ -9,6 +9,7 @@ from sys import getsizeof
 from types import (
     BuiltinFunctionType,
     FunctionType,
+    GetSetDescriptorType,
     MemberDescriptorType,
     MethodType,
     ModuleType,
@@ -30,6 +31,7 @@ _INNER: Final = 3  # collections and objects that are looked into, in one record
 _TIME: Final[object] = Time
 COLLECTIONS: Final[Any] = (list, tuple, OrderedDict, dict, deque, set, frozenset, bytearray)
 _NAMED: Final[Any] = (type, FunctionType, BuiltinFunctionType, MethodType, ModuleType)
+_BUILTIN_DESCRIPTORS: Final[Any] = (GetSetDescriptorType, MemberDescriptorType)
 _LIST: Final[object] = list
 _TUPLE: Final[object] = tuple
 _DICT: Final[object] = dict
@@ -66,7 +68,8 @@ class Shape:
         self.is_mapping = issubclass(kind, dict)
         self.is_set = issubclass(kind, (set, frozenset))
         self.size: i64 = 64 if issubclass(kind, (Enum, Integral)) else 0  # if all are alike
-        self.has_dict = bool(kind.__dictoffset__)
+        dicts = [vars(base)["__dict__"] for base in kind.__mro__ if "__dict__" in vars(base)]
+        self.has_dict = bool(dicts) and type(dicts[0]) in _BUILTIN_DESCRIPTORS
         self.slots: list[Any] = [
             member
             for base in reversed(kind.__mro__)
@@ -95,7 +98,7 @@ class Shape:
             return OBJECT
         if kind.__hash__ is not None and kind.__hash__ is not object.__hash__:
             return _AS_IT_IS  # by Python's rule, what hashes by value does not change
-        return _ARRAY if hasattr(kind, "__array_interface__") else LABEL
+        return _ARRAY if hasattr(kind, "__array_finalize__") else LABEL
 
 
 class Keeper:
@@ -124,7 +127,7 @@ class Keeper:
         if kind is not self.last.kind:
             shape = self.last_but_one if kind is self.last_but_one.kind else self.shapes.get(kind)
             if shape is None:
-                is_library = self.is_library is not None and self.is_library(kind.__module__)
+                is_library = self.is_library is not None and self.is_library(str(kind.__module__))
                 shape = self.shapes[kind] = Shape(kind, is_library)
             self.last_but_one, self.last = self.last, shape
         return self.last
@@ -177,7 +180,7 @@ class Keeper:
         if form == COLLECTION:
             return self._collection(shape, value, depth)
         if form == _BY_NAME:
-            return _label(str(value.__name__))
+            return _label(str(getattr(value, "__name__", shape.kind.__name__)))
         if form == _AS_IT_IS:
             self.bytes += shape.size or _size_of(value)
             return value

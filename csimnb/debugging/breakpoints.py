@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import warnings
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -11,11 +12,13 @@ from types import CodeType
 from typing import TYPE_CHECKING, Any
 
 from csimnb.debugging.listing import Listing, Span
-from csimnb.kernel import Kernel, ModelError, TaskFilter, amount, suggest, variables_of
-from csimnb.source.bytecode import assigned_by
+from csimnb.debugging.paths import Path, check_variable, split_variable
+from csimnb.kernel import Kernel, ModelError, TaskFilter, amount
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+__all__ = ["Breakpoint", "Breakpoints", "check_variable", "split_variable"]
 
 
 @dataclass(eq=False, repr=False)
@@ -41,7 +44,7 @@ class Breakpoint:
         self.filters: list[TaskFilter] = []  # the tasks that it stops before
         self.lines: list[tuple[CodeType, int]] = []
         self.traced: list[TaskFilter] = []  # the tasks that it stops on those lines
-        self.number = -1  # of a watch's device
+        self.path: Path | None = None  # of a watch
         self.takes_simulation = True
 
     def remove(self) -> None:
@@ -92,6 +95,8 @@ class Breakpoints:
 
     def add(self, point: Breakpoint, kernel: Kernel, listing: Listing) -> Breakpoint:
         _resolve(point, kernel, listing)
+        if point.path is not None and (missing := point.path.missing_attribute(kernel)):
+            warnings.warn(missing, stacklevel=4)
         point.id = self.last_id = self.last_id + 1
         self.active[point.id] = point
         return point
@@ -136,27 +141,9 @@ class Breakpoints:
         )
 
 
-def split_variable(written: object) -> tuple[str, str]:
-    """The two halves of "device.variable"."""
-    device, _, variable = str(written).rpartition(".")
-    if not isinstance(written, str) or not device or not variable:
-        raise ModelError(f'{written!r} does not name a variable. Write it as "device.variable".')
-    return device, variable
-
-
-def check_variable(device: Any, variable: str) -> None:
-    """A variable that a routine has yet to create is good too."""
-    variables = variables_of(device)
-    if variable not in variables and variable not in assigned_by(type(device)):
-        hint = suggest(variable, variables, "variables")
-        raise ModelError(f"{device.name} has no variable {variable!r}. {hint}")
-
-
 def _resolve(point: Breakpoint, kernel: Kernel, listing: Listing) -> None:
     if point.variable is not None:
-        number = listing.roster.number(str(point.device))
-        check_variable(kernel.devices[number], point.variable)
-        point.number = number
+        point.path = Path.parse(f"{point.device}.{point.variable}", kernel, listing.roster)
         return
     if point.file is not None and point.line is None:
         raise ModelError("A file says where a line is. Give the line too: line=….")

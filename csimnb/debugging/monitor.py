@@ -9,7 +9,9 @@ from types import FrameType
 from typing import Any, NamedTuple
 
 from csimnb.debugging.breakpoints import Breakpoint
+from csimnb.debugging.changes import Listener
 from csimnb.debugging.moment import Spot
+from csimnb.debugging.paths import Reading
 from csimnb.kernel import (
     Entry,
     Kernel,
@@ -17,15 +19,10 @@ from csimnb.kernel import (
     TaskFilter,
     next_event,
     task_of,
-    text,
-    variables_of,
 )
 from csimnb.source.bytecode import begins_line, first_offset
 from csimnb.source.files import is_machinery, is_users_code
 from csimnb.source.transform import original_of
-from csimnb.state.hashing import content_hash
-from csimnb.state.kinds import ATOMS
-from csimnb.state.scopes import ABSENT
 
 EVERY_TASK = TaskFilter(0, 2**31 - 1, "", 0.0)
 ANY_LINE = Spot(None, 0, 1)
@@ -37,14 +34,6 @@ class Hit(NamedTuple):
     events: int
     now: float
     spot: Spot | None = None
-
-
-class Reading(NamedTuple):
-    """A watched variable at one time."""
-
-    atom: object  # the value itself, if it cannot change in place
-    hash: int
-    text: str
 
 
 class Memory:
@@ -71,7 +60,9 @@ class BreakpointMonitor:
         goal: Spot | list[TaskFilter] | None = None,
         spared: int = -1,
         notes: bool = False,
+        listener: Listener | None = None,
     ) -> None:
+        self.listener = listener
         self.kernel = kernel
         self.probe: Probe | None = None
         self.simulation = simulation
@@ -100,7 +91,7 @@ class BreakpointMonitor:
         return self.points.get(kind, [])
 
     def __enter__(self) -> BreakpointMonitor:
-        if not self.points and self.goal is None:
+        if not self.points and self.goal is None and self.listener is None:
             return self
         kernel, goal = self.kernel, self.goal
         probe = self.probe = Probe(kernel, self._before, self._at_line, self._follows)
@@ -112,7 +103,9 @@ class BreakpointMonitor:
         elif goal is not None:
             probe.traced = [EVERY_TASK]
             probe.tracer.lines = None if goal is ANY_LINE else lines | {goal.line}
-        every_event = self._of("watch") or self._of("condition")
+        if self.listener is not None and self.listener.hears is not None:
+            probe.traced, probe.tracer.hears = [EVERY_TASK], self.listener.hears
+        every_event = self._of("watch") or self._of("condition") or self.listener
         probe.alarm = 0.0 if every_event else self._next_time()
         kernel.attach_guard(probe)
         return self
@@ -140,6 +133,8 @@ class BreakpointMonitor:
     # Between events
 
     def _before(self, entry: Entry) -> bool:
+        if self.listener is not None:
+            self.listener.after_run()
         task = task_of(entry)
         stops = self._after_event()
         if self._next_time() <= entry.time and (stops or self._by_time(entry.time)):
@@ -186,25 +181,17 @@ class BreakpointMonitor:
         return self._stops()
 
     def _read(self, point: Breakpoint, last: Reading | None = None) -> Reading:
-        device = self.kernel.devices[point.number]
-        value = variables_of(device).get(point.variable or "", ABSENT)
-        if last is not None and value is last.atom:
-            return last
-        whole = type(value) is float and value.is_integer()  # 0.0 is no change from 0
-        digest = content_hash(int(value) if whole else value)  # type: ignore[call-overload]
-        atom = value if type(value) in ATOMS else self
-        if last is not None and digest == last.hash:
-            return last
-        shown = "unset" if value is ABSENT else repr(value) if type(value) is str else text(value)
-        return Reading(atom, digest, shown[:200])
+        assert point.path is not None
+        return point.path.read(self.kernel, last)
 
     # Inside events
 
     def _follows(self, frame: FrameType) -> bool:
         code = original_of(frame.f_code)
-        if self.goal is ANY_LINE:
+        hears_all = self.listener is not None and self.listener.hears is not None
+        if self.goal is ANY_LINE or hears_all:
             routine: Any = self.kernel.task.routine.code
-            if code is not routine and code.co_name.startswith("<"):
+            if code is not routine and code.co_name.startswith("<") and not hears_all:
                 return False  # a comprehension
             if code.co_filename == getattr(routine, "co_filename", None):
                 return not is_machinery(code)

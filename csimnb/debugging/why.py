@@ -1,67 +1,71 @@
-"""The chain of events behind a variable's last change."""
+"""The chain of events behind a change, as a table."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import islice
-from typing import Any
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import pandas as pd
 
 from csimnb.dataframes import frame
-from csimnb.kernel import ModelError, Record, Recorder, last_change, name_of, place_of, text
+from csimnb.kernel import KEY, Record, Recorder, Write, actor_of, name_of, place_of, text
 
-_GIVEN = " (given, not set by a routine)"
+GIVEN = " (given, not set by a routine)"
+_WAKES = {"TIMEOUT": "times out", "queued": "takes a queued resume"}
 
 
-def why(recorder: Recorder, device: int, variable: str, most: int) -> pd.DataFrame:
-    serial = last_change(recorder, device, variable)
-    if serial < 0 and recorder.first:
-        raise ModelError(
-            f"{variable} has not changed in the last {recorder.total - recorder.first:,} records, "
-            "which are all that this simulation keeps. Give Simulation a larger record=…."
-        )
-    chain = list(islice(_causes(recorder, serial), most + 1))
-    rows = [_row(recorder, *link) for link in reversed(chain[:most])]
-    if len(chain) > most or (chain and chain[-1][0].cause >= 0 and not chain[-1][1].kind):
-        first = rows[0]
-        rows[0] = (*first[:4], f"… {first[4]}", *first[5:])
-    return frame(
-        rows,
-        event=int,
-        time=float,
-        device=str,
-        routine=str,
-        what=str,
-        line=int | None,
-        source=str,
+class Row(NamedTuple):
+    event: int
+    time: float
+    device: str
+    routine: str
+    what: str
+    line: int | None = None
+    source: str = ""
+
+
+def table(rows: Iterable[Row]) -> pd.DataFrame:
+    types = {"event": int, "time": float, "device": str, "routine": str, "what": str}
+    return frame(rows, None, **types, line=int | None, source=str)
+
+
+def chain(recorder: Recorder, change: Row, cause: int, most: int) -> list[Row]:
+    """A change after its causes. It begins with "…" if `most`, or the record's limit, cuts it."""
+    rows = [change]
+    while cause >= recorder.first:
+        record = recorder.get(cause)
+        if record.kind != "wake" or record.value:  # a plain wake says nothing
+            if len(rows) == most or (row := row_of(recorder, cause)) is None:
+                break
+            rows.append(row)
+        cause = record.cause
+    if cause >= 0:
+        rows[-1] = rows[-1]._replace(what=f"… {rows[-1].what}")
+    return rows[::-1]
+
+
+def row_of(recorder: Recorder, serial: int) -> Row | None:
+    """None if the records that tell whose routine made it have gone."""
+    record, actor, devices = (
+        recorder.get(serial),
+        actor_of(recorder, serial),
+        recorder.kernel.devices,
     )
-
-
-def _causes(recorder: Recorder, serial: int) -> Iterator[tuple[Record, Record]]:
-    """Each record worth a row, latest first, with its cause."""
-    record = recorder.get(serial)
-    while record.kind:
-        cause = recorder.get(record.cause)
-        is_plain_wake = record.kind == "wake" and not record.value
-        if not is_plain_wake:
-            yield record, cause
-        record = cause
-
-
-def _row(recorder: Recorder, record: Record, cause: Record) -> tuple[Any, ...]:
-    devices = recorder.kernel.devices
+    if actor < 0:
+        return None
     _, line, source = place_of(record)
-    peer = devices[record.peer].name if record.peer >= 0 else ""
-    device = devices[record.device].name
-    return record.event, record.time, device, record.routine, _what(record, peer), line, source
+    what = _what(record, devices[record.peer].name if record.peer >= 0 else "")
+    is_as_written = isinstance(record.code, Write) and KEY in record.code.owner
+    if actor != record.device and not is_as_written:
+        what = f"{devices[record.device].name}.{what}"
+    return Row(record.event, record.time, devices[actor].name, record.routine, what, line, source)
 
 
 def _what(record: Record, peer: str) -> str:
     name, value = name_of(record), text(record.value)
     match record.kind:
         case "variable":
-            return f"{name} = {value}" + _GIVEN * (record.task < 0)
+            return f"{name} = {value}" + GIVEN * (record.task < 0)
         case "send":
             return f"sends {value} to {peer}"
         case "receive":
@@ -77,6 +81,3 @@ def _what(record: Record, peer: str) -> str:
         case "log":
             return f"logs {name} {value}".rstrip()
     return f"{name} {value}"
-
-
-_WAKES = {"TIMEOUT": "times out", "queued": "takes a queued resume"}

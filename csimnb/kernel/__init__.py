@@ -87,7 +87,8 @@ from csimnb.kernel.primitives.vocabulary import (
 )
 from csimnb.kernel.probe import Probe, TaskFilter, task_of
 from csimnb.kernel.recording.recorder import Record, Recorder
-from csimnb.kernel.recording.values import is_atom, quoted_text, text
+from csimnb.kernel.recording.snapshots import WIDTH
+from csimnb.kernel.recording.values import is_atom, is_same, quoted_text, text
 from csimnb.kernel.recording.writes import KEY, LIST_FUNCTIONS, METHOD_EFFECTS, Assignment, Write
 from csimnb.kernel.sites import Site, carry_out, result, returned
 from csimnb.kernel.tracer import LineTracer
@@ -114,7 +115,13 @@ from csimnb.kernel.views.measures import (
     thread_histories,
 )
 from csimnb.kernel.views.records import code_of, name_of, place_of, recorder_of
-from csimnb.kernel.views.searches import first_difference, last_change, threads_on
+from csimnb.kernel.views.searches import (
+    actor_of,
+    first_difference,
+    last_assignment,
+    last_write,
+    threads_on,
+)
 from csimnb.kernel.views.stands import StandingPlace, standing_places
 from csimnb.kernel.views.tasks import (
     Waiter,
@@ -212,6 +219,7 @@ __all__ = [
     "WAIT",
     "WAIT_ANY",
     "WAIT_UNTIL",
+    "WIDTH",
     "Actor",
     "Assignment",
     "Container",
@@ -248,6 +256,7 @@ __all__ = [
     "Waiter",
     "Write",
     "abandoned_units",
+    "actor_of",
     "amount",
     "built_in_measures",
     "carry_out",
@@ -266,9 +275,11 @@ __all__ = [
     "is_atom",
     "is_midway",
     "is_owed_a_reply",
+    "is_same",
     "kind_of",
-    "last_change",
+    "last_assignment",
     "last_task",
+    "last_write",
     "lines_of",
     "list_in_ports",
     "list_out_ports",

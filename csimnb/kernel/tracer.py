@@ -20,6 +20,7 @@ class LineTracer:
         self.follows = follows
         self.at_line = at_line
         self.lines: set[int] | None = None  # the wanted line numbers, if not all
+        self.hears: Any = None  # is called with each frame and trace event that is followed
         self.followed: dict[int, bool] = {}  # by the id of the code
         self.codes: list[object] = []  # keeps those ids taken
         self.frame: Any = None  # while `at_line` looks at it
@@ -32,13 +33,22 @@ class LineTracer:
         """Call this on the routine's own greenlet: Python 3.11 keeps "is traced" for each."""
         if self.is_on:
             return
-        while frame is not None:
-            if self._follows(frame):
-                frame.f_trace = self.line_tracer
-            frame = frame.f_back
+        self._follow_stack(frame)
         self.outer_tracer = _gettrace()
         self.is_on = True
         _settrace(self.call_tracer)
+
+    def _follow_stack(self, frame: Any) -> None:
+        """Follow the frames that are running already, as if they were called now."""
+        running: list[Any] = []
+        while frame is not None:
+            running.append(frame)
+            frame = frame.f_back
+        for frame in reversed(running):
+            if self._follows(frame):
+                frame.f_trace = self.line_tracer
+                if self.hears is not None:
+                    self.hears(frame, "call")
 
     def stop(self) -> None:
         if self.is_on:
@@ -49,7 +59,7 @@ class LineTracer:
     def retire(self) -> None:
         """Let go of the callbacks: standing frames still refer to this tracer."""
         self.stop()
-        self.follows = self.at_line = self.call_tracer = self.line_tracer = None
+        self.follows = self.at_line = self.hears = self.call_tracer = self.line_tracer = None
 
     def _follows(self, frame: Any) -> bool:
         code = frame.f_code
@@ -60,14 +70,20 @@ class LineTracer:
         return known
 
     def on_call(self, frame: Any, event: object, argument: object) -> object:
-        return self.line_tracer if self.is_on and self._follows(frame) else None
+        if not (self.is_on and self._follows(frame)):
+            return None
+        if self.hears is not None:
+            self.hears(frame, event)
+        return self.line_tracer
 
     def on_line(self, frame: Any, event: str, argument: object) -> None:
-        if not self.is_on or event != "line":
+        if not self.is_on:
             return
-        if (self.lines is not None and frame.f_lineno not in self.lines) or not self._follows(
-            frame
-        ):
+        if self.hears is not None and self._follows(frame):
+            self.hears(frame, event)
+        if event != "line" or (self.lines is not None and frame.f_lineno not in self.lines):
+            return
+        if not self._follows(frame):
             return
         self.frame = frame
         try:

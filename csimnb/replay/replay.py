@@ -8,6 +8,7 @@ from copy import copy
 from math import inf
 
 from csimnb.debugging.breakpoints import Breakpoint
+from csimnb.debugging.changes import Listener
 from csimnb.debugging.moment import LIVELOCK, START, Moment, Spot
 from csimnb.debugging.monitor import BreakpointMonitor, Hit, Memory
 from csimnb.replay.fingerprint import Fingerprint
@@ -37,6 +38,7 @@ class Replay:
         self.points = list(points)
         self.simulation = simulation
         self.memory = Memory()
+        self.listener: Listener | None = None
         self.hits: deque[tuple[Moment, Hit]] = deque(maxlen=20)
         self.printed: Printed = deque(maxlen=EVENTS)
         self.moment = START
@@ -55,7 +57,11 @@ class Replay:
             self._run_to(edit.moment)
             if self.kernel.count != edit.moment.events:
                 return
+            if self.listener is not None:
+                self.listener.after_run()
             edit.apply(self.kernel, self.swap)
+            if self.listener is not None:
+                self.listener.after_edit()
             self.edits_made += 1
         self._run_to(target)
 
@@ -83,7 +89,13 @@ class Replay:
         kernel = self.kernel
         goal = None if spot is LIVELOCK else spot
         monitor = BreakpointMonitor(
-            kernel, self.points, self.simulation, self.memory, goal, notes=True
+            kernel,
+            self.points,
+            self.simulation,
+            self.memory,
+            goal,
+            notes=True,
+            listener=self.listener,
         )
         with monitor, Capture(kernel, self.printed, False):
             while kernel.error is None and (kernel.count < events or kernel.paused is not None):

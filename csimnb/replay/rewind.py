@@ -7,8 +7,8 @@ stops at the target, where its state must be that of the first, and is kept.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from csimnb.debugging.breakpoints import Breakpoint
@@ -94,7 +94,7 @@ class Rewind:
         self.run.kernel = self.latest.kernel
         return self.latest
 
-    def _reach(self, replay: Replay, moment: Moment) -> None:
+    def reach(self, replay: Replay, moment: Moment) -> None:
         self.isolation.attempt = ""  # an earlier replay's `finally` blocks do not count
         replay.reach(moment)
         if self.isolation.attempt:
@@ -110,18 +110,21 @@ class Rewind:
 
     # Checking
 
-    def check(self, records: int = 0, stop_at: Moment | None = None) -> Fingerprint | None:
-        """Replay the whole run, or refuse. Return the fingerprint at `stop_at`."""
+    @contextmanager
+    def checked_replay(self, records: int) -> Iterator[Replay]:
+        """A replay to look at. Afterwards it goes on to the present, and must match the run."""
         self._discard()
         expected = Fingerprint(self.original, self.baseline)
-        replay, midway = self._replay(records), None
-        if stop_at is not None:
-            self._reach(replay, stop_at)
-            midway = replay.fingerprint()
-        self._reach(replay, self.present)
+        replay = self._replay(records)
+        yield replay
+        self.reach(replay, self.present)
         self.others = [] if self.is_cut else self._restore_others_changes()
         self._compare(expected, replay, self.present)
-        return midway
+
+    def _checked_fingerprint(self, target: Moment) -> Fingerprint:
+        with self.checked_replay(0) as replay:
+            self.reach(replay, target)
+            return replay.fingerprint()
 
     def _restore_others_changes(self) -> list[int]:
         """What a whole replay has left unchanged, others have changed. Return its places."""
@@ -133,7 +136,7 @@ class Rewind:
         """Of the untracked changes, those that are only others', and those that may be in part."""
         expected = notebook_hashes(self.baseline)
         replay = self._replay(0)
-        self._reach(replay, self.present)
+        self.reach(replay, self.present)
         is_same_run = not self.is_cut and timing_of(replay.kernel) == timing_of(self.original)
         others = self._restore_others_changes() if is_same_run else []
         found = notebook_hashes(self.baseline)
@@ -153,7 +156,7 @@ class Rewind:
             problem = f"a replay failed in {kernel.title(kernel.task)} with {kernel.error!r}"
         if self.journal.blueprint.records:
             replay = self._replay(self.journal.blueprint.records)
-            self._reach(replay, moment)
+            self.reach(replay, moment)
             if where := self._first_divergence(replay):
                 problem += f", and first went differently{where}"
         if self.others:
@@ -184,15 +187,14 @@ class Rewind:
         """Put a replay that is at the target in the run's place. Return it and the later edits."""
         later = [edit for edit in self.journal.edits if not edit.moment.leads_to(target)]
         kept = self._changes_to_keep(later, target)
-        expected = self._known_fingerprint(target) or self.check(0, target)
-        assert expected is not None
+        expected = self._known_fingerprint(target) or self._checked_fingerprint(target)
         if self.others:
             kept += self._others_changes(target, expected)
         replay, checked = self._replay(self.journal.blueprint.records), {}
         if target.events > 0:  # so that one more step back needs no checking replay
-            self._reach(replay, Moment(target.events - 1))
+            self.reach(replay, Moment(target.events - 1))
             checked[replay.moment] = replay.fingerprint()
-        self._reach(replay, target)
+        self.reach(replay, target)
         if where := self._first_divergence(replay):
             raise Unrepeatable(f"a replay went differently{where}. {_CAUSES}")
         if any(self.untracked[at].differs() for at in self.others):
@@ -237,14 +239,14 @@ class Rewind:
         earliest = self.journal.exact_until
         if earliest is not None and not target.leads_to(earliest):
             replay = self._replay(0)
-            self._reach(replay, earliest)
+            self.reach(replay, earliest)
             edit = self.journal.edit_of(changes, earliest, 0.0)
             brought = edit.brought.saved if edit.brought else []
             if not all(one.kind.can_restore(one.owner, one.state) for one in brought):
                 raise Unrepeatable(self._edited_unseen())
             try:
                 restore(now)
-                self._reach(replay, target)
+                self.reach(replay, target)
                 restore([self.untracked[at] for at in self.others])
                 differs = expected.difference(replay.fingerprint(), replay.kernel, self.baseline)
                 if differs or any(map(Saved.differs, brought)):
@@ -272,7 +274,7 @@ class Rewind:
     def last_hit(self, simulation: object) -> tuple[Moment, Hit] | None:
         """Where a breakpoint would last have stopped the run, before the present."""
         scan = self._replay(0, self.run.breakpoints, simulation)
-        self._reach(scan, self.present)
+        self.reach(scan, self.present)
         scan.wait_until(self.original.now)
         here = self.present, self.original.now
         return next(((at, hit) for at, hit in reversed(scan.hits) if (at, hit.now) != here), None)

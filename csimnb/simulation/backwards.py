@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from csimnb.debugging.breakpoints import check_variable, split_variable
 from csimnb.debugging.moment import Moment
-from csimnb.kernel import recorder_of, whole
+from csimnb.debugging.paths import Path
+from csimnb.kernel import ModelError, whole
 from csimnb.model.device import latest
 from csimnb.model.model import Model
 from csimnb.model.successors import latest_model
@@ -70,21 +70,36 @@ class Backwards(SimulationBase):
         kinds = (kind.__name__ for kind in self.blueprint.defaults if latest(kind) is not kind)
         return [name for name in (latest_model(self.model, self._run.made_at)[0], *kinds) if name]
 
-    def why(self, variable: str, most: int = 20) -> DataFrame:
-        """The chain of events that led to the last change of a variable, such as "sink.count".
+    def why(self, variable: str, most: int = 20, replay: bool = True) -> DataFrame:
+        """The chain of events that led to the last change of a variable, or of a part of one.
 
-        The change is the last row, and each row follows from the one above, across messages and
-        resumes. A chain of more than `most` rows is cut, and begins with "…".
+        Name it as for `watch`: "sink.count", "idle.board.owner" or "node[3].table[7]". The change
+        is the last row, and each row follows from the one above, across messages and resumes. A
+        chain that `most` or the record's limit has cut begins with "…".
+
+        Where the record cannot tell, it replays the run with an exact watch; or, if `replay` is
+        False, raises a ModelError.
         """
-        from csimnb.debugging.why import why
+        from csimnb.debugging.assignments import CannotTell, from_record, last_recorded_write
+        from csimnb.debugging.why import table
+        from csimnb.replay.search import ChangeSearch
 
-        device, name = split_variable(variable)
-        whose, most = self._number(device), whole(most, "most", 1)
-        check_variable(self.kernel.devices[whose], name)
-        if recorder := recorder_of(self.kernel):
-            return why(recorder, whose, name, most)
-        with self._run.replaying("replay this unrecorded run") as rewind:
-            rewind.check(RECORDS)
-            recorder = recorder_of(self.kernel)
-            assert recorder is not None  # it is the replay's
-            return why(recorder, whose, name, most)
+        path = Path.parse(variable, self.kernel, self.blueprint.model.roster)
+        most = whole(most, "most", 1)
+        try:
+            return table(from_record(self.kernel, path, most))
+        except CannotTell as cause:
+            doubt = f"Only a replay can tell what last changed {path}, as {cause}."
+        if write := last_recorded_write(self.kernel, path):
+            place = f", by {write.device}.{write.routine} on line {write.line}" * bool(write.line)
+            doubt += f" The last recorded write is {write.what}, at time {write.time:.10g}{place}."
+        if not replay:
+            raise CannotTell(doubt)
+        try:
+            with self._run.replaying("replay this run") as rewind:
+                rows = ChangeSearch(rewind, path, self.blueprint.records or RECORDS).rows(most)
+        except ModelError as refusal:
+            raise ModelError(f"{doubt} {refusal}") from None
+        if not rows and (missing := path.missing_attribute(self.kernel)):
+            raise ModelError(missing)
+        return table(rows)

@@ -82,12 +82,12 @@ class Repetition:
         changes = (one for edit in edits for one in edit["changes"])
         self.make_change.start_variables(changes, self.run.journal.roots)
         try:
-            self.run._note_edits()
+            self.run.note_edits()
             for edit in edits:
                 self._reach(edit["at"], edit["now"])
                 self._edit(edit["changes"])
             self._reach(self.summary["position"], self.saved.now)
-            self.run._note_edits()
+            self.run.note_edits()
         except ModelError as error:
             return str(error)
         return ""

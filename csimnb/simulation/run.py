@@ -80,12 +80,12 @@ class Run:
         """Take control from the user, and note what they have edited."""
         self._take_control()
         try:
-            self._note_edits()
+            self.note_edits()
         except BaseException:
             self.__exit__()
             raise
 
-    def _note_edits(self) -> None:
+    def note_edits(self) -> None:
         if self.journal.resume(self.kernel, self.moment):
             self._change_course()
 
@@ -310,7 +310,7 @@ class Run:
             self.busy, restart = True, None
             try:
                 if old.baseline.snapshots:
-                    self._note_edits()
+                    self.note_edits()
                     restart = Restart(self)
             finally:
                 self.busy = False

@@ -29,7 +29,7 @@ def write_run(sim: Any, options: dict[str, Any], path: StrPath) -> list[str]:
     with TURN:
         run.check_idle("saved")
         if not run.kernel.closed:
-            run._note_edits()
+            run.note_edits()
         summary = {
             "csimnb": version("csimnb"),
             "now": sim.now,

@@ -91,8 +91,20 @@ def _touches(inbox: Inbox, first: i32, last: i32) -> bool:
     return first <= inbox.channel.device <= last or first <= inbox.ports.device <= last
 
 
-def last_change(recorder: Recorder, device: i32, name: str) -> i64:
-    """The serial number of a variable's last record, or -1."""
+def last_assignment(recorder: Recorder, device: i32, name: str, before: i64) -> i64:
+    """The serial number of the last record, before this one, that sets a variable; or -1."""
+    serial = before - 1
+    while serial >= recorder.first:
+        record = recorder.get(serial)
+        is_assignment = record.device == device and not record.target and record.kind == "variable"
+        if is_assignment and record.name == name:
+            return serial
+        serial -= 1
+    return -1
+
+
+def last_write(recorder: Recorder, device: i32, name: str) -> i64:
+    """The same for any write that is recorded under the variable's name."""
     serial = recorder.total - 1
     while serial >= recorder.first:
         record = recorder.get(serial)
@@ -100,6 +112,17 @@ def last_change(recorder: Recorder, device: i32, name: str) -> i64:
             return serial
         serial -= 1
     return -1
+
+
+def actor_of(recorder: Recorder, serial: i64) -> i32:
+    """The device whose routine made a record, or -1 if the records that tell have gone.
+
+    A write's own device is the one that holds the value, so the routine's earlier records tell.
+    """
+    record = recorder.get(serial)
+    while record.kind == "variable" and record.task >= 0:
+        record = recorder.get(record.cause)
+    return record.device
 
 
 def _is_in(written: str, variable: str) -> bool:

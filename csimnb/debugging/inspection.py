@@ -11,7 +11,7 @@ from csimnb.dataframes import as_it_is, frame
 from csimnb.debugging.frames import innermost_own, own_lines
 from csimnb.kernel import Entry, Kernel, ModelError, last_task, suggest, threads_on
 from csimnb.running.drive import NO_LIMIT
-from csimnb.source.transform import TEMPORARY, original_of
+from csimnb.source.transform import original_of
 
 
 def choose(
@@ -61,7 +61,7 @@ def local_variables(kernel: Kernel, task: Entry | None, depth: int | None) -> pd
 
 
 def _locals_of(one: FrameType) -> dict[str, object]:
-    """In the order of the user's own code, and without what the rewriting has added."""
+    """In the order of the user's own code, and without what Python or the rewriting has added."""
     code, values = original_of(one.f_code), one.f_locals
     names = dict.fromkeys((*code.co_varnames, *code.co_cellvars, *code.co_freevars, *values))
-    return {name: values[name] for name in names if name in values and name[0] != TEMPORARY}
+    return {name: values[name] for name in names if name in values and name.isidentifier()}

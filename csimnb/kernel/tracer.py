@@ -11,6 +11,19 @@ _settrace: Final[Any] = sys.settrace
 _gettrace: Final[Any] = sys.gettrace
 
 
+class _Both:
+    """A frame's trace function that serves another tool, such as coverage.py, and then us."""
+
+    def __init__(self, theirs: Any, ours: Any) -> None:
+        self.theirs = theirs
+        self.ours = ours
+
+    def __call__(self, frame: Any, event: object, argument: object) -> object:
+        self.theirs = self.theirs(frame, event, argument) or self.theirs
+        self.ours(frame, event, argument)
+        return self
+
+
 class LineTracer:
     """`follows(frame)` says whose lines to hear of, and `at_line(frame)` whether to pause there."""
 
@@ -25,7 +38,7 @@ class LineTracer:
         self.codes: list[object] = []  # keeps those ids taken
         self.frame: Any = None  # while `at_line` looks at it
         self.is_on = False
-        self.outer_tracer: object = None
+        self.outer_tracer: Any = None  # another tool's, which goes on hearing of everything
         self.call_tracer: Any = self.on_call
         self.line_tracer: Any = self.on_line
 
@@ -33,22 +46,29 @@ class LineTracer:
         """Call this on the routine's own greenlet: Python 3.11 keeps "is traced" for each."""
         if self.is_on:
             return
-        self._follow_stack(frame)
         self.outer_tracer = _gettrace()
+        self._follow_stack(frame)
         self.is_on = True
         _settrace(self.call_tracer)
 
     def _follow_stack(self, frame: Any) -> None:
-        """Follow the frames that are running already, as if they were called now."""
+        """Follow the frames that are running already, outermost first, as if called now."""
         running: list[Any] = []
         while frame is not None:
-            running.append(frame)
-            frame = frame.f_back
-        for frame in reversed(running):
             if self._follows(frame):
-                frame.f_trace = self.line_tracer
-                if self.hears is not None:
-                    self.hears(frame, "call")
+                running.append(frame)
+            frame = frame.f_back
+        while running:
+            frame = running.pop()
+            theirs = frame.f_trace
+            frame.f_trace = self._beside(theirs.theirs if isinstance(theirs, _Both) else theirs)
+            if self.hears is not None:
+                self.hears(frame, "call")
+
+    def _beside(self, theirs: Any) -> object:
+        """The trace function for a frame that another tool may have one for."""
+        is_ours = isinstance(getattr(theirs, "__self__", None), LineTracer)
+        return self.line_tracer if theirs is None or is_ours else _Both(theirs, self.line_tracer)
 
     def stop(self) -> None:
         if self.is_on:
@@ -70,11 +90,15 @@ class LineTracer:
         return known
 
     def on_call(self, frame: Any, event: object, argument: object) -> object:
+        theirs = None
+        if self.outer_tracer is not None:
+            theirs = self.outer_tracer(frame, event, argument)
+            _settrace(self.call_tracer)  # coverage.py takes a call as its cue to put itself back
         if not (self.is_on and self._follows(frame)):
-            return None
+            return theirs
         if self.hears is not None:
             self.hears(frame, event)
-        return self.line_tracer
+        return self.line_tracer if theirs is None else self._beside(theirs)
 
     def on_line(self, frame: Any, event: str, argument: object) -> None:
         if not self.is_on:

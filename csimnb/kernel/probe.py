@@ -55,6 +55,7 @@ class Probe(Guard):
         self.alarm = float("inf")  # `before` sees every event from this time on
         self.events: list[TaskFilter] = []  # and those that one of these passes
         self.traced: list[TaskFilter] = []  # the tasks that can reach a wanted line
+        self.is_first = True  # the task that it enters first may have been paused
 
     def stops_before(self, entry: Entry) -> bool:
         if entry.time >= self.alarm or _passes(self.events, task_of(entry), entry.time):
@@ -63,7 +64,10 @@ class Probe(Guard):
 
     def enter(self, task: Entry) -> None:
         if _passes(self.traced, task, self.kernel.now):
-            self.tracer.start(caller())
+            # Only a paused routine or a kept stack has frames already, and asking for none is slow.
+            has_frames = self.is_first or self.kernel.peak_stacks > 0
+            self.tracer.start(caller() if has_frames else None)
+        self.is_first = False
 
     def leave(self) -> None:
         self.tracer.stop()

@@ -18,10 +18,11 @@ class _Both:
         self.theirs = theirs
         self.ours = ours
 
-    def __call__(self, frame: Any, event: object, argument: object) -> object:
-        self.theirs = self.theirs(frame, event, argument) or self.theirs
-        self.ours(frame, event, argument)
-        return self
+    def __call__(self, frame: Any, event: object, argument: object) -> None:
+        # Either call can replace the frame's trace function, and so free this object.
+        theirs, ours = self.theirs, self.ours
+        theirs(frame, event, argument)
+        ours(frame, event, argument)
 
 
 class LineTracer:
@@ -37,6 +38,8 @@ class LineTracer:
         self.followed: dict[int, bool] = {}  # by the id of the code
         self.codes: list[object] = []  # keeps those ids taken
         self.frame: Any = None  # while `at_line` looks at it
+        self.last_code: object = None  # that was asked about, which is quicker to ask again
+        self.follows_last = False
         self.is_on = False
         self.outer_tracer: Any = None  # another tool's, which goes on hearing of everything
         self.call_tracer: Any = self.on_call
@@ -47,7 +50,8 @@ class LineTracer:
         if self.is_on:
             return
         self.outer_tracer = _gettrace()
-        self._follow_stack(frame)
+        if frame is not None:
+            self._follow_stack(frame)
         self.is_on = True
         _settrace(self.call_tracer)
 
@@ -83,10 +87,13 @@ class LineTracer:
 
     def _follows(self, frame: Any) -> bool:
         code = frame.f_code
+        if code is self.last_code:
+            return self.follows_last
         known = self.followed.get(id(code))
         if known is None:
             known = self.followed[id(code)] = bool(self.follows(frame))
             self.codes.append(code)
+        self.last_code, self.follows_last = code, known
         return known
 
     def on_call(self, frame: Any, event: object, argument: object) -> object:
@@ -115,7 +122,10 @@ class LineTracer:
         finally:
             self.frame = None
         if pauses:
-            self.stop()
             # call_tracing, or all other tracing would stay off for as long as this one is paused.
-            sys.call_tracing(self.kernel.pause, (self.reason,))
+            sys.call_tracing(self._pause, ())
             _ = frame.f_locals  # Python 3.11 is about to write these back, so they must be fresh
+
+    def _pause(self) -> None:
+        self.stop()  # here, as the caller's greenlet takes "is traced" over from this one
+        self.kernel.pause(self.reason)

@@ -3,6 +3,7 @@ import sys
 import weakref
 
 import pytest
+from greenlet import getcurrent
 
 from csimnb import *
 from csimnb.model.device import supersede
@@ -263,6 +264,64 @@ def test_an_outer_tracer_is_restored(sim, line_of):
     finally:
         sys.settrace(before)
     assert paused is closed is tracer
+
+
+@pytest.mark.parametrize("stackless", [True, False])
+@pytest.mark.parametrize("line", ["self.done += 1", "DELAY(effort)"])
+def test_an_outer_tracer_hears_every_line_call_and_return(model, line_of, line, stackless):
+    """A tool such as coverage.py keeps a stack of calls, and loses its place if one is missed."""
+
+    def caller(sim):
+        sim.run()
+        sim.run()
+        sim.clear_breakpoints()
+        sim.run()
+
+    def heard(has_breakpoint):
+        def tracer(frame, event, argument):
+            if getcurrent() is main:
+                depth[0] += {"call": 1, "return": -1}.get(event, 0)
+                if frame.f_code is caller.__code__:
+                    of_caller.append((event, frame.f_lineno, depth[0]))
+            elif event == "line" and frame.f_code.co_qualname.startswith("Server"):
+                of_model.append(frame.f_lineno)
+            return tracer
+
+        main, depth, of_caller, of_model = getcurrent(), [0], [], []
+        sim, before = Simulation(model, stackless=stackless), sys.gettrace()
+        if has_breakpoint:
+            sim.break_at(line=line_of(line))
+        sys.settrace(tracer)
+        try:
+            caller(sim)
+        finally:
+            sys.settrace(before)
+        return of_caller, of_model
+
+    assert heard(True) == heard(False)
+
+
+def test_a_condition_at_a_line_reads_that_threads_locals_and_stack(solo, line_of):
+    def start_up(self):
+        for number in range(6):
+            TRIGGER_THREAD(self.customer, var=number)
+            DELAY(1)
+
+    def customer(self, number):
+        DELAY(2.5)
+        self.pay(10 * number)
+
+    def pay(self, price):
+        self.till = price
+
+    def is_third(sim):
+        stacks.add(tuple(sim.stack().function))
+        return sim.locals(frame=0).values.tolist() == [["number", 3]]
+
+    sim, stacks = solo(start_up, customer=customer, pay=pay), set()
+    sim.break_at(line=line_of("self.till", pay), when=is_third)
+    assert (sim.run().time, sim.locals().values.tolist()) == (5.5, [["price", 30]])
+    assert (sim.run().reason, stacks) == ("finished", {("customer", "pay")})
 
 
 @pytest.mark.parametrize("ending", ["paused", "failed", "back"])

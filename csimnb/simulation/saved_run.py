@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from functools import cached_property
 from typing import Any
 
@@ -63,6 +64,8 @@ class SavedRun:
         with self._archive.checking():
             if "error" in self._tables[name]:
                 raise ModelError(self._tables[name]["error"])
+            for warning in self._tables[name].get("warnings", ()):
+                warnings.warn(warning, stacklevel=2)
             return self._archive.get_table(self._tables[name]).iloc[:most]
 
     def measures(self) -> dict[str, float]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from importlib.metadata import version
 from typing import Any
+from warnings import catch_warnings
 
 from csimnb.dataframes import frame
 from csimnb.debugging.moment import INTERRUPT
@@ -69,9 +70,11 @@ def _error_text(error: BaseException) -> str:
 
 def _table(archive: Archive, sim: Any, name: str) -> dict[str, Any]:
     try:
-        return archive.put_table(getattr(sim, name))
+        with catch_warnings(record=True, action="always", category=UserWarning) as caught:
+            table = getattr(sim, name)
     except ModelError as error:  # it needs the record, which this run does not keep
         return {"error": str(error)}
+    return archive.put_table(table) | {"warnings": [str(one.message) for one in caught or ()]}
 
 
 def _record(archive: Archive, run: Run) -> dict[str, Any] | None:

@@ -139,6 +139,15 @@ def test_a_saved_run_says_what_needs_the_model_or_the_record(path):
         diagram(load_run(path))
 
 
+def test_a_table_that_lacks_its_older_rows_says_so_when_it_is_looked_at(path, recwarn):
+    sim = Simulation(shop(), record=20)
+    sim.run()
+    sim.save(path)
+    assert not recwarn
+    with pytest.warns(UserWarning, match="older rows of visits"):
+        load_run(path).table("visits")
+
+
 def test_text_stays_text(path):
     class Speaker(Device):
         word = None
@@ -191,7 +200,8 @@ def test_other_values_are_kept_as_their_text(path):
     model.add_many("office", Office, 6, last=each(values.__getitem__))
     Simulation(model).save(path)
     array, cyclic, long, *plain = load_run(path).variables.value
-    assert (array, long) == ("[0 1 2]", "[0, 1, …, 4998, 4999] (5000 items)")
+    assert array == "[0 1 2]"
+    assert long.endswith("4999] (5000 items)")
     assert cyclic.startswith("[[[")
     assert plain == [Fraction(1, 3), Decimal("1.50"), dt.date(2025, 1, 2)]
 

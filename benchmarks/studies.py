@@ -12,7 +12,7 @@ from benchmarks.measure import best_times, print_table
 from benchmarks.peers import race, ratios, run
 from csimnb import *
 
-CUSTOMERS = 100_000
+CUSTOMERS, WAITERS = 100_000, 50_000
 ROSTER = {0: 2, 8: 4, 20: 3}
 RATES = {0: 0.5, 8: 1.5, 20: 1.0}
 
@@ -397,15 +397,17 @@ class Crowd(Device):
     one, other, pool = Resource(1), Resource(1), Resource(2)
     staff = Resource(Schedule({0: 0, 1: 1}, period=2))
     jobs = Store(key=abs)
-    last = None
     inside = False
 
     def start_up(self):
-        for number in range(self.size):
-            self.last = TRIGGER_THREAD(getattr(self, self.wait), 0, self.last or number)
-        for number in range(self.size * (self.wait == "priority_store")):
-            DELAY(1)
-            self.jobs.put(number)
+        for _ in range(WAITERS // self.size):
+            last = None
+            for _ in range(self.size):
+                last = TRIGGER_THREAD(getattr(self, self.wait), 0, last)
+            for number in range(self.size * (self.wait == "priority_store")):
+                DELAY(1)
+                self.jobs.put(number)
+            JOIN(last)
 
     def several_units(self):
         with self.pool.using(units=2, timeout=1e6):
@@ -443,14 +445,16 @@ class Crowd(Device):
 CROWDS = "several_units scheduled all_of join wait_any wait_until_one_function priority_store"
 
 
-def crowd_row(wait, total=20_000):
+def crowd_row(wait):
     def job(size):
         model = Model()
-        model.add_many("crowd", Crowd, total // size, size=size, wait=wait)
+        model.add("crowd", Crowd, size=size, wait=wait)
         return lambda: Simulation(model, record=False).run(progress=False)
 
     best = best_times({size: job(size) for size in (100, 10_000)}, 3, clock=process_time)
-    return wait.replace("_", " "), *(f"{1e6 * seconds / total:.1f} µs" for seconds, _ in best.values())
+    return wait.replace("_", " "), *(
+        f"{1e6 * seconds / WAITERS:.1f} µs" for seconds, _ in best.values()
+    )
 
 
 class Busy(Device):
@@ -474,10 +478,17 @@ def visits_row(count=1_000_000):
     sim.run(progress=False)
     table = sim.visits
     tuples, columns = list(table.itertuples(index=False, name=None)), list(table)
-    jobs = {"visits": lambda: len(sim.visits), "tuples": lambda: len(pd.DataFrame(tuples, None, columns))}
+    jobs = {
+        "visits": lambda: len(sim.visits),
+        "tuples": lambda: len(pd.DataFrame(tuples, None, columns)),
+    }
     best = best_times(jobs, 3, clock=process_time)
     seconds = [best[name][0] for name in jobs]
-    return f"{len(table):,}", *(f"{one:.2f} s" for one in seconds), f"{seconds[0] / seconds[1]:.2f}x"
+    return (
+        f"{len(table):,}",
+        *(f"{one:.2f} s" for one in seconds),
+        f"{seconds[0] / seconds[1]:.2f}x",
+    )
 
 
 if __name__ == "__main__":

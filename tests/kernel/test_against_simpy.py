@@ -112,3 +112,86 @@ def test_containers(seed, capacity):
 
     expected = on_simpy(seed, lambda env: simpy.Container(env, capacity, 2), theirs)
     assert on_csimnb(seed, Container(capacity, 2), ours) == expected
+
+
+@given(seeds, st.integers(1, 4))
+def test_filtered_stores(seed, capacity):
+    def suits(size):
+        return lambda item: size == 3 or int(item) % 2 == size % 2
+
+    def ours(store, number, stay, patience, size):
+        return store.put(str(number), patience) if stay < 3 else store.get(patience, suits(size))
+
+    def theirs(env, store, number, stay, patience, size):
+        request = store.put(str(number)) if stay < 3 else store.get(suits(size))
+        return patiently(env, store, request, patience)
+
+    expected = on_simpy(seed, lambda env: simpy.FilterStore(env, capacity), theirs)
+    assert on_csimnb(seed, Store(capacity), ours) == expected
+
+
+@given(seeds, st.integers(1, 6))
+def test_priority_stores(seed, capacity):
+    def ours(store, number, stay, patience, size):
+        return store.put((size, stay), patience) if stay < 3 else store.get(patience)
+
+    def theirs(env, store, number, stay, patience, size):
+        return patiently(env, store, store.put((size, stay)) if stay < 3 else store.get(), patience)
+
+    expected = on_simpy(seed, lambda env: simpy.PriorityStore(env, capacity), theirs)
+    assert on_csimnb(seed, Store(capacity, key=tuple), ours) == expected
+
+
+@given(seeds, st.booleans())
+def test_conditions_on_processes(seed, wants_all):
+    def times(stay, size):
+        return [stay * (1 + (part * 7) % 3) / 2 for part in range(size)]
+
+    def our_part(time):
+        DELAY(time)
+        return time
+
+    def ours(_, number, stay, patience, size):
+        parts = [TRIGGER_THREAD(our_part, 0, time) for time in reversed(times(stay, size))]
+        if wants_all:
+            return JOIN(parts, timeout=patience)
+        return (chosen := WAIT_ANY(*parts, timeout=patience)) and [chosen.value]
+
+    def their_part(env, time):
+        yield env.timeout(time)
+        return time
+
+    def theirs(env, _, number, stay, patience, size):
+        parts = [env.process(their_part(env, time)) for time in reversed(times(stay, size))]
+        condition = (env.all_of if wants_all else env.any_of)(parts)
+        yield condition | env.timeout(patience)
+        return [part.value for part in parts if part.triggered] if condition.triggered else TIMEOUT
+
+    assert on_csimnb(seed, None, ours) == on_simpy(seed, lambda env: None, theirs)
+
+
+@given(seeds)
+def test_the_first_of_two_resources(seed):
+    def ours(desks, number, stay, patience, size):
+        chosen = WAIT_ANY(*desks[:size], timeout=patience)
+        if chosen is TIMEOUT:
+            return None
+        DELAY(stay)
+        chosen.source.release()
+        return desks.index(chosen.source)
+
+    def theirs(env, desks, number, stay, patience, size):
+        requests = [desk.request() for desk in desks[:size]]
+        yield env.any_of([*requests, env.timeout(patience)])
+        mine = next((request for request in requests if request.triggered), None)
+        for request in requests:
+            if request is not mine:
+                request.__exit__(None, None, None)
+        if mine is None:
+            return None
+        yield env.timeout(stay)
+        mine.resource.release(mine)
+        return desks.index(mine.resource)
+
+    expected = on_simpy(seed, lambda env: [simpy.Resource(env) for _ in range(3)], theirs)
+    assert on_csimnb(seed, [Resource() for _ in range(3)], ours) == expected

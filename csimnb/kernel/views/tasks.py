@@ -40,7 +40,11 @@ class Waiter(NamedTuple):
 
     def __str__(self) -> str:
         line = f" (line {self.line})" if self.line else ""
-        var = f" ({self.var[:40]}{'…' * (len(self.var) > 40)})" if self.var else ""
+        var = (
+            f" ({self.var[:40]}{'…' * (len(self.var) > 40)})"
+            if self.var not in ("", self.thread)
+            else ""
+        )
         return f"{self.thread}{var} waits in {self.waiting_for}{line}"
 
 

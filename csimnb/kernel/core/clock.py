@@ -1,6 +1,9 @@
 """Decimal time: sums are rounded to 15 significant digits, so that 0.1 + 0.2 ties with 0.3."""
 
-from typing import Final
+from numbers import Real
+from typing import Any, Final
+
+from mypy_extensions import mypyc_attr, trait
 
 NEVER: Final = float("inf")
 _WHOLE: Final = 4503599627370496.0  # 2**52: adding it leaves a float no room for a fraction
@@ -58,6 +61,18 @@ class Rounder:
 _SUMS: Final = Rounder()
 
 
-def sum_of(time: float, delay: float) -> float:
-    """What the clock would read after this delay; the plain sum if it is no delay."""
-    return _SUMS.add(time, delay) if delay > 0.0 and time >= 0.0 else time + delay
+@trait
+@mypyc_attr(allow_interpreted_subclasses=True)
+class ClockSums:
+    """A mixin for a subclass of float."""
+
+    __slots__ = ()
+
+    def plus(self, other: Any) -> Any:
+        """What the clock would read after this delay; the plain sum if it is no delay."""
+        if not isinstance(other, (float, int)) and not isinstance(other, Real):
+            return NotImplemented
+        own: Any = self
+        time: float = own
+        time, delay = float(time), float(other)
+        return type(own)(_SUMS.add(time, delay) if delay > 0.0 and time >= 0.0 else time + delay)

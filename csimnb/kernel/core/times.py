@@ -2,25 +2,16 @@
 
 from __future__ import annotations
 
-from numbers import Real
-from typing import Any
-
-from csimnb.kernel.core.clock import sum_of
+from csimnb.kernel.core.clock import ClockSums
 
 
-class Time(float):
+class Time(float, ClockSums):
     """A float whose `+` rounds as the clock does, so `CSIM_TIME() + d` is when `DELAY(d)` ends."""
 
     __slots__ = ()
     __array_priority__ = -1.0  # NumPy's scalars then leave `+` to this class, and its arrays do not
 
-    def __add__(self, other: Any) -> Any:
-        if type(other) is float or isinstance(other, (float, int, Real)):
-            return Time(sum_of(float(self), float(other)))
-        return NotImplemented
-
-    def __radd__(self, other: Any) -> Any:
-        return self + other if isinstance(other, (float, int, Real)) else NotImplemented
+    __add__ = __radd__ = ClockSums.plus
 
     def __reduce__(self) -> tuple[type, tuple[float]]:
         return float, (float(self),)

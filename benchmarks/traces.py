@@ -1,4 +1,4 @@
-"""Reading and drawing cause-effect programs: `python -m benchmarks.traces`."""
+"""Reading and drawing traces and runs: `python -m benchmarks.traces`."""
 
 import io
 import random
@@ -10,9 +10,12 @@ import pandas as pd
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from benchmarks.measure import best_times, print_table
+from benchmarks.ordinary import emergency
 from csimnb import DELAY, RECEIVE, SEND, Device, Model, Simulation
+from csimnb.plots.animation import animate
 from csimnb.plots.diagram import diagram
 from csimnb.plots.style import new_figure
+from csimnb.plots.timeline import timeline
 from csimnb.trace import read_sr
 
 MILLION = 1_000_000
@@ -132,6 +135,36 @@ def drawing_simulations():
     )
 
 
+def studies(folder):
+    """Pictures of an emergency department, after a day and after a hundred."""
+
+    def saved_size(draw, name):
+        drawn = draw()
+        (getattr(drawn, "savefig", None) or drawn.save)(folder / name)
+        return (folder / name).stat().st_size
+
+    results = []
+    for days in (1, 100):
+        with Simulation(emergency.build()) as sim:
+            sim.run(days * emergency.DAY)
+            ward = {"axis": "time", "window": (600, 780), "lanes": "department.visit"}
+            jobs = {
+                **{
+                    f"timeline by {rows}": (partial(timeline, sim, rows), "run.png")
+                    for rows in ("device", "resource", "entity")
+                },
+                "three hours, a lane each": (partial(diagram, sim, **ward), "run.png"),
+                "animation as HTML": (partial(animate, sim), "run.html"),
+                "animation as GIF": (partial(animate, sim), "run.gif"),
+            }
+            assert len(sim.trace)  # made once, as in a notebook
+            timed = {name: partial(saved_size, *job) for name, job in jobs.items()}
+            results.append(best_times(timed, repeats=1))
+    for name in jobs:
+        figures = ((f"{one[name][0]:.2f}", f"{one[name][1] / 1e6:.2f}") for one in results)
+        yield name, *(figure for pair in figures for figure in pair)
+
+
 def other(folder):
     recent, large = read_sr(saved(folder, 150, 3)), read_sr(saved(folder, MILLION, 8))
     canvas = FigureCanvasAgg(new_figure(7, 2.6, layout="none"))
@@ -152,6 +185,7 @@ def main():
         print_table(header, reading(folder))
         print_table(["diagram, saved as PNG", "ms", "ratio to the first"], drawing(folder))
         print_table(["diagram of a simulation", "ms", "ratio to the first"], drawing_simulations())
+        print_table(["picture", "a day: s", "MB", "100 days: s", "MB"], studies(folder))
         print_table(["job", "ms"], other(folder))
 
 

@@ -21,6 +21,7 @@ from csimnb.plots.diagram import Diagram, Selection, select
 from csimnb.plots.diagram.figure import figure_size
 from csimnb.plots.diagram.overview import Overview
 from csimnb.plots.diagram.selection import Filter, HasTrace, trace_of
+from csimnb.plots.diagram.thread_lanes import and_threads, with_lanes
 from csimnb.plots.style import new_figure, text_scale
 from csimnb.trace import Trace
 
@@ -61,6 +62,7 @@ def explore(
     axis: str = "causal",
     *,
     threads: Filter = None,
+    lanes: Filter = None,
 ) -> "Explorer":
     """Return a widget to explore the diagram of a trace, or of a simulation as it stands now.
 
@@ -69,6 +71,9 @@ def explore(
     `diagram`, and set the controls. A saved notebook shows a still picture in the widget's place.
     """
     trace = trace_of(source)
+    if lanes is not None:
+        own, trace = trace.processors, with_lanes(source, lanes, axis)
+        processors = and_threads(processors, own, trace)
     filters = {
         "variables": variables,
         "events": events,

@@ -46,13 +46,15 @@ def pen(number: int) -> dict[str, Any]:
     return {"color": PALETTE[colour], "linestyle": _DASHES[round_ % len(_DASHES)]}
 
 
-def legend(ax: Axes, handles: Sequence[Any], labels: Sequence[object]) -> None:
+def legend(
+    ax: Axes, handles: Sequence[Any], labels: Sequence[object], most: int = _LEGEND_ROWS
+) -> None:
     """Beside the axes, where it hides nothing. Labels that begin with `_` show too."""
-    more = len(labels) - _LEGEND_ROWS
+    more = len(labels) - most
     shown = ax.legend(
-        handles[:_LEGEND_ROWS],
-        [" "] * len(handles[:_LEGEND_ROWS]),
-        title=f"{_LEGEND_ROWS} of {len(labels):,}" if more > 0 else None,
+        handles[:most],
+        [" "] * len(handles[:most]),
+        title=f"{most} of {len(labels):,}" if more > 0 else None,
         loc="upper left",
         bbox_to_anchor=(1, 1),
         frameon=False,
@@ -65,3 +67,8 @@ def legend(ax: Axes, handles: Sequence[Any], labels: Sequence[object]) -> None:
 def count_on(axis: Any) -> None:
     axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+
+
+def time_on(axis: Any) -> None:
+    """Write times in full, with no offset or power of ten to add in one's head."""
+    axis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))

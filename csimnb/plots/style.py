@@ -4,6 +4,7 @@ import io
 from typing import Any
 
 from matplotlib import rcParams, rcParamsDefault
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
@@ -43,6 +44,12 @@ def new_figure(width: float = 7.0, height: float = 4.0, **options: Any) -> Figur
     """
     defaults: dict[str, Any] = {"layout": "constrained", "facecolor": "white"}
     return InlineFigure(figsize=(width, height), **(defaults | options))
+
+
+def tint(colour: str, strength: float) -> str:
+    """Return a colour mixed with white, from none of it at 0 to all at 1."""
+    red, green, blue = (1 - strength * (1 - part) for part in to_rgb(colour))
+    return to_hex((red, green, blue))
 
 
 def text_scale() -> float:

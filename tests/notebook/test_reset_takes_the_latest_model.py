@@ -22,3 +22,14 @@ def test_the_panel_shows_the_latest_model_after_a_reset(notebook, capsys):
     notebook(DEVICE, FIRST, "sim = Simulation(model); panel = debug(sim); sim.step()", SECOND)
     assert notebook("sim.reset(); sim.step().event_count") == 1
     assert "Traceback" not in capsys.readouterr().err
+
+
+def test_the_panel_lists_the_new_devices_and_keeps_a_choice_that_is_still_there(notebook):
+    both = f"{SECOND}\na = Clock"
+    notebook(DEVICE, FIRST, "sim = Simulation(model); panel = debug(sim)")
+    notebook("panel.source.devices.value = 'a'")
+    listed = "panel.controls.reset.click(); [one for _, one in panel.source.devices.options[1:]]"
+    assert notebook(both, listed) == ["b[0]", "b[1]", "a"]
+    assert notebook("panel.source.devices.value, panel.source.device") == ("a", "a")
+    assert notebook(SECOND, listed) == ["b[0]", "b[1]"]
+    assert notebook("panel.source.devices.value, panel.source.device") == ("", "b[0]")

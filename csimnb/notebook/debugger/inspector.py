@@ -5,6 +5,7 @@ from typing import Protocol
 import ipywidgets as widgets
 
 from csimnb.notebook.debugger.breakpoints import BreakpointsPage
+from csimnb.notebook.debugger.following import Followed, FollowPage
 from csimnb.notebook.debugger.player import Player
 from csimnb.notebook.debugger.questions import StackPage, WhyPage
 from csimnb.notebook.debugger.tables import Sight, TablePage, VariablesPage
@@ -34,12 +35,13 @@ class Page(Protocol):
 class Inspector:
     """`tabs.value` is the title of the page in sight."""
 
-    def __init__(self, player: Player) -> None:
+    def __init__(self, player: Player, followed: Followed) -> None:
         sim = self._sim = player.simulation
         self.pages: dict[str, Page] = {
             "Variables": VariablesPage(sim),
             "Stack": StackPage(player),
             "Why": WhyPage(player),
+            "Follow": FollowPage(player, followed),
             **{name.title(): TablePage(sim, name, *how) for name, how in _TABLES.items()},
             "Breakpoints": BreakpointsPage(player),
         }

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from csimnb.model.model import Model
 from csimnb.notebook.browser import page_code
 from csimnb.notebook.debugger.controls import Controls
+from csimnb.notebook.debugger.following import Followed
 from csimnb.notebook.debugger.inspector import Inspector
 from csimnb.notebook.debugger.look import STYLE
 from csimnb.notebook.debugger.panes import Panes
@@ -46,11 +47,12 @@ class Debugger(LiveBox):
     def __init__(self, simulation: Simulation) -> None:
         self.simulation = simulation
         self.player = player = Player(simulation, self.refresh, self._show_progress)
-        self.source = source = SourcePane(player)
+        self.followed = Followed(simulation)
+        self.source = source = SourcePane(player, self.followed)
         self.controls = Controls(player, lambda: source.device)
-        self.diagram = DiagramPane(player)
+        self.diagram = DiagramPane(player, self.followed)
         self.topology = TopologyPane(simulation)
-        self.inspector = Inspector(player)
+        self.inspector = Inspector(player, self.followed)
         self._pictured = ""  # the caption of the latest still
         self.output = styled(widgets.HTML(tooltip="What the model has printed"), "printed")
         self.panes = Panes(
@@ -75,6 +77,7 @@ class Debugger(LiveBox):
     def refresh(self) -> None:
         """Show the simulation as it stands. The panel does this by itself in a notebook."""
         self.controls.refresh()
+        self.followed.refresh()
         self.source.refresh()
         self.topology.refresh()
         self.inspector.refresh(self.source.device, self.source.chosen is not None)
@@ -91,7 +94,8 @@ class Debugger(LiveBox):
         recorded = self.simulation.is_recorded
         figure = new_figure(9.6 if recorded else 6, 3.2, layout="none")
         if recorded:
-            draw_recent(self.simulation, figure.add_axes((0, 0, 0.66, 0.87)), self.source.chosen)
+            ax = figure.add_axes((0, 0, 0.66, 0.87))
+            draw_recent(self.simulation, ax, self.source.chosen, self.followed)
         left = 0.67 * recorded
         draw(self.topology.scene.picture().shapes, figure.add_axes((left, 0, 1 - left, 0.87)))
         words = textwrap.wrap(self._caption(), round(figure.get_figwidth() * 14), max_lines=2)

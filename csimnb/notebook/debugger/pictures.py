@@ -7,9 +7,11 @@ import ipywidgets as widgets
 from matplotlib.axes import Axes
 
 from csimnb.notebook.canvas import Picture
+from csimnb.notebook.debugger.following import RECORDS, Followed
 from csimnb.notebook.debugger.player import Player
 from csimnb.notebook.markup import escaped, note, styled
 from csimnb.plots.diagram import Diagram, select
+from csimnb.plots.diagram.thread_lanes import apart
 from csimnb.plots.style import new_figure, one_line
 from csimnb.plots.topology.scene import Detail, Scene
 from csimnb.plots.topology.svg import to_svg
@@ -27,12 +29,16 @@ _NO_HISTORY = (
 )
 
 
-def draw_recent(sim: Simulation, ax: Axes, chosen: str | None = None) -> None:
-    """Draw the latest records of the chosen device, and of as many of the last active as fit."""
+def draw_recent(sim: Simulation, ax: Axes, chosen: str | None, followed: Followed) -> None:
+    """Draw the latest records of the chosen device or thread, and of the last active that fit."""
     box = ax.get_position(original=True).transformed(ax.figure.transFigure)
     width, height = box.width / ax.figure.dpi, box.height / ax.figure.dpi
     window, room = max(8, round(width / _PLACE)), max(2, int(height / _LANE))
-    trace = sim.recent_trace(max(_RECORDS, 3 * window))
+    if followed.task is None:
+        trace = sim.recent_trace(max(_RECORDS, 3 * window))
+    else:
+        trace = apart(sim.recent_trace(RECORDS), {followed.task: followed.name}, [])
+        chosen = followed.name
     notes = [] if len(trace) else ["step or play, and the diagram grows here"]
     latest = [trace.processors[lane] for lane in trace.lane[::-1]]
     active = list(dict.fromkeys([*filter(None, [chosen]), *latest, *trace.processors]))
@@ -53,8 +59,8 @@ def draw_recent(sim: Simulation, ax: Axes, chosen: str | None = None) -> None:
 class DiagramPane:
     """Draws again only when the simulation has moved, or the pane has a new size."""
 
-    def __init__(self, player: Player) -> None:
-        self._player, self._sim = player, player.simulation
+    def __init__(self, player: Player, followed: Followed) -> None:
+        self._player, self._sim, self._followed = player, player.simulation, followed
         self._drawn_for: object = None
         self.picture = None
         if not self._sim.is_recorded:
@@ -68,10 +74,10 @@ class DiagramPane:
     def refresh(self, chosen: str | None) -> None:
         """Show the simulation as it stands."""
         stop = self._sim.last_stop  # held, so that no later one has its id
-        state = id(stop), stop, self._sim.event_count, chosen
+        state = id(stop), stop, self._sim.event_count, chosen, self._followed.name
         if self.picture is not None and state != self._drawn_for:
             self._drawn_for = state
-            draw_recent(self._sim, self._ax, chosen)
+            draw_recent(self._sim, self._ax, chosen, self._followed)
             self.picture.draw()
 
     def _resize(self, width: float, height: float, sharpness: float) -> None:

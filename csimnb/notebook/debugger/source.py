@@ -1,6 +1,7 @@
 """The source, with the current line marked. A click on a line sets or clears a breakpoint."""
 
 from collections import defaultdict
+from contextlib import suppress
 from functools import partial
 from types import CodeType
 from typing import Any
@@ -9,34 +10,38 @@ import ipywidgets as widgets
 
 from csimnb.debugging.breakpoints import Breakpoint
 from csimnb.debugging.frames import Position
+from csimnb.notebook.debugger.following import Followed
 from csimnb.notebook.debugger.listing import Listing
 from csimnb.notebook.debugger.player import Player
 from csimnb.notebook.debugger.routines import exits_of, routines_of
 from csimnb.notebook.markup import Picker, bar, styled
+from csimnb.wording import ModelError
 
 _LISTED = 200  # with more devices than this, a name is typed
 _FOLLOW = "follow the run"
 
 
 class SourcePane:
-    """One file or cell. It follows the run, or else the device that is chosen."""
+    """One file or cell. It follows the run, or else the thread or the device that is chosen."""
 
-    def __init__(self, player: Player) -> None:
-        self._player, self._sim = player, player.simulation
+    def __init__(self, player: Player, followed: Followed) -> None:
+        self._player, self._sim, self._followed = player, player.simulation, followed
         self.chosen: str | None = None
         self.device = ""  # whose source is shown
         self._place: object = None
         self._stop: object = None
         self._routines: dict[str, CodeType] = {}
+        self._roster = self._sim.blueprint.model.roster
         self.devices = self._device_picker()
         self.routines = Picker("Routine", lambda name: player.do(partial(self._open, name)))
         self.listing = Listing(lambda *place: player.do(partial(self.toggle_breakpoint, *place)))
-        heading = bar(styled(self.devices, "grow"), styled(self.routines, "grow"))
-        self.widget = styled(widgets.VBox([heading, self.listing.widget]), "page")
+        self._heading = bar(self.devices, styled(self.routines, "grow"))
+        self.widget = styled(widgets.VBox([self._heading, self.listing.widget]), "page")
 
     def refresh(self) -> None:
         """Show the simulation as it stands."""
         sim = self._sim
+        self._list_new_devices()
         position, first = sim.position, next(iter(sim), None)
         if first is None:
             self.listing.show({}, "The model has no devices.")
@@ -46,8 +51,13 @@ class SourcePane:
             self.devices.value = self.chosen = stopped_in
         self._stop = stop
         self.device = self.chosen or stopped_in or (position.device if position else first)
-        if position is None or position.device != self.device:
-            position = self._standing()
+        followed = self._followed
+        is_midway = position and position.state in ("paused", "failed")
+        if followed.device and followed.place is not None and not is_midway:
+            self.device = followed.device
+            position = self._standing(followed.place)
+        elif position is None or position.device != self.device:
+            position = self._standing(None)
         self._routines = routines_of(sim.type_of(self.device))
         current = self._current(position)
         if (place := (self.device, position, id(sim.blueprint))) != self._place:
@@ -82,9 +92,9 @@ class SourcePane:
             next(iter(self._sim.table("events", most=1).device), None) if kind == "event" else None
         )
 
-    def _standing(self) -> Position | None:
-        """Where the oldest thread of the device in view stands."""
-        stack = self._sim.stack(self.device) if self._sim.event_count else None
+    def _standing(self, thread: int | None) -> Position | None:
+        """Where that thread of the device in view stands, or else its oldest."""
+        stack = self._sim.stack(self.device, thread=thread) if self._sim.event_count else None
         if stack is None or stack.empty:
             return None
         last = stack.iloc[-1]
@@ -122,17 +132,29 @@ class SourcePane:
             one for one in self._sim.active_breakpoints if one.file == file and one.device in names
         ]
 
-    def _device_picker(self) -> Any:
+    def _list_new_devices(self) -> None:
+        """Reset may have taken a new model. The chosen device stays chosen if that has it too."""
         roster = self._sim.blueprint.model.roster
+        if roster is self._roster:
+            return
+        self._roster, chosen, self.chosen = roster, self.chosen, None
+        with suppress(ModelError):
+            self._choose(chosen or "")
+        old, self.devices = self.devices, self._device_picker()
+        self._heading.children = self.devices, self.routines
+        old.close()
+
+    def _device_picker(self) -> Any:
+        roster = self._roster
         picker: Any
         if roster.size <= _LISTED:
             picker = widgets.Dropdown(options=[(_FOLLOW, ""), *((n, n) for n in roster.names())])
         else:
             names = [group.member(0) for group in roster.groups[:_LISTED]]
             picker = widgets.Combobox(options=names, placeholder=_FOLLOW, continuous_update=False)
-        picker.tooltip = "Device"
+        picker.tooltip, picker.value = "Device", self.chosen or ""
         picker.observe(self._picked, "value")
-        return picker
+        return styled(picker, "grow")
 
     def _picked(self, change: Any) -> None:
         if change.new != self.chosen:  # or else a stop has set it

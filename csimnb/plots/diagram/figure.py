@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -21,9 +20,11 @@ from csimnb.plots.diagram.pointing import record_at
 from csimnb.plots.diagram.scene import MAX_MARKS, Focus, find_scene
 from csimnb.plots.diagram.selection import Filter, HasTrace, Selection, select, trace_of
 from csimnb.plots.diagram.sheet import Sheet, View
+from csimnb.plots.diagram.thread_lanes import and_threads, with_lanes
 from csimnb.plots.diagram.threads import threads_in_view
 from csimnb.plots.headings import Headings, headings_of, place_headings
 from csimnb.plots.locator import AxesLocator
+from csimnb.plots.recorded import ends_of
 from csimnb.plots.style import new_figure, text_scale
 from csimnb.trace import Trace
 
@@ -47,13 +48,15 @@ def diagram(
     window: tuple[float | None, float | None] | None = None,
     legend: bool = True,
     threads: Filter = None,
+    lanes: Filter = None,
 ) -> Figure:
     """Draw the cause-effect diagram of a simulation or a trace, and return the figure.
 
     `variables`, `events`, `messages` and `processors` each take the names to show: a name or a
     list, where `*` stands for any text. `None` shows all and `[]` none. Lanes come in the order
     of `processors`, where a group or a module stands for its devices. `threads` takes the
-    routines whose threads and calls get bars.
+    routines whose threads and calls get bars. `lanes` takes the threads that get a lane each, such
+    as "ed.patient#17", where "ed.patient" stands for them all.
 
     `axis` is "causal" (a receive is always right of its send), "time" or "realtime", and `window`
     is the part of it to show: positions (as in `trace.records`), times or milliseconds. An end
@@ -62,6 +65,9 @@ def diagram(
     Resize the figure or set the axes' limits, and the labels are laid out again.
     """
     trace = trace_of(source)
+    if lanes is not None:
+        own, trace = trace.processors, with_lanes(source, lanes, axis, ends_of(window))
+        processors = and_threads(processors, own, trace)
     selection = select(trace, variables, events, messages, processors, axis, threads).trimmed()
     limits = _full_range(selection) if window is None else _limits(window, selection)
     if ax is None:
@@ -81,18 +87,12 @@ def _full_range(selection: Selection) -> tuple[float, float]:
 
 def _limits(window: Any, selection: Selection) -> tuple[float, float]:
     """Return the window with its open ends filled in."""
-    ends = list(window) if np.iterable(window) else []
-    if len(ends) == 2 and all(end is None or isinstance(end, Real) for end in ends):
-        start = -np.inf if ends[0] is None else float(ends[0])
-        end = np.inf if ends[1] is None else float(ends[1])
-        if start < end:
-            low, high = _full_range(selection)
-            if start == -np.inf:
-                start = low if low < end else end - (high - low)
-            if end == np.inf:
-                end = high if start < high else start + (high - low)
-            return start, end
-    raise ValueError(f"window must be two numbers or None, the smaller first, not {window!r}")
+    (start, end), (low, high) = ends_of(window), _full_range(selection)
+    if start == -np.inf:
+        start = low if low < end else end - (high - low)
+    if end == np.inf:
+        end = high if start < high else start + (high - low)
+    return start, end
 
 
 def figure_size(selection: Selection) -> tuple[float, float]:

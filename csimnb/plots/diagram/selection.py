@@ -144,9 +144,9 @@ def matching(wanted: Filter, known: list[str]) -> tuple[list[str], list[str]]:
 
 
 def _pattern(name: str) -> re.Pattern[str]:
-    """`*` is any text, and the name of a group or a module stands for all that is in it."""
+    """`*` is any text, and the name of a group, module or routine stands for all its own."""
     parts = (".*".join(map(re.escape, part.split("*"))) for part in name.split("/"))
-    return re.compile("/".join(rf"{part}(\[\d+\])?" for part in parts) + "(/.*)?", re.DOTALL)
+    return re.compile("/".join(rf"{part}(\[\d+\])?" for part in parts) + r"(/.*|#\d+)?", re.DOTALL)
 
 
 def _extent(trace: Trace, axis: str, x: Floats) -> tuple[float, float]:

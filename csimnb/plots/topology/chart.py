@@ -15,7 +15,8 @@ BADGE = 15 + 11j  # the room kept on a link for its queue's length
 _FILL, _RESOURCE_FILL, _MODULE_FILL = "#EAF3FA", "#F6F6F6", "#FAFAFA"
 _PADDING = 10 + 18j  # of a module's frame, whose name goes above its contents
 _NAME, _PORT = 24, 16  # letters
-_DROP = 56  # from the foot of a device to the foot of a resource that it alone uses
+_DROP = 23  # from the foot of a device to the top of a resource that it alone uses
+FLOW = "#A9B4BF"
 _FULLEST = "8 of 8, 88 wait"
 
 
@@ -59,7 +60,8 @@ class Chart:
     def captions(self, node: int, detail: str = "") -> list[Label]:
         """Return the two lines in a node's box, with `detail` in place of the second."""
         box = self.boxes[node]
-        name, second = _captions(self.graph.nodes[node], box.centre, detail)
+        centre = box.centre - 0.5j * self.graph.nodes[node].room.imag
+        name, second = _captions(self.graph.nodes[node], centre, detail)
         shrink = min(1.0, (box.size.real - 10) / second.size.real)
         return [name, second._replace(font=second.font * shrink)]
 
@@ -111,14 +113,15 @@ class Chart:
         size, own = self._with_loops(node), self._own.get(node)
         if not own:
             return size
-        return complex(max(size.real, self._pitch(own) * len(own)), size.imag + 2 * _DROP)
+        drop = _DROP + max(self.boxes[resource].size.imag for resource in own)
+        return complex(max(size.real, self._pitch(own) * len(own)), size.imag + 2 * drop)
 
     def _pitch(self, resources: list[int]) -> float:
         return max(self.boxes[resource].size.real for resource in resources) + 8
 
     def _hang(self, node: int, resources: list[int]) -> None:
         for at, resource in enumerate(resources):
-            down = self._with_loops(node).imag / 2 + _DROP - self.boxes[resource].size.imag / 2
+            down = self._with_loops(node).imag / 2 + _DROP + self.boxes[resource].size.imag / 2
             across = (at - (len(resources) - 1) / 2) * self._pitch(resources)
             self._move([resource], [], self.boxes[node].centre + complex(across, down))
 
@@ -165,7 +168,8 @@ class Chart:
         for edge, route in zip(self.graph.edges, self.routes, strict=True):
             width = 1.8 if len(edge.channels) > 1 else 1.0 if len(self.routes) < 200 else 0.4
             dashed, both_ways = edge.direction == "hdplx", edge.direction != "smplx"
-            yield from arrow(route.points, GREY, width, dashed, both_ways)
+            colour, width = (GREY, width) if edge.channels else (FLOW, 2.0)
+            yield from arrow(route.points, colour, width, dashed, both_ways)
         if any(edge.direction == "hdplx" for edge in self.graph.edges):
             self.notes.append("A dashed link is half duplex.")
 
@@ -249,7 +253,8 @@ def _captions(node: Node, centre: complex, detail: str = "") -> list[Label]:
 
 def _box(node: Node) -> Box:
     lines = _captions(node, 0j, _FULLEST if node.is_resource else "")
-    size = complex(max(34, *(line.size.real for line in lines)) + 12, 29)
+    width = max(34, node.room.real, *(line.size.real for line in lines))
+    size = complex(width + 12, 29 + node.room.imag)
     tip = "/".join([*node.modules, node.name])
     if node.is_resource:
         return Box(0j, size + 4, _RESOURCE_FILL, GREY, 14, tip=tip)

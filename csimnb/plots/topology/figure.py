@@ -2,15 +2,17 @@
 
 import textwrap
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PatchCollection
+from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
+from matplotlib.path import Path
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 
@@ -102,16 +104,23 @@ def _sample(mark: str, centre: complex) -> Iterable[Shape]:
 
 def draw(shapes: list[Shape], ax: Axes) -> None:
     """Draw shapes in the middle of those axes, smaller if they do not fit."""
-    _Fitted(shapes, ax).refresh()
+    Fitted(shapes, ax).refresh()
 
 
-class _Fitted(AxesLocator):
+class Fitted(AxesLocator):
     """Shapes that are scaled again whenever the room for them changes."""
 
-    def __init__(self, shapes: list[Shape], ax: Axes) -> None:
+    def __init__(self, shapes: list[Shape], ax: Axes, largest: float = _LARGEST) -> None:
         super().__init__(ax)
         self._shapes, self._extent = shapes, bounds(shapes, _MARGIN)
-        self._largest, self._size = _LARGEST * text_scale(), 0j
+        self._largest, self._size = largest * text_scale(), 0j
+        self._runs: list[tuple[list[Shape], list[Artist]]] = []
+
+    def show(self, shapes: list[Shape]) -> None:
+        """Show other shapes, in the place and at the scale of the first."""
+        self._shapes = shapes
+        if self._size:
+            self._fit(self._size)
 
     def _place(self, room: Bbox) -> Bbox:
         page = np.array(self.ax.figure.bbox.size) * 72 / self.ax.figure.dpi
@@ -120,7 +129,7 @@ class _Fitted(AxesLocator):
         high = np.maximum(high, low + 1)
         place_headings(self.ax, Headings(0, 0, 0))
         if (size := complex(*(high - low).round(6))) != self._size:
-            self._size = size
+            self._size, self._runs = size, []
             self._fit(size)
         return Bbox([low / page, high / page])
 
@@ -129,28 +138,39 @@ class _Fitted(AxesLocator):
         scale = min(room.real / size.real, room.imag / size.imag, self._largest)
         low, high = centre - room / scale / 2, centre + room / scale / 2
         ax.set(xlim=(low.real, high.real), ylim=(high.imag, low.imag))
-        artists = []
+        earlier, self._runs = self._runs, []
         # Neighbours of one kind share an artist, and keep their place in the order of painting.
-        for layer, (kind, run) in enumerate(groupby(self._shapes, type)):
-            for artist in _ARTISTS[kind](list(run), scale):
+        for layer, (kind, neighbours) in enumerate(groupby(self._shapes, type)):
+            run = list(neighbours)
+            is_same = layer < len(earlier) and earlier[layer][0] == run
+            artists = earlier[layer][1] if is_same else _ARTISTS[kind](run, scale)
+            for artist in artists:
                 artist.set(zorder=layer, in_layout=False, clip_on=False)
-                artists.append(artist)
-        self._replace_artists(artists)
+            self._runs.append((run, artists))
+        self._replace_artists([artist for _, artists in self._runs for artist in artists])
 
 
 def _boxes(boxes: list[Box], scale: float) -> list[Artist]:
-    patches = [
-        FancyBboxPatch(
-            _pair(box.centre - box.size / 2),
-            *_pair(box.size),
-            boxstyle=f"round,pad=0,rounding_size={box.radius}",
-            facecolor=box.fill,
-            edgecolor=box.colour,
-            linewidth=box.width * scale,
+    paths = []
+    for box in boxes:
+        outline = _outline(box.size, box.radius)
+        paths.append(Path(np.add(outline.vertices, _pair(box.centre)), outline.codes))
+    return [
+        PathCollection(
+            paths,
+            facecolors=[box.fill for box in boxes],
+            edgecolors=[box.colour for box in boxes],
+            linewidths=[box.width * scale for box in boxes],
         )
-        for box in boxes
     ]
-    return [PatchCollection(patches, match_original=True)]
+
+
+@lru_cache(maxsize=256)
+def _outline(size: complex, radius: float) -> Path:
+    if size == complex(2 * radius, 2 * radius):
+        return Path.circle(radius=radius)
+    style = f"round,pad=0,rounding_size={radius}"
+    return FancyBboxPatch(_pair(-size / 2), *_pair(size), boxstyle=style).get_path()
 
 
 def _lines(lines: list[Line], scale: float) -> list[Artist]:

@@ -15,18 +15,25 @@ _PARALLEL = 4  # more links than this between two nodes are drawn as one
 
 @dataclass
 class Node:
-    """A device, `count` folded devices, or a resource. `modules` are those it is in."""
+    """A device, `count` folded devices, or a resource. `modules` are those it is in.
+
+    Its box keeps `room` free under its captions.
+    """
 
     name: str
     kind: str
     modules: tuple[str, ...] = ()
     count: int = 1
     is_resource: bool = False
+    room: complex = 0j
 
 
 @dataclass
 class Edge:
-    """A link, or several folded. `channels` are rows of `sim.links`, one for each link."""
+    """A link, or several folded. `channels` are rows of `sim.links`, one for each link.
+
+    One with no channels is no link, but a way that work goes.
+    """
 
     source: int
     target: int

@@ -1,0 +1,186 @@
+"""A run's topology, and the shapes on it at each frame."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from math import ceil
+
+import numpy as np
+import pandas as pd
+
+from csimnb.model.model import Model
+from csimnb.plots.animation import gauges
+from csimnb.plots.animation.flows import Place, flows
+from csimnb.plots.animation.messages import journeys
+from csimnb.plots.animation.stations import Station, Stations, standing
+from csimnb.plots.recorded import Reader, Window
+from csimnb.plots.style import BLUE, INK, VERMILION, one_line, tint
+from csimnb.plots.topology.chart import Chart
+from csimnb.plots.topology.graph import Edge, Node, graph_of
+from csimnb.plots.topology.routes import Route
+from csimnb.plots.topology.shapes import Box, Label, Shape, overlap
+from csimnb.simulation.drawing import ResourceState
+from csimnb.simulation.simulation import Simulation
+from csimnb.wording import text
+
+MESSAGE = Box(0j, 8 + 8j, BLUE, "white", 4, 0.8)
+_NODES, _RESOURCES = 256, 48
+_USERS, _FOLDED = 8, 10  # with more users of one resource, the devices fold into so many nodes
+_GAUGES = 30  # with more nodes than this, a queue is only a shade and a figure
+_LONG = 5  # the least queue that gets the deepest shade
+
+
+class Film:
+    """`stations` and `names` are by node. A dot in a queue stands for `each` who wait."""
+
+    def __init__(self, sim: Simulation, window: Window | None, frames: int) -> None:
+        reader, model = Reader(sim), sim.blueprint.model
+        resources = sim.resource_states(_RESOURCES + 1)
+        self.notes = [f"Only {_RESOURCES} resources are drawn."] * (len(resources) > _RESOURCES)
+        resources = resources[:_RESOURCES]
+        stations, messages = Stations(sim, reader, resources), journeys(sim, reader)
+        buffers = [one.name for one in resources if one.kind != "Resource"]
+        ways = flows(reader, stations.visits, buffers)
+        stays = reader.table("state_history")
+        self.times = np.linspace(*reader.span(window), frames)
+        self.notes += reader.notes(window)
+        self.notes += ["Long histories are sampled."] * stations.is_sampled
+
+        self._graph = graph = graph_of(model, _FOLDED if _is_tangle(model, ways) else _NODES)
+        self._first_resource = len(graph.nodes)
+        for end in ("source", "target"):
+            nodes = {one: graph.node_of(one) for one in messages[end].unique().tolist()}
+            messages[end] = messages[end].map(nodes)
+        self.stations = self._queues_of_devices(messages)
+        self.stations |= dict(enumerate(stations.at(self.times), self._first_resource))
+        self._add_resources(resources, ways)
+        self.names = ["/".join([*node.modules, node.name]) for node in graph.nodes]
+        self._states = self._states_of_devices(stays)
+        self._longest = max([_LONG, *(one.waiting.max() for one in self.stations.values())])
+        self.each = ceil(self._longest / gauges.MOST_DOTS)
+        self.has_gauges = len(graph.nodes) <= _GAUGES
+        if self.has_gauges:
+            self._make_room()
+        self._chart = Chart(graph, [], ports=False, live=bool(model.links))
+        self.notes += [f"{graph.folded:,} devices are folded into stacks."] * bool(graph.folded)
+        self._crossing = messages[messages["arrives"] > messages["leaves"]]
+        self._routes: dict[tuple[int, int], Route] = {}
+        for edge, route in zip(graph.edges, self._chart.routes, strict=True):
+            if edge.channels:
+                self._routes.setdefault((edge.source, edge.target), route)
+                if edge.direction != "smplx":
+                    self._routes.setdefault((edge.target, edge.source), route.reversed())
+
+    @property
+    def has_messages(self) -> bool:
+        """Whether any message takes time to cross a link."""
+        return not self._crossing.empty
+
+    @property
+    def has_flows(self) -> bool:
+        """Whether any arrow is a way that work goes, and no link."""
+        return any(not edge.channels for edge in self._graph.edges)
+
+    def longest_queues(self) -> list[int]:
+        """Return the nodes that ever have a queue, from the longest on average."""
+        means = {node: one.waiting.mean() for node, one in self.stations.items()}
+        return sorted(filter(means.__getitem__, means), key=lambda node: -means[node])
+
+    def tags(self, nodes: list[int], font: float) -> list[Shape]:
+        """Return names above those nodes, for a picture that is too small for captions."""
+        backings, labels = list[Box](), list[Label]()
+        for node in nodes:
+            box = self._chart.boxes[node]
+            centre = box.centre - 1j * (box.size.imag / 2 + font * 0.7)
+            label = Label(one_line(self.names[node], 22), centre, INK, font)
+            if not any(overlap(label, other) for other in labels):
+                labels.append(label)
+                backings.append(Box(centre, label.size, "white"))
+        return [*backings, *labels]
+
+    def shapes(self, frame: int, captions: bool = True) -> list[Shape]:
+        """Return a frame's picture, from the bottom up."""
+        chart = self._chart
+        boxes, inside = list(chart.boxes), list[Shape]()
+        for node, station in self.stations.items():
+            box, room = boxes[node], self._graph.nodes[node].room
+            if share := station.waiting[frame] / self._longest:
+                fill = tint(VERMILION, 0.05 + share * (0.45 if self.has_gauges else 0.85))
+                boxes[node] = box._replace(fill=fill)
+            if self.has_gauges:
+                corner = box.centre + 1j * (box.size.imag / 2 - room.imag - 3) - room.real / 2
+                inside += gauges.gauge(station, frame, corner, self.each)
+        labels = [*chart.labels, *self._captions(frame)] if captions else []
+        return [*chart.background, *boxes, *inside, *self._messages(frame), *labels]
+
+    def _make_room(self) -> None:
+        """Boxes of one kind get one size, so that they line up."""
+        nodes, rooms = self._graph.nodes, defaultdict[str, list[complex]](list)
+        for node, station in self.stations.items():
+            rooms[nodes[node].kind].append(gauges.room_for(station, self.each))
+        for node in self.stations:
+            nodes[node].room = max(rooms[nodes[node].kind], key=abs)
+
+    def _captions(self, frame: int) -> Iterator[Label]:
+        for node in range(len(self._graph.nodes)):
+            parts = [self._states[node][frame]] if node in self._states else []
+            if node in self.stations:
+                parts.append(gauges.caption(self.stations[node], frame))
+            detail = ", ".join(filter(None, parts))
+            name, second = self._chart.captions(node, detail)
+            yield from (name, second._replace(colour=INK) if detail else second)
+
+    def _messages(self, frame: int) -> Iterator[Box]:
+        """A dot for each, as far along as its crossing is. Those that coincide share one."""
+        now, crossing = self.times[frame], self._crossing
+        moving = crossing[(crossing["leaves"] <= now) & (crossing["arrives"] > now)]
+        progress = (now - moving["leaves"]) / (moving["arrives"] - moving["leaves"])
+        places = moving[["source", "target"]].assign(progress=(progress * 40).round() / 40)
+        for source, target, part in places.drop_duplicates().itertuples(index=False):
+            route = self._routes[source, target]
+            yield MESSAGE._replace(centre=route.at(4 + (route.length - 8) * part))
+
+    def _queues_of_devices(self, messages: pd.DataFrame) -> dict[int, Station]:
+        """Messages wait at their sender for the wire, and then at their receiver."""
+        waiting = np.zeros((self._first_resource, len(self.times)))
+        for end, start, stop in ("source", "sent", "leaves"), ("target", "arrives", "received"):
+            for node, own in messages.groupby(end):
+                waiting[int(str(node))] += standing(own[start], own[stop], self.times)
+        kinds = {self._graph.nodes[node].kind for node in np.flatnonzero(waiting.any(axis=1))}
+        nodes = enumerate(self._graph.nodes)
+        return {node: Station(waiting[node]) for node, one in nodes if one.kind in kinds}
+
+    def _states_of_devices(self, stays: pd.DataFrame) -> dict[int, list[str]]:
+        """Each device's first STATE, if it has a node of its own."""
+        graph, found = self._graph, dict[int, list[str]]()
+        stays = stays[stays["device"].isin(list(map(graph.roster.name, graph.single)))]
+        for (device, _), own in stays.groupby(["device", "name"], sort=False):
+            latest = np.searchsorted(own["start"], self.times, "right") - 1
+            values = np.append(own["state"].to_numpy(object), "")[latest]
+            words = [one_line(text(value), 16) for value in values]
+            found.setdefault(graph.single[graph.roster.number(str(device))], words)
+        return found
+
+    def _add_resources(
+        self, resources: list[ResourceState], ways: list[tuple[Place, Place]]
+    ) -> None:
+        graph, nodes = self._graph, {}
+        for resource in resources:
+            nodes[resource.name] = len(graph.nodes)
+            modules = graph.nodes[graph.node_of(resource.owner)].modules
+            prefix = "/".join([*modules, ""])
+            name = resource.name.removeprefix(prefix)
+            own = modules if resource.name.startswith(prefix) else ()
+            graph.nodes.append(Node(name, resource.kind, own, is_resource=True))
+
+        def node_of(kind: str, name: str) -> int | None:
+            return graph.node_of(graph.roster.number(name)) if kind == "device" else nodes.get(name)
+
+        for start, end in dict.fromkeys((node_of(*one), node_of(*other)) for one, other in ways):
+            if start is not None and end is not None:
+                graph.edges.append(Edge(start, end, "", "", "smplx"))
+
+
+def _is_tangle(model: Model, ways: list[tuple[Place, Place]]) -> bool:
+    """Whether many devices share a resource, and have no links that folding would hide."""
+    users = Counter(end for way in ways for end in way if end[0] == "resource")
+    return not model.links and max(users.values(), default=0) > _USERS

@@ -1,0 +1,85 @@
+"""What each resource, store and container holds at each frame, and who waits there."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from csimnb.plots.recorded import Reader
+from csimnb.simulation.drawing import ResourceState
+from csimnb.simulation.simulation import Simulation
+from csimnb.trace.columns import Floats
+
+_BUFFER = ("level", "put_queue", "get_queue")
+
+
+class Station(NamedTuple):
+    """`used` is the units that are held, or the stock. It is None if there is only a queue."""
+
+    waiting: Floats
+    used: Floats | None = None
+    capacity: Floats | None = None
+    is_stock: bool = False
+
+
+class Stations:
+    """The histories of some resources. One that `is_sampled` is too long to be kept whole."""
+
+    def __init__(self, sim: Simulation, reader: Reader, resources: list[ResourceState]) -> None:
+        self._sim, self._reader, self._resources = sim, reader, resources
+        self.visits = reader.table("visits")
+        self._units = reader.table("unit_history")
+        self._rosters = reader.rosters(one.name for one in resources if one.kind == "Resource")
+        self._levels = {
+            one.name: [sim.samples(f"{one.name}.{word}") for word in _BUFFER]
+            for one in resources
+            if one.kind != "Resource"
+        }
+        tables = [*self._rosters.values(), *(t for own in self._levels.values() for t in own)]
+        self.is_sampled = any(table.attrs["sampled"] for table in tables)
+        if tables:  # the end of a warm-up cuts these histories
+            reader.since = max(reader.since, min(float(one["time"].iloc[0]) for one in tables))
+
+    def at(self, times: Floats) -> list[Station]:
+        """Return a station for each resource."""
+        return [
+            self._resource(one, times) if one.kind == "Resource" else self._buffer(one, times)
+            for one in self._resources
+        ]
+
+    def _resource(self, resource: ResourceState, times: Floats) -> Station:
+        visits = self.visits[self.visits["resource"] == resource.name]
+        waiting = standing(visits["asked"], visits["got"].fillna(visits["left"]), times)
+        held = self._units[self._units["resource"] == resource.name]
+        roster = self._rosters.get(resource.name)
+        capacity = np.full(len(times), resource.capacity) if roster is None else _at(roster, times)
+        return Station(waiting, standing(held["got"], held["left"], times), capacity)
+
+    def _buffer(self, buffer: ResourceState, times: Floats) -> Station:
+        """A store's items are a queue if it begins empty and is taken from, and else a stock."""
+        level, putting, getting = (_at(table, times) for table in self._levels[buffer.name])
+        capacity = np.full(len(times), buffer.capacity)
+        is_taken_from = not self._sim.samples(f"{buffer.name}.get_wait").empty
+        if buffer.kind == "Store" and is_taken_from and not self._first_level(buffer):
+            return Station(level + putting, None, capacity)
+        return Station(putting + getting, level, capacity, is_stock=True)
+
+    def _first_level(self, store: ResourceState) -> float:
+        """After a warm-up, it is counted back from the record. If that is cut too, it is 0."""
+        time, level = self._levels[store.name][0][["time", "value"]].iloc[0]
+        if not time or self._reader.run.trace.notes:
+            return 0.0 if time else float(level)
+        uses = self._reader.records("resource").query("time > 0")
+        verbs = uses["name"][uses["value"] == store.name]
+        return float(store.in_use + (verbs == "get").sum() - (verbs == "put").sum())
+
+
+def standing(starts: Any, ends: Any, times: Floats) -> Floats:
+    """Return how many spans have begun and not ended at each time. An open one ends at NaN."""
+    begun, ended = (np.searchsorted(np.sort(one), times, "right") for one in (starts, ends))
+    return np.asarray(begun - ended, float)
+
+
+def _at(samples: pd.DataFrame, times: Floats) -> Floats:
+    latest = np.searchsorted(samples["time"], times, "right") - 1
+    return np.append(samples["value"].to_numpy(float), 0.0)[latest]  # 0 before it is made

@@ -1,0 +1,64 @@
+"""The panel, following one thread."""
+
+import html
+import linecache
+import re
+
+import pytest
+
+from csimnb import *
+
+
+class Ward(Device):
+    bed = Resource(1)
+
+    def start_up(self):
+        for number in range(4):
+            TRIGGER_THREAD(self.patient, var=number)
+            DELAY(1)
+
+    def patient(self, number):
+        with self.bed:
+            DELAY(10)
+
+
+@pytest.fixture(params=[True, False], ids=["recorded", "unrecorded"])
+def panel(request):
+    model = Model()
+    model.add("ward", Ward)
+    panel = debug(Simulation(model, record=request.param))
+    panel.inspector.tabs.value = "Follow"
+    yield panel
+    panel.close()
+
+
+def after(panel, until):
+    panel.simulation.run(until)
+    panel.refresh()
+    return html.unescape(re.sub("<[^>]*>", " ", panel.inspector.pages["Follow"].body.value))
+
+
+def current_line(panel):
+    listing = panel.source.listing
+    (line,) = (line for line, classes in listing.classes.items() if "current" in classes)
+    return linecache.getline(listing.file, line)
+
+
+def test_the_page_and_the_source_stay_with_the_thread(panel):
+    box = panel.inspector.pages["Follow"].name
+    box.value = "ward.patient#3"
+    assert "ward.patient#3 is not standing" in after(panel, 1)
+    assert re.search(r"acquire ward.bed, since 2\..*number +2", after(panel, 15))
+    assert "with self.bed" in current_line(panel)
+    assert box.options == tuple(f"ward.patient#{number}" for number in (2, 3, 4))
+    assert "since 20" in after(panel, 25) and "DELAY(10)" in current_line(panel)
+    assert ("has ended" in after(panel, 35)) == panel.simulation.is_recorded
+    box.value = ""
+    assert "Choose or type a thread" in after(panel, 36)
+
+
+@pytest.mark.parametrize("panel", [True], indirect=True)
+def test_the_thread_has_a_lane_and_a_history(panel):
+    panel.inspector.pages["Follow"].name.value = "ward.patient#2"
+    assert re.search(r"10 +acquire bed.* 1 +start patient", after(panel, 12))
+    assert panel.still().axes[0].get_axes_locator().selection.names == ["ward", "ward.patient#2"]

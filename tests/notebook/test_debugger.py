@@ -470,3 +470,18 @@ def test_a_merged_move_ends_where_the_two_would(first, second):
         for move in moves if all(moves) else (first, second):
             move.make(sim)
     assert (apart.event_count, apart.furthest) == (together.event_count, together.furthest)
+
+
+def test_the_panel_still_follows_cells_after_play_was_stopped_between_two_paints(opened):
+    async def scenario():
+        panel = opened(tickers())
+        player, sim = panel.player, panel.simulation
+        player.speed, player._next_paint = inf, inf
+        player.play()
+        await until(lambda: sim.event_count)
+        panel.controls._pause()  # as taking hold of the slider does
+        sim.step()
+        await asyncio.sleep(0.05)
+        assert panel.controls.history.value == sim.event_count
+
+    asyncio.run(scenario())

@@ -33,3 +33,8 @@ def test_the_panel_lists_the_new_devices_and_keeps_a_choice_that_is_still_there(
     assert notebook("panel.source.devices.value, panel.source.device") == ("a", "a")
     assert notebook(SECOND, listed) == ["b[0]", "b[1]"]
     assert notebook("panel.source.devices.value, panel.source.device") == ("", "b[0]")
+
+
+def test_the_panel_warns_of_a_new_model_with_no_event_loop(notebook):
+    notebook(DEVICE, FIRST, "panel = debug(model)", SECOND)
+    assert "model has changed" in notebook("panel.controls.status.value")

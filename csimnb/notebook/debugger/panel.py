@@ -112,7 +112,7 @@ class Debugger(LiveBox):
         self.controls.show_progress(replaying, reached, total)
 
     def _after_cell(self) -> None:
-        self.player.changed()
+        self.player.after_cell()
 
     def _caption(self) -> str:
         return f"Debugger: {sentence(self.player)[1]}"

@@ -51,7 +51,7 @@ class Player:
         self._gathering_until = 0.0
         self._until: float | None = None
         self._timers: dict[str, asyncio.TimerHandle] = {}
-        self._stale = self._closed = False
+        self._stale = self._will_catch_up = self._closed = False
         self._next_paint = 0.0
         self._stop_seen = simulation.last_stop
         self._loop: asyncio.AbstractEventLoop | None = None
@@ -87,10 +87,15 @@ class Player:
 
     def changed(self, *_news: object) -> None:
         """Note that the simulation has changed. A cell may step it a million times in a loop."""
-        if not self._stale:
-            self._stale = True
-            if self._loop is not None:
-                self.call(self._catch_up)
+        self._stale = True
+        if self._loop is not None and not self._will_catch_up:
+            self._will_catch_up = True
+            self.call(self._catch_up)
+
+    def after_cell(self) -> None:
+        """Show what a cell has changed, which the simulation may not know of."""
+        self._stale = True
+        self.call(self._catch_up)
 
     def play(self, until: float | None = None) -> None:
         """Start to play; up to a time, it goes at full speed. Call it through `do`."""
@@ -193,6 +198,7 @@ class Player:
         return None
 
     def _catch_up(self) -> None:
+        self._will_catch_up = False
         if self._stale:
             if self.simulation.last_stop is not self._stop_seen:  # a cell has moved it on
                 self.problem = ""

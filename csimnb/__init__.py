@@ -85,9 +85,11 @@ if TYPE_CHECKING:
     from csimnb.notebook.debugger import debug
     from csimnb.notebook.explore import explore
     from csimnb.notebook.thread_explorer import explore_threads
+    from csimnb.plots.animation import animate
     from csimnb.plots.diagram import diagram
     from csimnb.plots.statistics import plot_histogram, plot_history
     from csimnb.plots.threads import plot_comparison, plot_threads
+    from csimnb.plots.timeline import timeline
     from csimnb.plots.topology import topology
     from csimnb.simulation.loading import load_run
     from csimnb.trace import read_sr
@@ -109,6 +111,8 @@ else:
     plot_comparison = Deferred("csimnb.plots.threads", "plot_comparison")
     explore_threads = Deferred("csimnb.notebook.thread_explorer", "explore_threads")
     topology = Deferred("csimnb.plots.topology", "topology")
+    timeline = Deferred("csimnb.plots.timeline", "timeline")
+    animate = Deferred("csimnb.plots.animation", "animate")
 
 __all__ = [
     "ALL_OF",
@@ -178,6 +182,7 @@ __all__ = [
     "Stop",
     "Store",
     "Synchron",
+    "animate",
     "compare",
     "debug",
     "diagram",
@@ -199,6 +204,7 @@ __all__ = [
     "summarize",
     "sweep",
     "thread_advice",
+    "timeline",
     "topology",
 ]
 

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 WARD = (
-    "%load_ext csimnb\nfrom csimnb.plots.animation import animate",
+    "%load_ext csimnb",
     """%%device Ward
 bed = Resource(1)
 

@@ -62,3 +62,14 @@ def test_the_thread_has_a_lane_and_a_history(panel):
     panel.inspector.pages["Follow"].name.value = "ward.patient#2"
     assert re.search(r"10 +acquire bed.* 1 +start patient", after(panel, 12))
     assert panel.still().axes[0].get_axes_locator().selection.names == ["ward", "ward.patient#2"]
+
+
+@pytest.mark.parametrize("panel", [True], indirect=True)
+def test_next_runs_through_the_threads_next_event(panel):
+    page, times = panel.inspector.pages["Follow"], []
+    page.name.value = "ward.patient#3"
+    after(panel, 2)
+    while not page.next.disabled:
+        page.next.click()
+        times.append(panel.simulation.now)
+    assert times == [20, 30]

@@ -12,7 +12,6 @@ from matplotlib.animation import Animation
 from PIL import Image
 
 from csimnb import *
-from csimnb.plots.animation import animate
 from csimnb.plots.animation.film import MESSAGE, Film
 from csimnb.plots.animation.gauges import BUSY, WAITING
 from csimnb.plots.topology.shapes import Box, Label, overlap
@@ -143,6 +142,48 @@ def test_a_warm_up_does_not_turn_a_queue_into_a_stock():
     shown = by_name(film)
     assert film.times.tolist() == [20, 25, 30]
     assert shown["ward.trolleys"].is_stock and not shown["ward.notes"].is_stock
+
+
+def test_facilities_of_one_name_are_added_up():
+    class Twins(Device):
+        desks = [Resource(1, name="desk"), Resource(2, name="desk")]
+        bins = [Container(level=1, name="bin"), Container(level=4, name="bin")]
+
+        def start_up(self):
+            with self.desks[1]:
+                DELAY(2)
+
+    model = Model()
+    model.add("twins", Twins)
+    sim = Simulation(model)
+    sim.run(1)
+    shown = by_name(Film(sim, None, 2))
+    assert (shown["desk"].used[0], shown["desk"].capacity[0], shown["bin"].used[0]) == (1, 3, 5)
+
+
+def test_the_chart_has_a_queue_that_every_frame_misses():
+    class Daily(Device):
+        desk = Resource(1)
+
+        def start_up(self):
+            while True:
+                DELAY(0.25)
+                for _ in range(2):
+                    TRIGGER_THREAD(self.visit)
+                DELAY(0.75)
+
+        def visit(self):
+            with self.desk:
+                DELAY(0.25)
+
+    model = Model()
+    model.add("daily", Daily)
+    sim = Simulation(model)
+    sim.run(100)
+    film = Film(sim, None, 11)
+    (node,) = film.longest_queues()
+    assert not film.stations[node].waiting.any()
+    assert film.queues[node].mean() == pytest.approx(0.25, abs=0.01)
 
 
 def test_a_long_queue_takes_no_more_dots():

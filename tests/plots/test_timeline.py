@@ -14,7 +14,6 @@ from matplotlib.text import Text
 from pandas import DataFrame
 
 from csimnb import *
-from csimnb.plots.timeline import timeline
 from csimnb.plots.timeline.bars import Bars, mean_counts
 
 

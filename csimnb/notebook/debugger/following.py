@@ -63,6 +63,8 @@ class FollowPage:
 
     def __init__(self, player: Player, followed: Followed) -> None:
         self._sim, self._followed = player.simulation, followed
+        step = partial(player.do, self._step, pause=True)
+        self.next = button("Next", "step-forward", "Run through this thread's next event", step)
         self.name = widgets.Combobox(placeholder="thread", tooltip="Thread to follow")
         self.name.continuous_update = False
         self.name.observe(lambda change: player.do(partial(followed.choose, change.new)), "value")
@@ -70,13 +72,14 @@ class FollowPage:
             "", "times", "Follow no thread", lambda: setattr(self.name, "value", "")
         )
         self.body = widgets.HTML()
-        self.widget = page(bar(styled(self.name, "wide"), self.clear), self.body)
+        self.widget = page(bar(styled(self.name, "wide"), self.next, self.clear), self.body)
 
     def refresh(self, sight: Sight) -> None:
         """Show the simulation as it stands."""
         sim, followed = self._sim, self._followed
         standing = sim.table("threads", _LISTED, sight.device if sight.is_chosen else None)
         self.name.options = standing["thread"][standing["kind"] == "thread"].tolist()
+        self.next.disabled = None in (followed.place, followed.task) or sim.error is not None
         if not followed.name:
             self.body.value = note("Choose or type a thread. The source and the diagram follow it.")
             return
@@ -100,3 +103,11 @@ class FollowPage:
             for row in rows
         ]
         return pd.DataFrame({"time": trace.run.time[rows], "did": did})
+
+    def _step(self) -> None:
+        """Step its device until the last record is the thread's, or something else stops it."""
+        sim, device, task = self._sim, self._followed.device, self._followed.task
+        while device and sim.step_device(device).reason == "step":
+            run = sim.recent_trace(1).run
+            if run is None or task in run.task:
+                break

@@ -157,7 +157,7 @@ def _key(figure: Figure, film: Film) -> None:
 def _plot_queues(ax: Axes, film: Film, longest: list[int]) -> None:
     chart(ax, "time", "waiting")
     lines = [
-        ax.plot(film.times, film.stations[node].waiting, color=colour, zorder=3 - at / 10)[0]
+        ax.plot(film.moments, film.queues[node], color=colour, lw=1.2, zorder=3 - at / 10)[0]
         for at, (node, colour) in enumerate(zip(longest, _QUEUES, strict=False))
     ]
     ax.set(xlim=widened(film.times[0], film.times[-1]), ylim=(0, None))

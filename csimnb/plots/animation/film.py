@@ -20,24 +20,34 @@ from csimnb.plots.topology.routes import Route
 from csimnb.plots.topology.shapes import Box, Label, Shape, overlap
 from csimnb.simulation.drawing import ResourceState
 from csimnb.simulation.simulation import Simulation
+from csimnb.trace.columns import Floats
 from csimnb.wording import text
 
 MESSAGE = Box(0j, 8 + 8j, BLUE, "white", 4, 0.8)
 _NODES, _RESOURCES = 256, 48
 _USERS, _FOLDED = 8, 10  # with more users of one resource, the devices fold into so many nodes
 _GAUGES = 30  # with more nodes than this, a queue is only a shade and a figure
+_MOMENTS = 998  # with a prime number of steps, which no round period of a model keeps time with
 _LONG = 5  # the least queue that gets the deepest shade
 
 
 class Film:
-    """`stations` and `names` are by node. A dot in a queue stands for `each` who wait."""
+    """`stations` and `names` are by node. A dot in a queue stands for `each` who wait.
+
+    `stations` are at the frames' `times`, and the lengths of `queues` at the finer `moments`.
+    """
 
     def __init__(self, sim: Simulation, window: Window | None, frames: int) -> None:
         reader, model = Reader(sim), sim.blueprint.model
         resources = sim.resource_states(_RESOURCES + 1)
         self.notes = [f"Only {_RESOURCES} resources are drawn."] * (len(resources) > _RESOURCES)
-        resources = resources[:_RESOURCES]
-        stations, messages = Stations(sim, reader, resources), journeys(sim, reader)
+        stations, messages = Stations(sim, reader, resources[:_RESOURCES]), journeys(sim, reader)
+        if (
+            not self.notes
+            and not stations.visits["resource"].isin([one.name for one in resources]).all()
+        ):
+            self.notes.append("The use of resources that are made as the run goes is not shown.")
+        resources = stations.resources
         buffers = [one.name for one in resources if one.kind != "Resource"]
         ways = flows(reader, stations.visits, buffers)
         stays = reader.table("state_history")
@@ -50,8 +60,13 @@ class Film:
         for end in ("source", "target"):
             nodes = {one: graph.node_of(one) for one in messages[end].unique().tolist()}
             messages[end] = messages[end].map(nodes)
-        self.stations = self._queues_of_devices(messages)
-        self.stations |= dict(enumerate(stations.at(self.times), self._first_resource))
+        self.moments = np.linspace(self.times[0], self.times[-1], _MOMENTS)
+        self.stations, finer = (
+            self._queues_of_devices(messages, times)
+            | dict(enumerate(stations.at(times), self._first_resource))
+            for times in (self.times, self.moments)
+        )
+        self.queues = {node: one.waiting for node, one in finer.items() if one.waiting.any()}
         self._add_resources(resources, ways)
         self.names = ["/".join([*node.modules, node.name]) for node in graph.nodes]
         self._states = self._states_of_devices(stays)
@@ -82,8 +97,7 @@ class Film:
 
     def longest_queues(self) -> list[int]:
         """Return the nodes that ever have a queue, from the longest on average."""
-        means = {node: one.waiting.mean() for node, one in self.stations.items()}
-        return sorted(filter(means.__getitem__, means), key=lambda node: -means[node])
+        return sorted(self.queues, key=lambda node: -self.queues[node].mean())
 
     def tags(self, nodes: list[int], font: float) -> list[Shape]:
         """Return names above those nodes, for a picture that is too small for captions."""
@@ -139,12 +153,12 @@ class Film:
             route = self._routes[source, target]
             yield MESSAGE._replace(centre=route.at(4 + (route.length - 8) * part))
 
-    def _queues_of_devices(self, messages: pd.DataFrame) -> dict[int, Station]:
+    def _queues_of_devices(self, messages: pd.DataFrame, times: Floats) -> dict[int, Station]:
         """Messages wait at their sender for the wire, and then at their receiver."""
-        waiting = np.zeros((self._first_resource, len(self.times)))
+        waiting = np.zeros((self._first_resource, len(times)))
         for end, start, stop in ("source", "sent", "leaves"), ("target", "arrives", "received"):
             for node, own in messages.groupby(end):
-                waiting[int(str(node))] += standing(own[start], own[stop], self.times)
+                waiting[int(str(node))] += standing(own[start], own[stop], times)
         kinds = {self._graph.nodes[node].kind for node in np.flatnonzero(waiting.any(axis=1))}
         nodes = enumerate(self._graph.nodes)
         return {node: Station(waiting[node]) for node, one in nodes if one.kind in kinds}

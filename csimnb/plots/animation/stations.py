@@ -1,5 +1,7 @@
 """What each resource, store and container holds at each frame, and who waits there."""
 
+from collections import defaultdict
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +12,7 @@ from csimnb.simulation.drawing import ResourceState
 from csimnb.simulation.simulation import Simulation
 from csimnb.trace.columns import Floats
 
-_BUFFER = ("level", "put_queue", "get_queue")
+_LEVELS = ("level", "put_queue", "get_queue")
 
 
 class Station(NamedTuple):
@@ -23,19 +25,28 @@ class Station(NamedTuple):
 
 
 class Stations:
-    """The histories of some resources. One that `is_sampled` is too long to be kept whole."""
+    """The histories of some resources. One that `is_sampled` is too long to be kept whole.
+
+    The record knows a resource by its name, so those that share one are added up.
+    """
 
     def __init__(self, sim: Simulation, reader: Reader, resources: list[ResourceState]) -> None:
-        self._sim, self._reader, self._resources = sim, reader, resources
+        self._reader = reader
+        namesakes = defaultdict[str, list[ResourceState]](list)
+        for one in resources:
+            namesakes[one.name].append(one)
+        self.resources = list(map(_together, namesakes.values()))
         self.visits = reader.table("visits")
         self._units = reader.table("unit_history")
         self._rosters = reader.rosters(one.name for one in resources if one.kind == "Resource")
-        self._levels = {
-            one.name: [sim.samples(f"{one.name}.{word}") for word in _BUFFER]
-            for one in resources
-            if one.kind != "Resource"
+        self._samples = {
+            (name, word): [sim.samples(f"{name}.{word}{tail}") for tail in _tails(len(same))]
+            for name, same in namesakes.items()
+            if same[0].kind != "Resource"
+            for word in (*_LEVELS, "get_wait")
         }
-        tables = [*self._rosters.values(), *(t for own in self._levels.values() for t in own)]
+        levels = (own for (_, word), own in self._samples.items() if word in _LEVELS)
+        tables = [*self._rosters.values(), *chain.from_iterable(levels)]
         self.is_sampled = any(table.attrs["sampled"] for table in tables)
         if tables:  # the end of a warm-up cuts these histories
             reader.since = max(reader.since, min(float(one["time"].iloc[0]) for one in tables))
@@ -44,7 +55,7 @@ class Stations:
         """Return a station for each resource."""
         return [
             self._resource(one, times) if one.kind == "Resource" else self._buffer(one, times)
-            for one in self._resources
+            for one in self.resources
         ]
 
     def _resource(self, resource: ResourceState, times: Floats) -> Station:
@@ -57,21 +68,34 @@ class Stations:
 
     def _buffer(self, buffer: ResourceState, times: Floats) -> Station:
         """A store's items are a queue if it begins empty and is taken from, and else a stock."""
-        level, putting, getting = (_at(table, times) for table in self._levels[buffer.name])
+        level, putting, getting = (
+            np.sum([_at(table, times) for table in self._samples[buffer.name, word]], axis=0)
+            for word in _LEVELS
+        )
         capacity = np.full(len(times), buffer.capacity)
-        is_taken_from = not self._sim.samples(f"{buffer.name}.get_wait").empty
+        is_taken_from = any(map(len, self._samples[buffer.name, "get_wait"]))
         if buffer.kind == "Store" and is_taken_from and not self._first_level(buffer):
             return Station(level + putting, None, capacity)
         return Station(putting + getting, level, capacity, is_stock=True)
 
     def _first_level(self, store: ResourceState) -> float:
         """After a warm-up, it is counted back from the record. If that is cut too, it is 0."""
-        time, level = self._levels[store.name][0][["time", "value"]].iloc[0]
+        time, level = self._samples[store.name, "level"][0][["time", "value"]].iloc[0]
         if not time or self._reader.run.trace.notes:
             return 0.0 if time else float(level)
         uses = self._reader.records("resource").query("time > 0")
         verbs = uses["name"][uses["value"] == store.name]
         return float(store.in_use + (verbs == "get").sum() - (verbs == "put").sum())
+
+
+def _together(same: list[ResourceState]) -> ResourceState:
+    capacity, in_use = sum(one.capacity for one in same), sum(one.in_use for one in same)
+    return same[0]._replace(capacity=capacity, in_use=in_use)
+
+
+def _tails(count: int) -> list[str]:
+    """What tells apart so many statistics of one name."""
+    return ["", *(f"#{number}" for number in range(2, count + 1))]
 
 
 def standing(starts: Any, ends: Any, times: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """Painting a timeline's bars, with as much detail as the view has room for."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from matplotlib.text import Text
 from csimnb.plots.diagram.lettering import text_width
 from csimnb.plots.style import FAINT, GREY, INK, one_line, text_scale
 from csimnb.plots.timeline.gantt import Gantt, within
+from csimnb.simulation.measures import pooled_name
 from csimnb.trace.columns import Floats
 
 _MOST_BARS = 12_000
@@ -59,8 +60,11 @@ class Bars(Artist):
         bars = bars.assign(start=bars["start"].clip(start), end=bars["end"].clip(None, end))
         counts = np.bincount(bars["row"], minlength=len(rows))
         most = min(width / _NARROWEST, _MOST_BARS / max(1, len(rows)))
-        dense = {row.group for row, count in zip(rows, counts, strict=True) if count > most}
-        sliced = np.array([row.is_crowd or row.group in dense for row in rows], bool)[bars["row"]]
+        # Like rows are drawn alike, so that they can be compared.
+        families = [pooled_name(row.group) for row in rows]
+        is_dense = np.isin(families, list(compress(families, counts > most)))
+        is_crowd = np.array([row.is_crowd for row in rows], bool)
+        sliced = (is_dense | is_crowd)[bars["row"]]
         behind = self._is_backdrop[bars["look"]]
         yield self._rules()
         yield from self._slices(bars[sliced & behind])
@@ -70,7 +74,7 @@ class Bars(Artist):
         yield self._rectangles(whole)
         yield from self._labels(whole)
         yield from self._marks(marks)
-        if any(row.group in dense and not row.is_crowd for row in rows):
+        if (is_dense & ~is_crowd).any():
             yield from self._explanation()
 
     def _explanation(self) -> Iterator[Artist]:

@@ -37,7 +37,7 @@ def resource_rows(reader: Reader, only: Filter, window: Window | None) -> Gantt:
         return nothing(span, "The model has no Resource.")
     held = within(held.assign(end=held["left"].fillna(reader.run.now)), span)
     rosters = reader.rosters(names[:MOST_ROWS])
-    now = dict(zip(listed["name"], listed["capacity"], strict=True))
+    now = listed.groupby("name")["capacity"].sum().to_dict()
     used = (held.groupby("resource")["unit"].max() + 1).to_dict()
     sizes = {}
     for name in names:

@@ -14,10 +14,13 @@ INSTALLED := $(VENV)/installed-$(firstword $(shell \
 OUTSIDE := PYTHONSAFEPATH=1 PYTHONPATH="$(CURDIR)/$(VENV)/path"
 PYTEST := $(BIN)/python -P -m pytest -q -n 2 --dist loadscope
 
-.PHONY: lab test lint bench clean
+.PHONY: lab lessons test lint bench clean
 
 lab: $(VENV)/extra-lab
 	$(BIN)/csimnb lab $(ARGS)
+
+lessons: $(VENV)/extra-test
+	$(OUTSIDE) $(BIN)/python tests/save_lessons.py $(ARGS)
 
 test: $(VENV)/extra-test
 	$(OUTSIDE) $(PYTEST) --nbval --nbval-current-env tests $(wildcard notebooks) $(ARGS)

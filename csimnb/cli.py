@@ -23,10 +23,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="csimnb", description="Discrete-event modelling.")
     commands = parser.add_subparsers(dest="command", required=True)
     _add_diagram(commands.add_parser("diagram", help="draw the diagram of .sr files"))
-    lab.add_arguments(
-        commands.add_parser("lab", help="copy the lessons, and open them in JupyterLab")
-    )
-    arguments = parser.parse_args(argv)
+    lab.add_lab(commands.add_parser("lab", help="copy the lessons, and open them in JupyterLab"))
+    lab.add_handout(commands.add_parser("handout", help="copy the lessons without the solutions"))
+    arguments, others = parser.parse_known_args(argv)
+    if others and "other_words" not in arguments:
+        parser.error(f"unrecognized arguments: {' '.join(others)}")
+    arguments.other_words = others
     try:
         status: int = arguments.run(arguments)
     except (OSError, ValueError) as error:

@@ -1,75 +1,164 @@
-"""`csimnb lab`: a student's own copy of the lessons, in JupyterLab."""
+"""`csimnb lab` and `csimnb handout`: copies of the lessons, for a student and for a class."""
 
 import argparse
+import json
+import re
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from urllib.parse import quote
 
 _PACKAGE = Path(__file__).parent
 # Building puts the checkout's notebooks/ inside the package.
 LESSONS = _PACKAGE / "lessons" if (_PACKAGE / "lessons").is_dir() else _PACKAGE.parent / "notebooks"
+INDEX, SOLUTIONS, DEFAULT_FOLDER = "00-index.ipynb", "solutions", "csimnb-lessons"
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_lab(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [-h] [--copy-only] [folder] [JupyterLab's options]"
     parser.description = (
-        "Copy the lessons to a folder, and open them in JupyterLab. A file that is already there "
-        "is never replaced: to get a fresh lesson, delete or rename yours."
-    )
-    parser.add_argument(
-        "folder", nargs="?", type=Path, default="csimnb-lessons", help="default: %(default)s"
+        f"Copy the lessons to a folder, by default {DEFAULT_FOLDER}, and open them in JupyterLab. "
+        "A file that is already there is never replaced: to get a fresh lesson, delete or rename "
+        "yours. Other options, such as --no-browser or --port 8899, go to JupyterLab."
     )
     parser.add_argument("--copy-only", action="store_true", help="do not start JupyterLab")
-    jupyter = parser.add_argument_group("options for JupyterLab")
-    jupyter.add_argument("--no-browser", action="store_true", help="only print the address")
-    jupyter.add_argument("--allow-root", action="store_true", help="run as root, as in a container")
-    jupyter.add_argument("--port", type=int)
-    parser.set_defaults(run=_run)
+    parser.set_defaults(run=_lab, other_words=[])
 
 
-def copy_lessons(source: Path, folder: Path) -> tuple[list[Path], list[Path]]:
-    """Copy the files that `folder` lacks. Return the names of those copied, and of those kept."""
-    names = sorted(file.relative_to(source) for file in source.rglob("*") if file.is_file())
-    copied, kept = [], []
-    for name in names:
-        if any(part.startswith((".", "__pycache__")) for part in name.parts):
+def add_handout(parser: argparse.ArgumentParser) -> None:
+    parser.description = (
+        "Copy the lessons to a folder without their solutions. `csimnb lab` does not add them."
+    )
+    parser.add_argument("folder", type=Path)
+    parser.add_argument(
+        "--html",
+        action="store_true",
+        help="also write its notebooks as pages in html/, without the folded checks",
+    )
+    parser.set_defaults(run=_handout)
+
+
+def copy_lessons(folder: Path, solutions: bool = True) -> None:
+    """Copy the files that `folder` lacks.
+
+    A folder that has lessons but no solutions is a handout, and stays one.
+    """
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"{folder} is a file; name a folder for the lessons")
+    files = _lesson_files()
+    has_lessons = any((folder / name).exists() for name in files if name.suffix == ".ipynb")
+    if solutions and not has_lessons:
+        (folder / SOLUTIONS).mkdir(parents=True, exist_ok=True)
+    copied = kept = 0
+    for name, content in files.items():
+        if name.parts[0] == SOLUTIONS and not (folder / SOLUTIONS).is_dir():
             continue
-        content, target = (source / name).read_bytes(), folder / name
+        target = folder / name
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             with target.open("xb") as file:
                 file.write(content)
         except FileExistsError:
-            kept.append(name)
+            kept += 1
         except OSError:
             target.unlink(missing_ok=True)  # or half a lesson would be kept as the student's own
             raise
         else:
-            copied.append(name)
-    return copied, kept
+            copied += 1
+    print(f"The lessons are in {folder}: {copied} copied, {kept} left as they were.")
 
 
-def _run(arguments: argparse.Namespace) -> int:
-    folder = arguments.folder.expanduser().resolve()
-    if folder.exists() and not folder.is_dir():
-        raise ValueError(f"{folder} is a file; name a folder for the lessons")
-    folder.mkdir(parents=True, exist_ok=True)
-    copied, kept = copy_lessons(LESSONS, folder)
-    print(f"The lessons are in {folder}: {len(copied)} copied, {len(kept)} left as they were.")
+def _lesson_files() -> dict[Path, bytes]:
+    """The index becomes a notebook, as JupyterLab would open README.md as plain text."""
+    names = sorted(file.relative_to(LESSONS) for file in LESSONS.rglob("*") if file.is_file())
+    files = {
+        name: (LESSONS / name).read_bytes()
+        for name in names
+        if not any(part.startswith((".", "__pycache__")) for part in name.parts)
+    }
+    text = files.pop(Path("README.md")).decode()
+    cell = {"cell_type": "markdown", "id": "index", "metadata": {}, "source": text}
+    kernel = {"display_name": "Python 3", "language": "python", "name": "python3"}
+    index = {"cells": [cell], "metadata": {"kernelspec": kernel}}
+    return {Path(INDEX): json.dumps(index | {"nbformat": 4, "nbformat_minor": 5}).encode(), **files}
+
+
+def _lab(arguments: argparse.Namespace) -> int:
+    folders, options = _folders_and_options(arguments.other_words)
+    if len(folders) > 1:
+        raise ValueError(f"name one folder, not {' and '.join(folders)}")
+    folder = Path(folders[0] if folders else DEFAULT_FOLDER).expanduser().resolve()
+    copy_lessons(folder)
     if arguments.copy_only:
         return 0
-    if find_spec("jupyterlab") is None:
-        raise ValueError(
-            "JupyterLab is not installed. Install it with `python -m pip install jupyterlab`, or "
-            "open that folder in another notebook editor."
-        )
-    options = [str(folder)]
-    options += ["--no-browser"] * arguments.no_browser + ["--allow-root"] * arguments.allow_root
-    if arguments.port is not None:
-        options.append(f"--port={arguments.port}")
-    lessons = [name.name for name in copied if name.suffix == ".ipynb" and len(name.parts) == 1]
-    if lessons and not kept:  # after the first time, JupyterLab reopens where the student left off
-        options.append(f"--LabApp.default_url=/lab/tree/{quote(lessons[0])}")
-
-    import_module("jupyterlab.labapp").main(options)
+    _require("jupyterlab")
+    # Once a notebook has been opened here, JupyterLab reopens where the student left off.
+    is_new = not (folder / ".ipynb_checkpoints").exists()
+    if is_new and not any("default_url" in option for option in options):
+        options.append(f"--LabApp.default_url=/lab/tree/{INDEX}")
+    import_module("jupyterlab.labapp").main([str(folder), *options])
     return 0
+
+
+def _folders_and_options(words: list[str]) -> tuple[list[str], list[str]]:
+    """Only Jupyter knows whether the word after one of its options is that option's value."""
+    if not any(word.startswith("-") for word in words):
+        return words, []
+    _require("jupyterlab")
+    apps = (
+        import_module("jupyterlab.labapp").LabApp(),
+        import_module("jupyter_server.serverapp").ServerApp(),
+    )
+
+    def names(table: str) -> set[str]:
+        keys = [key for app in apps for key in getattr(app, table)]
+        return {name for key in keys for name in ([key] if isinstance(key, str) else key)}
+
+    flags, aliases = names("flags"), names("aliases")
+    folders, options, remaining = [], [], iter(words)
+    for word in remaining:
+        name, equals, _ = word.lstrip("-").partition("=")
+        if not word.startswith("-"):
+            folders.append(word)
+        elif name not in flags | aliases and "." not in name:
+            raise ValueError(f"{word} is no option of csimnb lab or of JupyterLab")
+        elif name in flags or equals:
+            options.append(word)
+        elif (value := next(remaining, None)) is None:
+            raise ValueError(f"{word} needs a value")
+        else:
+            options += [word, value]
+    return folders, options
+
+
+def _handout(arguments: argparse.Namespace) -> int:
+    folder = arguments.folder.expanduser().resolve()
+    if (folder / SOLUTIONS).exists():
+        raise ValueError(f"{folder} has solutions in it; name a new folder for the handout")
+    copy_lessons(folder, solutions=False)
+    if arguments.html:
+        _write_pages(folder)
+    return 0
+
+
+def _write_pages(folder: Path) -> None:
+    _require("nbconvert")
+    settings = {"TagRemovePreprocessor": {"remove_cell_tags": {"check"}}}
+    exporter = import_module("nbconvert").HTMLExporter(
+        config=import_module("traitlets.config").Config(settings),
+        exclude_input_prompt=True,
+        exclude_output_prompt=True,
+    )
+    pages = folder / "html"
+    pages.mkdir(exist_ok=True)
+    for notebook in sorted(folder.glob("*.ipynb")):
+        page, _ = exporter.from_filename(str(notebook))
+        page = re.sub(r'(href="[^":/]+)\.ipynb"', r'\1.html"', page)
+        (pages / f"{notebook.stem}.html").write_text(page, "utf-8")
+    print(f"The pages are in {pages}.")
+
+
+def _require(package: str) -> None:
+    if find_spec(package) is None:
+        raise ValueError(
+            f"{package} is not installed. Install it with `python -m pip install {package}`."
+        )

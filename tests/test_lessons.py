@@ -1,21 +1,27 @@
-"""Each exercise fails its check as it stands, and passes with its solution.
+"""Each exercise's check ticks its solution, and judges those in lesson_answers.toml rightly.
 
 A lesson's cells are tagged "exercise" and "check". Those tagged "slow" are demonstrations that no
 exercise needs; nbval runs them, and compares all the saved outputs.
 """
 
 import re
+import tomllib
+from functools import reduce
 from pathlib import Path
 
 import nbformat
 import numpy as np
+import pandas as pd
 import pytest
 from nbclient import NotebookClient
+from nbformat.v4 import new_code_cell
 
-from csimnb.notebook.exercises import NOT_YET, TICK, check, check_answer
+from csimnb import DELAY, SEND, WAIT, Device, Model
+from csimnb.notebook.exercises import NOT_YET, TICK, check, check_answer, trial_of
 
 FOLDER = Path(__file__).resolve().parents[1] / "notebooks"
 LESSONS = sorted(FOLDER.glob("*.ipynb"))
+ANSWERS = tomllib.loads(Path(__file__).with_name("lesson_answers.toml").read_text("utf-8"))
 each_lesson = pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.stem)
 
 
@@ -31,27 +37,117 @@ def printed(cell):
     return "".join(output.get("text", "") for output in cell.outputs)
 
 
-@each_lesson
-def test_each_exercise_fails_until_it_is_solved(lesson, tmp_path, monkeypatch):
+def outcome(cells, folder):
+    """Run the cells in a new kernel. Only those tagged "raises-exception" may fail."""
+    notebook = nbformat.v4.new_notebook(cells=cells)
+    resources = {"metadata": {"path": str(folder)}}
+    NotebookClient(notebook, kernel_name="python3", timeout=300, resources=resources).execute()
+    return notebook.cells
+
+
+@pytest.fixture(autouse=True)
+def own_settings(tmp_path, monkeypatch):
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+
+
+def attempts(solution, others):
+    """Each answer to try, with how its verdict begins. The solution is last, and so stays."""
+    for verdict, answers in ((NOT_YET, others["wrong"]), (TICK, others.get("right", []))):
+        for answer in answers:
+            if not isinstance(answer, str):
+                assert all(old in solution for old in answer[::2]), answer
+                changes = zip(answer[::2], answer[1::2], strict=True)
+                answer = reduce(lambda code, change: code.replace(*change), changes, solution)
+            yield answer, verdict
+    yield solution, TICK
+
+
+@each_lesson
+def test_each_check_ticks_right_answers_and_no_others(lesson, tmp_path):
     page = (FOLDER / "solutions" / f"{lesson.stem}.md").read_text("utf-8")
     solutions = re.findall(r"^```python\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
-    remaining, cells = iter(solutions), []
+    remaining = zip(solutions, ANSWERS[lesson.stem], strict=True)
+    cells, expected = [], []
     for cell in code_of(lesson):
         if not tagged(cell, "slow"):
             cells.append(cell)
-        if tagged(cell, "check"):  # as a student would: solve it, and run the check again
-            cells.append(nbformat.v4.new_code_cell(next(remaining)))
-            cells.append(nbformat.v4.new_code_cell(cell.source, metadata=cell.metadata))
-    notebook = nbformat.v4.new_notebook(cells=cells)
-    resources = {"metadata": {"path": str(tmp_path)}}
-    NotebookClient(notebook, kernel_name="python3", timeout=300, resources=resources).execute()
+        if tagged(cell, "check"):  # as a student would: answer, and run the check again
+            expected.append(("The cell as it stands", NOT_YET))
+            for answer, verdict in attempts(*next(remaining)):
+                cells += [new_code_cell(answer), new_code_cell(cell.source, metadata=cell.metadata)]
+                expected.append((answer, verdict))
+    assert next(remaining, None) is None
 
-    verdicts = [printed(cell) for cell in notebook.cells if tagged(cell, "check")]
-    assert len(verdicts) == 2 * len(solutions) >= 4
-    for unsolved, solved in zip(verdicts[::2], verdicts[1::2], strict=True):
-        assert unsolved.startswith(NOT_YET) and "Hint:" in unsolved
-        assert solved.startswith(TICK), solved
+    verdicts = [printed(cell) for cell in outcome(cells, tmp_path) if tagged(cell, "check")]
+    faults = [
+        f"{answer}\n{said}"
+        for (answer, verdict), said in zip(expected, verdicts, strict=True)
+        if not said.startswith(verdict) or ("Hint:" in said) != (verdict == NOT_YET)
+    ]
+    assert not faults, "\n".join(faults)
+
+
+def test_separate_streams_are_what_narrows_the_paired_interval(tmp_path):
+    cells = [
+        cell for cell in code_of(FOLDER / "05-randomness.ipynb") if "plot_w" not in cell.source
+    ]
+    paired = 'print(summarize(both, WAITS, baseline={"office.mean_service": 1.0}).half_width[0])'
+    sources = [cell.source for cell in cells if not tagged(cell, "check")]
+    one_stream = [re.sub(r'stream\("\w+"\)', "random", source) for source in sources]
+    ran = outcome([*map(new_code_cell, [*sources, paired, *one_stream, paired])], tmp_path)
+    apart, together = (float(printed(cell)) for cell in ran if cell.source == paired)
+    assert together > 2 * apart
+
+
+@pytest.mark.parametrize(
+    ("good", "failing", "reads"),
+    [
+        ("%%device Lamp\nwatts = 5", "%%device Lamp\nwatts = = 6", "Lamp.watts"),
+        ("%%device Lamp\nwatts = 5", "%%thread Lamp.start_up\nDELAY(", "Lamp.watts"),
+        ("watts = 5", "# Again.\nwatts = five", "watts"),
+    ],
+)
+def test_a_check_does_not_tick_what_a_failed_cell_left(good, failing, reads, tmp_path):
+    start = "%load_ext csimnb\nfrom csimnb.notebook.exercises import check, check_answer"
+    checks = f"other = 5\ncheck('it', {reads}, other)\ncheck_answer({reads}, 5)"
+    unrelated = "other = 1 / 0"
+    sources = [start, good, failing, "1 + 1", checks, good, unrelated, checks]
+    tags = {"tags": ["raises-exception"]}
+    cells = outcome([new_code_cell(source, metadata=tags) for source in sources], tmp_path)
+    assert printed(cells[4]).count(f"the cell that defines {reads.split('.')[0]} failed") == 2
+    assert printed(cells[7]).count(TICK) == 2
+
+
+def spin(self):
+    while True:
+        DELAY(0)
+
+
+def send_one(self):
+    SEND("out", 1)
+
+
+def send_and_wait(self):
+    SEND("out", 1)
+    WAIT("never")
+
+
+@pytest.mark.parametrize(
+    ("routine", "got", "says"),
+    [
+        (spin, [1], "the model is stuck. Livelock at time 0, after 10,0"),
+        (send_one, [], "got [].\nNo events are left, but nothing receives the messages at a.in."),
+        (send_and_wait, [], "a.send_and_wait waits in WAIT never"),
+    ],
+)
+def test_check_shows_where_a_trial_is_stuck(routine, got, says, capsys):
+    model = Model()
+    model.add("a", type("Stuck", (Device,), {"start_up": routine}))
+    model.connect("a.out", "a.in")
+    trial = trial_of(model)
+    trial.run(until=10)
+    check("it", got, [1], trial=trial)
+    assert says in capsys.readouterr().out
 
 
 @each_lesson
@@ -84,7 +180,13 @@ def test_the_index_lists_every_lesson_and_links_lead_somewhere():
         (float("nan"), 1, 9, "Not yet: for it, expected 1 ± 9, got nan."),
         ([1], [1, 2], 0, "Not yet: for it, expected [1, 2], got [1]."),
         ("5", 5, 0, "Not yet: for it, expected 5, got '5'."),
-        (np.array([1, 1]), 1, 0, "Not yet: for it, expected 1, got array([1, 1])."),
+        (np.array([1, 1]), 1, 0, "Not yet: for it, expected 1, got [1, 1]."),
+        (np.array([[1, 2]]), [(1, 2)], 0, "✓ Right: it."),
+        (pd.Series([1.0, 2.0]), np.array([1, 2]), 0, "✓ Right: it."),
+        ([np.True_, np.str_("a")], [True, "a"], 0, "✓ Right: it."),
+        ({"a": 0.1 + 0.2}, {"a": 0.3}, 0, "✓ Right: it."),
+        (0.3001, 0.3, 0, "Not yet: for it, expected 0.3, got 0.3001."),
+        (10**15 + 1, 10**15, 0, f"Not yet: for it, expected {10**15}, got {10**15 + 1}."),
     ],
 )
 def test_check_says_what_it_got(got, expected, within, says, capsys):

@@ -59,7 +59,7 @@ def build_model(
     latency: float = 2.0,
     jitter: float = 1.0,
     gate_cost: float = 1.0,
-    window: float = 2.0,
+    window: float | None = None,
     gvt_interval: int = 5,
     record: bool | Iterable[str] = True,
     record_limit: float = 100_000,
@@ -73,7 +73,8 @@ def build_model(
     latency       milliseconds that every message takes
     jitter        up to so many milliseconds more, at random; a link keeps its messages in order
     gate_cost     milliseconds that evaluating one gate takes
-    window        clock cycles that a processor may run ahead of the others; `inf` for no limit
+    window        clock cycles that a processor may run ahead of the others; `inf` for no limit;
+                  by default, enough to keep working while the news goes round
     gvt_interval  steps that a busy optimistic processor takes between its reports for GVT
     record        what the trace holds: True, False, or names such as ["LVT", "event", "anti"]
     record_limit  the trace ends after about so many records
@@ -88,7 +89,8 @@ def build_model(
     _check_choice("deadlock", deadlock, ("null", "marker"))
     _check_numbers("0 or more", lambda x: 0 <= x < inf, latency=latency, jitter=jitter)
     _check_numbers("more than 0", lambda x: 0 < x < inf, gate_cost=gate_cost)
-    _check_numbers("more than 0, or inf", lambda x: x > 0, window=window)
+    if window is not None:
+        _check_numbers("more than 0, or inf", lambda x: x > 0, window=window)
     _check_numbers(
         "1 or more", lambda x: x >= 1, gvt_interval=gvt_interval, record_limit=record_limit
     )
@@ -101,6 +103,9 @@ def build_model(
     common: dict[str, Any] = {"plan": plan, "probe": Probe(blocks), "gate_cost": float(gate_cost)}
     kind: type[Processor] = Sequential  # one processor has nobody to keep in step with
     if len(blocks) > 1:
+        if window is None:
+            # GVT can be two laps of the marker old, and a busy cycle evaluates at least one gate.
+            window = 2 + 2 * len(blocks) * (latency + jitter) / gate_cost
         ticks = ceil(window * plan.period) if window < inf else inf
         common |= {"wiring": Wiring(plan, blocks), "jitter": float(jitter), "window": ticks}
         if protocol == "optimistic":

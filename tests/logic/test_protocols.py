@@ -49,6 +49,7 @@ def test_a_straggler_rolls_back_and_an_anti_message_cancels():
         partition=[["x"], ["y"], ["z"]],
         latency=10,
         jitter=0,
+        window=2,
         record=topics,
     )
     # P2 sees b rise while it still takes x to be 1, and tells P3 of a pulse that never was.
@@ -168,7 +169,19 @@ def peak_backlog(cycles, **options):
 
 
 def test_memory_does_not_grow_with_the_run(coordinator):
-    assert peak_backlog(300, **coordinator) < 20
+    assert peak_backlog(300, window=2, **coordinator) < 20
+    assert peak_backlog(300, **coordinator) <= 1.1 * peak_backlog(60, **coordinator)
+
+
+@pytest.mark.parametrize("protocol", ["conservative", "optimistic"])
+@pytest.mark.parametrize("latency", [0.1, 2, 40])
+def test_the_default_window_does_not_hold_a_pipeline_back(protocol, latency):
+    def speedup(**options):
+        options |= {"latency": latency, "jitter": 0, "record": False}
+        result = logic.simulate(logic.counter(8), {"enable": [1] * 400}, protocol, **options)
+        return result.stats["speedup"]
+
+    assert speedup() == pytest.approx(speedup(window=inf), rel=0.02)
 
 
 def test_it_is_the_window_that_bounds_memory():

@@ -14,7 +14,6 @@ import pandas as pd
 
 from csimnb.dataframes import frame
 from csimnb.experiments.notices import warn
-from csimnb.kernel import ModelError
 from csimnb.simulation.simulation import Simulation
 from csimnb.simulation.standing import StandingPlace
 from csimnb.source.files import is_library_file, is_machinery
@@ -22,6 +21,7 @@ from csimnb.source.outline import UNKNOWN, outline_of
 from csimnb.source.reach import ANYTHING, COMPOSED_WAITS, Action, Reach, Scope, scope_of
 from csimnb.source.syntax import syntax_of
 from csimnb.source.transform import original_of
+from csimnb.wording import ModelError
 
 _FORMS = {  # a wait's trigger form and call form
     "DELAY": ("TRIGGER_THREAD", "CALL_THREAD"),
@@ -185,7 +185,7 @@ def _stack_note(stack: list[CodeType], stackless: bool) -> str:
                 "in a cell or a file, and run that again."
             )
         return (
-            f"{name} was called by Python or a library, or through an attribute that was not known "
-            "to hold it. Call it directly from the routine."
+            f"{name}, or what it leads to, was called by Python or a library, as a sort key is, or "
+            "through an attribute that was not known to hold it. Call what waits by its own name."
         )
     return "The wait is called by a library, or under a name that meant something else at first."

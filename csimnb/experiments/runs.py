@@ -71,11 +71,12 @@ def seeded(
     **options: Any,
 ) -> Iterator[Simulation]:
     """A simulation of `make()` whose every draw, from any generator, follows from `seed`."""
-    with (
-        generators.seeded(build, make, seed, point) as model,
-        Simulation(model, seed, record, **options) as sim,
-    ):
-        yield sim
+    with generators.seeded(build, make, seed, point) as model:
+        sim = Simulation(model, seed, record, **options)
+        try:
+            yield sim
+        finally:
+            sim.discard()
 
 
 def check_options(options: Mapping[str, Any], caller: str) -> None:
@@ -139,7 +140,7 @@ class Plan:
         found = self.measure(sim)
         if not hasattr(found, "keys"):
             raise ModelError(f'measure must return a dict, such as {{"wait": 2.1}}, not {found!r}.')
-        return dict(found)
+        return copy_for_one_run(dict(found))  # it may hold a global log, about to be put back
 
 
 def perform_in_worker(pickled: Pickled, run: Run) -> tuple[Run, bytes | Outcome]:

@@ -79,8 +79,9 @@ class Site(Write):
         kernel = CONTEXT.running
         return _apply(f, a, b, c) if kernel is None else self._dispatch(kernel, f, a, b, c)
 
-    def call_with(self, f: object, /, *arguments: object, **keywords: object) -> Any:
-        return self.call(f, arguments, keywords, _PACKED)
+    # Compiled, even a positional-only parameter would take a user's keyword of the same name.
+    def call_with(self, /, *arguments: object, **keywords: object) -> Any:
+        return self.call(arguments[0], arguments[1:], keywords, _PACKED)
 
     def call_method(self, owner: Any, a: object = _ABSENT) -> Any:
         """A call such as `queue.append(job)`, which is recorded if it changes a collection."""
@@ -97,8 +98,8 @@ class Site(Write):
             return self._over(_closing(), _apply(f, a, b, c))
         return self._over(kernel, self._dispatch(kernel, f, a, b, c))
 
-    def begin_with(self, f: object, /, *arguments: object, **keywords: object) -> object:
-        return self.begin(f, arguments, keywords, _PACKED)
+    def begin_with(self, /, *arguments: object, **keywords: object) -> object:
+        return self.begin(arguments[0], arguments[1:], keywords, _PACKED)
 
     def _over(self, kernel: Scheduler, value: object) -> object:
         """What to yield from, given what the call did. NOTHING stands for a helper's generator."""
@@ -131,8 +132,8 @@ class Site(Write):
     def ask_timed(self, f: object, a: object, b: object = _ABSENT) -> bool:
         return self.ask(f, a, b, _TIMED)
 
-    def ask_with(self, f: object, /, *arguments: object, **keywords: object) -> bool:
-        return self.ask(f, arguments, keywords, _PACKED)
+    def ask_with(self, /, *arguments: object, **keywords: object) -> bool:
+        return self.ask(arguments[0], arguments[1:], keywords, _PACKED)
 
     def ask_method(self, owner: Any, a: object = _ABSENT) -> bool:
         kernel = CONTEXT.running

@@ -7,7 +7,7 @@ from typing import Any
 
 from csimnb.state.kinds import Cursor
 from csimnb.state.scopes import ANY_VARIABLE, Variable, global_generators
-from csimnb.state.snapshot import CODE, Saved, Snapshot
+from csimnb.state.snapshot import CODE, Saved, Snapshot, restore
 
 
 class Baseline:
@@ -42,6 +42,11 @@ class Baseline:
 
     def as_now(self) -> list[Saved]:
         return [one.as_now() for one in self.saved]
+
+    def put_back(self) -> None:
+        """Restore all that can be, whoever changed it."""
+        if any(one.differs() for one in self.saved):
+            restore([one for one in self.saved if one.kind.can_restore(one.owner, one.state)])
 
     def unrestorable(self) -> list[Any]:
         """The objects that cannot be put back as they were."""

@@ -10,6 +10,7 @@ from csimnb.kernel import ModelError, whole
 from csimnb.model.device import latest
 from csimnb.model.model import Model
 from csimnb.model.successors import latest_model
+from csimnb.running.lifetime import TURN
 from csimnb.simulation.stop import Stop
 
 if TYPE_CHECKING:
@@ -58,6 +59,16 @@ class Backwards(SimulationBase):
             stop = self._run.reset(model if name else None)
             self.model = model
             return stop
+
+    def discard(self) -> None:
+        """Close, and put the notebook values that the model uses back as they were at the start.
+
+        A sweep ends each run so. Unlike `reset`, it undoes your own later edits of them too.
+        """
+        with self._observers, TURN:
+            self._run.check_idle("discarded")
+            self._run.close()
+            self._run.journal.baseline.put_back()
 
     @property
     def furthest(self) -> int:

@@ -50,7 +50,7 @@ def in_fresh_process(job: Job, limit_mb: float) -> Measurement:
     """Watch its memory from here, for the peak, and to stop it if it passes the limit."""
     executor = ProcessPoolExecutor(max_workers=1)
     try:
-        process = psutil.Process(executor.submit(os.getpid).result())
+        process = psutil.Process(executor.submit(_process_id).result())
         idle, seen = process.memory_info().rss, []
         future = executor.submit(_measure_job, job)
         while not wait([future], timeout=0.02).done:
@@ -68,6 +68,11 @@ def in_fresh_process(job: Job, limit_mb: float) -> Measurement:
     if measured.costs:
         measured.costs["memory_mb"] = max(measured.costs["memory_mb"], (peak - before) / MEGABYTE)
     return measured
+
+
+def _process_id() -> int:
+    """To call it, the worker imports this module, which so does not count against the limit."""
+    return os.getpid()
 
 
 def _measure_job(job: Job) -> Measurement:

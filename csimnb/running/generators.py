@@ -8,6 +8,8 @@ import sys
 from hashlib import sha256
 from typing import Any
 
+from csimnb.state.scopes import global_generators as global_generators
+
 
 def generator_types() -> tuple[type, ...]:
     """Those that hold a state. A NumPy `Generator` keeps its state in a `BitGenerator`."""
@@ -15,12 +17,6 @@ def generator_types() -> tuple[type, ...]:
     if numpy is None:
         return (random.Random,)
     return random.Random, numpy.RandomState, numpy.BitGenerator
-
-
-def global_generators() -> list[Any]:
-    """The generator behind `random.random()` and, if it is loaded, that of `numpy.random`."""
-    modules: Any = (random, sys.modules.get("numpy.random"))
-    return [module.random.__self__ for module in modules if module is not None]
 
 
 def stand_in_for(global_generator: Any) -> Any:

@@ -16,9 +16,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from csimnb.kernel import Actor
-from csimnb.state.values import ABSENT, ATOMS, are_constant, same, same_items
-
-__all__ = ["ATOMS"]
+from csimnb.state.values import ABSENT, are_constant, same, same_items
 
 Swap = Callable[[Any], Any]
 WHOLE: Any = object()  # in place of a key

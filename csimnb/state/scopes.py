@@ -14,8 +14,6 @@ from csimnb.source.bytecode import mentions
 from csimnb.source.files import is_library_module, is_users
 from csimnb.state.values import ABSENT, is_library_class
 
-__all__ = ["ABSENT"]
-
 
 class Variable:
     """A global, or a variable of a closure. `variable` gives the one object for each."""

@@ -107,12 +107,11 @@ def test_a_halt_in_the_warm_up_is_no_result(lone):
     assert runs.reason.tolist() == ["error", "halt"]
 
 
-def test_ctrl_c_keeps_the_finished_runs(lone):
-    started = []
-
+def test_ctrl_c_keeps_the_finished_runs(lone, tmp_path):
     def start_up(self):
-        started.append(1)
-        if len(started) == 4:
+        started = len(list(tmp_path.iterdir()))
+        (tmp_path / str(started)).touch()
+        if started == 3:
             signal.raise_signal(signal.SIGINT)
         while True:
             DELAY(1)

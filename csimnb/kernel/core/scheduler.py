@@ -8,7 +8,7 @@ loop goes on in another.
 from __future__ import annotations
 
 import sys
-from typing import Any, Final
+from typing import Any, Final, cast
 
 from greenlet import getcurrent
 from mypy_extensions import i32, i64
@@ -21,7 +21,7 @@ from csimnb.kernel.core.context import CONTEXT, call_would_block, misuse
 from csimnb.kernel.core.contexts import Contexts, differ
 from csimnb.kernel.core.frames import Place
 from csimnb.kernel.core.handles import STARTED, Handles
-from csimnb.kernel.core.heap import VACANT, Entry
+from csimnb.kernel.core.heap import VACANT, Entry, Heap, precedes
 from csimnb.kernel.core.instruments import Guard, Observer
 from csimnb.kernel.core.routines import NO_ROUTINE, Routines, check_result
 from csimnb.kernel.core.threads import DELAYED, DONE, RUNNING, Thread, Wait, owner_of, thread_name
@@ -103,14 +103,37 @@ class Scheduler:
         finally:
             self.task, self.site, self.fired_wait, self.is_asking = outer
 
-    def is_true_for(self, wait: Wait, function: object, argument: object) -> bool:
-        """Ask for a waiter. An error is none of the running routine's, so it fails the run."""
+    def first_accepting(self, waiters: Heap, argument: object) -> Wait | None:
+        """The first waiter whose request is None, or a function that is true of the argument."""
+        first = cast(Wait, waiters.first())
+        if first.request is None:
+            return first
+        outer = self.task, self.site, self.fired_wait, self.is_asking
+        self.task = Entry(-1, NO_ROUTINE, None)
+        self.site, self.fired_wait, self.is_asking = None, None, True
         try:
-            return bool(self.ask(owner_of(wait), function, argument))
-        except BaseException as error:
-            error.add_note(f"In the function that {self.name_of(owner_of(wait))} waits on.")
+            found = self._accepting(waiters, 0, VACANT, argument)
+        except BaseException as error:  # it is none of the running routine's, so it fails the run
+            found, name = VACANT, self.name_of(cast(Entry, self.task.var))
+            error.add_note(f"In the function that {name} waits on.")
             self._fail(error)
-            return False
+        self.task, self.site, self.fired_wait, self.is_asking = outer
+        return found if isinstance(found, Wait) else None
+
+    def _accepting(self, waiters: Heap, slot: i64, best: Entry, argument: object) -> Entry:
+        """Search the heap from a slot down, for one that precedes `best`."""
+        while slot < waiters.size and precedes(waiters.slots[slot], best):
+            wait = cast(Wait, waiters.slots[slot])
+            function: Any = wait.request
+            if function is None:
+                return wait
+            owner, asker = owner_of(wait), self.task
+            asker.device, asker.routine, asker.var = owner.device, owner.routine, owner
+            if function() if argument is NO_ARGUMENT else function(argument):
+                return wait
+            best = self._accepting(waiters, 2 * slot + 1, best, argument)
+            slot = 2 * slot + 2
+        return best
 
     def cannot_block(self, what: str) -> Exception:
         if not self.is_asking:

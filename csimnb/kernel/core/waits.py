@@ -83,6 +83,11 @@ class WaitQueue:
     def waiting_visits(self) -> list[Visit]:
         return []
 
+    def retire(self) -> None:
+        """Called when the simulation closes."""
+        for wait in self.waiters.entries():
+            wait.retire()
+
     def obtain(self, request: object, payload: object, priority: float, timeout: object) -> object:
         """The blocking call: wait for a reservation, and `take` it with the payload."""
         kernel = self.kernel
@@ -120,7 +125,7 @@ class WaitQueue:
             wait.queue = self
             wait.request = request
             wait.since = kernel.now
-            self.make_ready(wait, item)
+            self.make_ready(wait, item, 0)
         return wait
 
     def enqueue(self, wait: Wait, request: object, priority: float, patience: float) -> None:
@@ -151,12 +156,15 @@ class WaitQueue:
                 self.kernel.agenda.remove(timer)
             timer.var = wait.timer = None
 
-    def make_ready(self, wait: Wait, item: Item) -> None:
+    def make_ready(self, wait: Wait, item: Item, shift: i64) -> None:
+        """`shift` is added to its order among the events of this instant."""
         wait.state = READY
         wait.reserved = item
         if item.cause >= 0:
             wait.cause = item.cause
-        self.kernel.schedule(wait, self.kernel.now)
+        kernel = self.kernel
+        wait.time, wait.order = kernel.now, kernel.next_order() + shift
+        kernel.agenda.push(wait)
 
     def first_waiter(self) -> Wait | None:
         first = self.waiters.first()
@@ -166,7 +174,7 @@ class WaitQueue:
         """End a queued wait with a reservation."""
         self.dequeue(wait)
         if wait.routine is not NO_ROUTINE:
-            self.make_ready(wait, item)
+            self.make_ready(wait, item, 0)
             return
         owner = owner_of(wait)
         assert owner.queue is not None
@@ -246,8 +254,7 @@ class Queues:
 
     def retire(self) -> None:
         for queue in self.listed:
-            for wait in queue.waiters.entries():
-                wait.retire()
+            queue.retire()
 
 
 def cancel(kernel: Scheduler, handle: Entry) -> bool:

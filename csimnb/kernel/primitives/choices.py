@@ -10,7 +10,7 @@ from csimnb.kernel.core.backlog import Item
 from csimnb.kernel.core.clock import NEVER
 from csimnb.kernel.core.context import misuse
 from csimnb.kernel.core.deadlocks import check_for_deadlock
-from csimnb.kernel.core.handles import checked_handles
+from csimnb.kernel.core.handles import joining
 from csimnb.kernel.core.heap import Entry
 from csimnb.kernel.core.routines import NO_ROUTINE
 from csimnb.kernel.core.threads import Wait
@@ -109,10 +109,9 @@ class Choices(WaitQueue):
         for option in cast(list[Option], request):
             if option.queue.answers(fired, option.request):
                 return True
-            if item is not None and item.queue is option.queue and fired.queue is self:
-                is_join = option.queue is self.kernel.handles
-                if not is_join or item.value == option.request:
-                    return True
+            is_served = item is not None and item.queue is option.queue
+            if is_served and fired.queue is self and option.queue is not self.kernel.handles:
+                return True
         return False
 
     def add_blockers(self, wait: Wait, found: list[Wait], seen: set[WaitQueue]) -> bool:
@@ -153,7 +152,7 @@ def _option(kernel: Kernel, thing: object) -> Option:
     if isinstance(thing, (Synchron, str)):
         return Option(thing, resumes_of(kernel, thing), QUEUABLE)
     if isinstance(thing, Entry):
-        return Option(thing, kernel.handles, checked_handles(kernel, "WAIT_ANY", (thing,)))
+        return Option(thing, kernel.handles, joining(kernel, "WAIT_ANY", (thing,)))
     raise misuse(
         f"WAIT_ANY takes synchrons, resources, stores and handles, and {thing!r} is none. Give "
         "ports and a time-out by name, and a list as *things."

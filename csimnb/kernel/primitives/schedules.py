@@ -31,6 +31,8 @@ class Schedule:
         self._times: list[float] = sorted(by_time)
         self._values: list[float] = [by_time[time] for time in self._times]
         self._is_whole = all(value.is_integer() for value in self._values)
+        self._last_step: i64 = 0  # that was looked up, as the next is likely to be the same
+        self._last_start = self._last_end = 0.0
         self._area = 0.0  # under one period
         if self._period != NEVER:
             for step in range(len(self._times)):
@@ -62,9 +64,10 @@ class Schedule:
         It is infinite if the rate stays 0.
         """
         start = running_scheduler("gap").now if now is None else _time(now)
-        if not callable(getattr(random, "random", None)):
+        draw = getattr(random, "random", None)
+        if not callable(draw):
             raise misuse(f"gap takes a random generator, such as self.random, not {random!r}.")
-        left = -math.log(1.0 - float(random.random()))  # the expected arrivals until the next
+        left = -math.log(1.0 - float(draw()))  # the expected arrivals until the next
         skipped = 0.0
         if self._period != NEVER:
             if self._area == 0.0:
@@ -99,6 +102,8 @@ class Schedule:
 
     def _step_at(self, time: float) -> i64:
         time = _DECIMAL.round(time)
+        if self._last_start <= time < self._last_end:
+            return self._last_step
         size: i64 = len(self._times)
         cycle: i64 = 0 if self._period == NEVER else i64(time / self._period)
         low, high = max(i64(-1), cycle * size - 2), (cycle + 1) * size + 1
@@ -108,6 +113,9 @@ class Schedule:
                 low = middle
             else:
                 high = middle
+        if low >= 0:
+            self._last_step = low
+            self._last_start, self._last_end = self._time_of(low), self._time_of(low + 1)
         return low
 
     def __eq__(self, other: object) -> bool:

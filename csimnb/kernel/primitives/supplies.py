@@ -9,7 +9,7 @@ from mypy_extensions import i64
 
 from csimnb.kernel.core.backlog import Backlog, Item
 from csimnb.kernel.core.clock import NEVER
-from csimnb.kernel.core.heap import VACANT, Entry, precedes
+from csimnb.kernel.core.heap import Entry
 from csimnb.kernel.core.threads import Wait
 from csimnb.kernel.primitives.facilities import ServiceQueue
 from csimnb.kernel.primitives.kernel import Kernel
@@ -152,8 +152,9 @@ class Stock(Supply):
         self.give_back(Item(self, payload, self.kernel.next_order(), cause))
 
     def give_back(self, item: Item) -> None:
-        wait = self._first_suited(item, 0, VACANT) if self.waiters.size else VACANT
-        if isinstance(wait, Wait):
+        waiters = self.waiters
+        wait = self.kernel.first_accepting(waiters, self._value(item)) if waiters.size else None
+        if wait is not None:
             item.since = wait.since
             self.length.shift(self.kernel.now, -1.0)
             self.grant(wait, item)
@@ -161,18 +162,6 @@ class Stock(Supply):
             heapq.heappush(self.by_key, (item.value[0], item.order, item))
         else:
             self.line.push(item)
-
-    def _first_suited(self, item: Item, slot: i64, best: Entry) -> Entry:
-        """Search the heap of waiters from a slot down, for one that precedes `best`."""
-        if slot >= self.waiters.size:
-            return best
-        wait = self.waiters.slots[slot]
-        if not (isinstance(wait, Wait) and precedes(wait, best)):
-            return best
-        where = wait.request
-        if where is None or self.kernel.is_true_for(wait, where, self._value(item)):
-            return wait
-        return self._first_suited(item, 2 * slot + 2, self._first_suited(item, 2 * slot + 1, best))
 
     def serve(self, cause: i64) -> None:
         """No waiter holds up another."""

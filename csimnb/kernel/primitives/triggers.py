@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from csimnb.kernel.core.conditions import checked_condition
+from csimnb.kernel.core.conditions import Condition
 from csimnb.kernel.core.context import misuse, number
-from csimnb.kernel.core.handles import checked_handles
+from csimnb.kernel.core.handles import joining
 from csimnb.kernel.core.heap import Entry
 from csimnb.kernel.core.threads import Wait
 from csimnb.kernel.primitives.choices import choices_of, options_of
@@ -254,7 +254,7 @@ def CALL_ON_ALL_OF(
 
 
 def _on_join(word: str, routine: object, var: object, handles: object, timeout: object) -> Entry:
-    queue, request = running(word).handles, checked_handles(running(word), word, _listed(handles))
+    queue, request = running(word).handles, joining(running(word), word, _listed(handles))
     return queue.arm(_new_wait(word, routine, var), request, 0.0, timeout)
 
 
@@ -269,7 +269,7 @@ def CALL_ON_JOIN(routine: object, var: object, handles: object, timeout: object 
 
 
 def _on_true(word: str, routine: object, var: object, condition: object, timeout: object) -> Entry:
-    queue, request = running(word).conditions, checked_condition(condition)
+    queue, request = running(word).conditions, Condition(condition)
     return queue.arm(_new_wait(word, routine, var), request, 0.0, timeout)
 
 

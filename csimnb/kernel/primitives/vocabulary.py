@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any, Final
 
-from csimnb.kernel.core.conditions import checked_condition
+from csimnb.kernel.core.conditions import Condition
 from csimnb.kernel.core.context import duration, misuse, number
 from csimnb.kernel.core.errors import Interrupted
-from csimnb.kernel.core.handles import checked_handles, is_over, task_behind
+from csimnb.kernel.core.handles import is_over, joining, task_behind
 from csimnb.kernel.core.heap import Entry
 from csimnb.kernel.core.statistics import Level, Statistic, Tally
 from csimnb.kernel.core.threads import DELAYED, Thread
@@ -158,7 +158,7 @@ def JOIN(*handles: Any, timeout: object = None) -> Any:
     """
     kernel = running("JOIN")
     is_list = len(handles) == 1 and isinstance(handles[0], (list, tuple))
-    request = checked_handles(kernel, "JOIN", tuple(handles[0]) if is_list else handles)
+    request = joining(kernel, "JOIN", tuple(handles[0]) if is_list else handles)
     return kernel.handles.obtain(request, True if is_list else None, 0.0, timeout)
 
 
@@ -167,7 +167,7 @@ def WAIT_UNTIL(condition: object, timeout: object = None) -> Any:
 
     It is asked after every event, so it must only look. It is still true when this returns.
     """
-    return running("WAIT_UNTIL").conditions.obtain(checked_condition(condition), None, 0.0, timeout)
+    return running("WAIT_UNTIL").conditions.obtain(Condition(condition), None, 0.0, timeout)
 
 
 # Messages

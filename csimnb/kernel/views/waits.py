@@ -7,7 +7,7 @@ from math import inf
 from typing import NamedTuple, cast
 
 from csimnb.kernel.core.deadlocks import deadlock_cycle
-from csimnb.kernel.core.handles import Handles, task_behind
+from csimnb.kernel.core.handles import Handles, Joining
 from csimnb.kernel.core.heap import Entry
 from csimnb.kernel.core.routines import NO_ROUTINE
 from csimnb.kernel.core.threads import QUEUED, Thread, Wait
@@ -79,7 +79,7 @@ def need_of(wait: Entry) -> Need:
         can_grow = max(float(queue.used), queue.capacity) < queue.most
         return Need("", holders=holders, may_end_anyway=is_free or can_grow)
     if isinstance(queue, Handles):
-        return Need("", holders=[task_behind(queue.awaited[wait])], may_end_anyway=is_free)
+        return Need("", holders=[cast(Joining, wait.request).awaited()], may_end_anyway=is_free)
     return Need("", may_end_anyway=True)  # anyone can make a condition true
 
 

@@ -300,3 +300,12 @@ def twice_released():
 def test_a_mistake_names_its_place_and_fix(alone, mistake, advice):
     with pytest.raises(ModelError, match=rf"^a\.<lambda>, line \d+: .*{advice}"):
         alone(lambda self: mistake()).run()
+
+
+def test_a_wait_that_more_capacity_will_end_is_no_deadlock(scene):
+    def twice(self):
+        with self.desk:
+            holding(self, 1)
+
+    sim = scene([(0, "", resize(1)), (1, "x", twice), (5, "", resize(2))], desk=Resource(1))
+    assert starts(sim) == {"x": 5}

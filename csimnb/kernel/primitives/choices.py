@@ -15,12 +15,12 @@ from csimnb.kernel.core.heap import Entry
 from csimnb.kernel.core.routines import NO_ROUTINE
 from csimnb.kernel.core.threads import Wait
 from csimnb.kernel.core.waits import WaitQueue
+from csimnb.kernel.primitives.holds import ONE_UNIT
 from csimnb.kernel.primitives.kernel import Kernel, running
 from csimnb.kernel.primitives.links import Inbox
 from csimnb.kernel.primitives.resources import Resource
 from csimnb.kernel.primitives.stores import Store
 from csimnb.kernel.primitives.synchrons import QUEUABLE, Resumes, Synchron, resumes_of
-from csimnb.kernel.primitives.units import ONE_UNIT
 
 
 @mypyc_attr(free_list_len=1)

@@ -14,17 +14,11 @@ from csimnb.kernel.core.instruments import Visit
 from csimnb.kernel.core.routines import NO_ROUTINE
 from csimnb.kernel.core.threads import Wait
 from csimnb.kernel.core.waits import WaitQueue
+from csimnb.kernel.primitives.holds import Hold, Request
 from csimnb.kernel.primitives.kernel import Kernel, running
 from csimnb.kernel.primitives.resources import Resource
 from csimnb.kernel.primitives.scopes import REFUSED, Acquisition, Scope
-from csimnb.kernel.primitives.units import (
-    NONE_PARKED,
-    Hold,
-    Request,
-    Units,
-    interrupt_victims,
-    serve_together,
-)
+from csimnb.kernel.primitives.units import NONE_PARKED, Units, interrupt_victims, serve_together
 
 
 class Combination(WaitQueue):

@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from csimnb.kernel.primitives.choices import Choices
     from csimnb.kernel.primitives.combinations import Combination
     from csimnb.kernel.primitives.facilities import Facility
+    from csimnb.kernel.primitives.holds import Hold
     from csimnb.kernel.primitives.states import State
     from csimnb.kernel.primitives.synchrons import Synchron
-    from csimnb.kernel.primitives.units import Hold
 
 _DEPTH = 3  # of the lists and dicts in which a variable's facilities are looked for
 

@@ -10,9 +10,10 @@ from csimnb.kernel.core.clock import NEVER
 from csimnb.kernel.core.context import CONTEXT, misuse, number
 from csimnb.kernel.core.errors import count_of
 from csimnb.kernel.primitives.facilities import Facility, whole_capacity
+from csimnb.kernel.primitives.holds import ONE_UNIT, Hold, Request
 from csimnb.kernel.primitives.schedules import Schedule
 from csimnb.kernel.primitives.scopes import REFUSED, Acquisition, Scope
-from csimnb.kernel.primitives.units import ONE_UNIT, Hold, Request, Units
+from csimnb.kernel.primitives.units import Units
 
 
 class Resource(Facility):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final, cast
 
-from mypy_extensions import i32, i64, mypyc_attr
+from mypy_extensions import i32, i64
 
 from csimnb.kernel.core.backlog import Item
 from csimnb.kernel.core.clock import NEVER
@@ -14,10 +14,11 @@ from csimnb.kernel.core.errors import count_of
 from csimnb.kernel.core.heap import VACANT, Entry, Heap, precedes
 from csimnb.kernel.core.instruments import Visit
 from csimnb.kernel.core.statistics import Level
-from csimnb.kernel.core.threads import QUEUED, RUNNING, Claim, Thread, Wait, owner_of
+from csimnb.kernel.core.threads import QUEUED, Claim, Thread, Wait, owner_of
 from csimnb.kernel.core.waits import WaitQueue, interrupt
 from csimnb.kernel.primitives.capacities import Capacity
 from csimnb.kernel.primitives.facilities import LEVEL_POINTS, Facility, ServiceQueue
+from csimnb.kernel.primitives.holds import Hold, Request
 from csimnb.kernel.primitives.kernel import Kernel
 from csimnb.kernel.primitives.scopes import REFUSED
 
@@ -25,75 +26,6 @@ if TYPE_CHECKING:
     from csimnb.kernel.primitives.combinations import Combination
 
 NONE_PARKED: Final = Heap()  # shared by the resources that are in no ALL_OF, and never filled
-
-
-@mypyc_attr(free_list_len=1)
-class Request:
-    def __init__(self, count: i64, preempts: bool) -> None:
-        self.count = count
-        self.preempts = preempts
-
-
-ONE_UNIT: Final = Request(1, True)
-
-
-@mypyc_attr(free_list_len=1)
-class Hold(Claim):
-    """The units that one request got. With no thread, they are a device's or a ticket's.
-
-    It stays among a thread's claims after its units have gone, for as long as a `with` has yet to
-    end, or to excuse a `release` after a preemption.
-    """
-
-    def __init__(self, units: Units, count: i64, holder: Entry, priority: float) -> None:
-        self.units = units
-        self.count = count
-        self.holder = holder
-        self.priority = priority
-        self.place: i64 = len(units.holds)
-        self.order: i64 = units.kernel.next_order()
-        self.thread: Thread | None = None
-        self.visit: Visit | None = None
-        self.due: i64 = 0  # how many the end of its `with` releases
-        self.is_scoped = False  # whether it has a `with`
-        self.is_handed_on = False
-        self.was_preempted = False
-
-    def title(self) -> str:
-        ended = " (ended)" if self in self.units.registry.abandoned else ""
-        return self.units.kernel.name_of(self.holder) + ended
-
-    def note_armed(self) -> None:
-        self.is_handed_on = True
-
-    def outlive(self) -> None:
-        """The units stay with the device: that is how a trigger hands them on to the next routine.
-
-        If the thread set none up after acquiring, it is a mistake, and is noted.
-        """
-        if self.count:
-            self.is_scoped = False
-            self.units.leave_with_device(self)
-            if not self.is_handed_on:
-                self.units.registry.abandoned[self] = None
-
-    def yields_to(self, request_by: Entry, priority: float) -> bool:
-        thread = self.thread
-        if self.priority <= priority or thread is None:
-            return False
-        return thread is not request_by and thread.state != RUNNING
-
-    def is_weaker_than(self, other: Hold) -> bool:
-        if self.priority == other.priority:
-            return self.order > other.order
-        return self.priority > other.priority
-
-    def give_to(self, thread: Thread) -> None:
-        self.holder = self.thread = thread
-        if thread.claims is None:
-            thread.claims = [self]
-        else:
-            thread.claims.append(self)
 
 
 class Units(ServiceQueue):
@@ -506,8 +438,8 @@ class Units(ServiceQueue):
     def add_those_ahead(
         self, wait: Wait, count: i64, found: list[Wait], seen: set[WaitQueue]
     ) -> bool:
-        if self.preemptive:
-            return False
+        if self.preemptive or (self.changing is not None and self.changing.schedule is None):
+            return False  # a unit may be taken away, or whoever resized it may add one
         if float(self.used + count) <= self.most:  # it waits for its turn, or for more capacity
             first = self.first_waiter()
             if first is None or not precedes(first, wait):

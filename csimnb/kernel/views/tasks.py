@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from csimnb.kernel.core.frames import outside_kernel
 from csimnb.kernel.core.heap import VACANT, Entry
 from csimnb.kernel.core.threads import DELAYED, RUNNING, Thread, Wait
+from csimnb.kernel.primitives.holds import Hold
 from csimnb.kernel.primitives.kernel import Kernel
-from csimnb.kernel.primitives.units import Hold
 from csimnb.kernel.probe import Probe
 from csimnb.kernel.recording.values import text
 
@@ -115,11 +115,6 @@ def _held_by(task: Entry) -> tuple[str, ...]:
     claims = task.claims or () if isinstance(task, Thread) else ()
     holds = (one for one in claims if isinstance(one, Hold) and one.count)
     return tuple(dict.fromkeys(hold.units.facility.name for hold in holds))
-
-
-def thread_name_of(kernel: Kernel, task: Entry) -> str:
-    """Such as "ed.patient#17". A call, or a trigger that has not started, has no number."""
-    return kernel.name_of(task)
 
 
 def _awaited(task: Entry) -> str:

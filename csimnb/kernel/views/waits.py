@@ -13,11 +13,12 @@ from csimnb.kernel.core.routines import NO_ROUTINE
 from csimnb.kernel.core.threads import QUEUED, Thread, Wait
 from csimnb.kernel.primitives.choices import Choices, Option
 from csimnb.kernel.primitives.combinations import Combination
+from csimnb.kernel.primitives.holds import Hold
 from csimnb.kernel.primitives.kernel import Kernel
 from csimnb.kernel.primitives.links import Channel, Inbox, Ports
 from csimnb.kernel.primitives.supplies import Supply
 from csimnb.kernel.primitives.synchrons import Resumes
-from csimnb.kernel.primitives.units import Hold, Units
+from csimnb.kernel.primitives.units import Units
 
 
 class Need(NamedTuple):

@@ -1,6 +1,8 @@
 """What the debugger's controls cost: `python -m benchmarks.debugging`."""
 
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -153,6 +155,46 @@ def notebook_values():
     }
 
 
+class Logger(Device):
+    count = 0
+    log = []
+    table = {}
+
+    def start_up(self):
+        self.table["early"] = 1
+        while True:
+            DELAY(1)
+            self.count += 1
+            self.log.append({"time": CSIM_TIME()})
+
+
+def asking_why(events):
+    """Seconds for the run, and for `why` of a number, of a growing log and of an old change."""
+    model = Model()
+    model.add("a", Logger)
+    with Simulation(model) as sim:
+        times = [timed(lambda: sim.step(events))]
+        sim.why("a.count")  # pandas loads
+        paths = ("a.count", "a.log", "a.table['early']")
+        times += [timed(lambda path=path: sim.why(path)) for path in paths]
+    return [f"{seconds:.3f}" for seconds in times]
+
+
+def saving(records):
+    """Seconds to run, save, open and continue so many records, and the file's megabytes."""
+    model = queues(10)
+    with Simulation(model) as sim, tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "queues.run")
+
+        def run():
+            while sim.record_count < records:
+                sim.step(1000)
+
+        jobs = run, lambda: sim.save(path), lambda: load_run(path).trace
+        times = [*map(timed, jobs), timed(lambda: load_run(path, model).close())]
+        return [f"{one:.2f}" for one in (*times, path.stat().st_size / 1e6)]
+
+
 def main():
     recorded, plain = forwards(True), forwards(False)
     print_table(
@@ -178,6 +220,14 @@ def main():
     print_table(
         ["beside, in the notebook", "step, µs", "back() from event 600, ms"],
         ((name, *beside(*use)) for name, use in notebook_values().items()),
+    )
+    print_table(
+        ["events", "run, s", "why of a number", "of a growing log", "of an old change in a dict"],
+        ((f"{events:,}", *asking_why(events)) for events in (10_000, 100_000)),
+    )
+    print_table(
+        ["records", "run, s", "save", "load_run(path).trace", "load_run(path, model)", "MB"],
+        ((f"{records:,}", *saving(records)) for records in (100_000, 1_000_000)),
     )
 
 

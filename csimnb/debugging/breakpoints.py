@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 import warnings
 import weakref
 from collections.abc import Callable, Iterator
@@ -32,6 +33,7 @@ class Breakpoint:
     file: str | None = None
     when: Callable[..., object] | None = None
     variable: str | None = None
+    thread: str | None = None
     id: int = field(default=0, init=False)
     hits: int = field(default=0, init=False)
     on_remove: weakref.WeakMethod[Callable[[Breakpoint], None]] | None = field(
@@ -60,7 +62,7 @@ class Breakpoint:
             return "watch"
         if self.line is not None:
             return "line"
-        if self.device is not None or self.routine is not None:
+        if (self.device, self.routine, self.thread) != (None, None, None):
             return "event"
         return "time" if self.when is None else "condition"
 
@@ -69,7 +71,7 @@ class Breakpoint:
         """What it stops at, in a few words."""
         if self.variable is not None:
             return f"{self.device}.{self.variable} changes"
-        parts = [".".join(filter(None, [self.device, self.routine]))]
+        parts = [".".join(filter(None, [self.device, self.routine])), self.thread]
         if self.line is not None:
             parts.append(f"line {self.line}")
         if self.time is not None:
@@ -154,6 +156,8 @@ def _resolve(point: Breakpoint, kernel: Kernel, listing: Listing) -> None:
     if point.when is not None:
         point.takes_simulation = _takes_simulation(point.when)
     spans = listing.spans(point.device, point.routine)
+    if point.thread is not None:
+        spans = _spans_of_thread(point.thread, spans, listing)
     name = (point.routine or "").rpartition(".")[2]
 
     def filters(spans: list[Span], routine: str) -> list[TaskFilter]:
@@ -170,6 +174,18 @@ def _resolve(point: Breakpoint, kernel: Kernel, listing: Listing) -> None:
         point.filters = filters(spans, name)
         point.lines = list(listing.called_directly(name, spans).items()) if name else []
         point.traced = filters(spans, "") if point.lines else []
+
+
+def _spans_of_thread(thread: object, spans: list[Span], listing: Listing) -> list[Span]:
+    """A numbered thread's name tells its device. One with a name of its own may be anywhere."""
+    if not isinstance(thread, str) or not thread:
+        raise ModelError(f'Give a thread by its name, such as "ed.patient#17", not as {thread!r}.')
+    numbered = re.fullmatch(r"([^.]+)\.(\w+)#\d+", thread)
+    if not numbered:
+        return spans
+    number = listing.roster.number(numbered[1])
+    own = listing.spans(numbered[1], numbered[2])
+    return own if any(span.first <= number <= span.last for span in spans) else []
 
 
 def _takes_simulation(when: Any) -> bool:

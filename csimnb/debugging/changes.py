@@ -60,6 +60,7 @@ class Culprit(NamedTuple):
     source: str
     write: int
     cause: int  # the serial number of the routine's last record before it
+    task: int  # as in the records
 
 
 class LineWatch(Listener):
@@ -119,7 +120,7 @@ class LineWatch(Listener):
         file, line = self.place or ("", None)
         source = linecache.getline(file, line or 0).strip()
         device = self.kernel.devices[task.device].name
-        return Culprit(device, task.routine.name, line, source, write, cause)
+        return Culprit(device, task.routine.name, line, source, write, cause, recorder.task)
 
     def _last_write(self, serials: range, targets: Container[int], or_variable: bool) -> int:
         """The last record of a change to the objects with these ids, or else -1."""

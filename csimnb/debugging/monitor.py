@@ -17,6 +17,7 @@ from csimnb.kernel import (
     Kernel,
     Probe,
     TaskFilter,
+    name_when_run,
     next_event,
     task_of,
 )
@@ -144,7 +145,7 @@ class BreakpointMonitor:
         if self.kernel.count != self.spared:
             for point in self._of("event"):
                 if self._matches(point, point.filters, task, entry.time):
-                    title = self.kernel.title(task)
+                    title = point.thread or self.kernel.title(task)
                     self._hit(point, f"{title} runs next, at time {entry.time:.10g}")
         return self._stops()
 
@@ -225,7 +226,11 @@ class BreakpointMonitor:
     def _matches(
         self, point: Breakpoint, filters: list[TaskFilter], task: Entry, time: float
     ) -> bool:
-        return any(task_filter.passes(task, time) for task_filter in filters) and self._holds(point)
+        return (
+            any(task_filter.passes(task, time) for task_filter in filters)
+            and (point.thread is None or point.thread == name_when_run(self.kernel, task))
+            and self._holds(point)
+        )
 
     def _holds(self, point: Breakpoint) -> bool:
         if point.when is None:

@@ -30,7 +30,7 @@ class Step(NamedTuple):
             if isinstance(getattr(type(value), self.key, None), cached_property):
                 return vars(value).get(self.key, ABSENT)
             return getattr(value, self.key)
-        except (LookupError, AttributeError, TypeError):
+        except Exception:  # a property may fail in any way, and that must not fail the run
             return ABSENT
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from csimnb.dataframes import frame
-from csimnb.kernel import KEY, Record, Recorder, Write, actor_of, name_of, place_of, text
+from csimnb.kernel import KEY, Record, Recorder, Write, actor_of, name_of, place_of, text, thread_of
 
 GIVEN = " (given, not set by a routine)"
 _WAKES = {"TIMEOUT": "times out", "queued": "takes a queued resume"}
@@ -22,11 +22,13 @@ class Row(NamedTuple):
     what: str
     line: int | None = None
     source: str = ""
+    thread: str = ""  # none for a call
+    var: str = ""
 
 
 def table(rows: Iterable[Row]) -> pd.DataFrame:
     types = {"event": int, "time": float, "device": str, "routine": str, "what": str}
-    return frame(rows, None, **types, line=int | None, source=str)
+    return frame(rows, None, **types, line=int | None, source=str, thread=str, var=str)
 
 
 def chain(recorder: Recorder, change: Row, cause: int, most: int) -> list[Row]:
@@ -58,7 +60,14 @@ def row_of(recorder: Recorder, serial: int) -> Row | None:
     is_as_written = isinstance(record.code, Write) and KEY in record.code.owner
     if actor != record.device and not is_as_written:
         what = f"{devices[record.device].name}.{what}"
-    return Row(record.event, record.time, devices[actor].name, record.routine, what, line, source)
+    row = Row(record.event, record.time, devices[actor].name, record.routine, what, line, source)
+    return with_thread(row, recorder, record.task, serial) if record.threaded else row
+
+
+def with_thread(row: Row, recorder: Recorder, task: int, serial: int) -> Row:
+    """`task` is as in the records, and the thread had not ended before record `serial`."""
+    name, var = thread_of(recorder, task, serial) or ("", None)
+    return row._replace(thread=name, var="" if var is None else text(var))
 
 
 def _what(record: Record, peer: str) -> str:

@@ -120,6 +120,8 @@ from csimnb.kernel.views.searches import (
     first_difference,
     last_assignment,
     last_write,
+    name_when_run,
+    thread_of,
     threads_on,
 )
 from csimnb.kernel.views.stands import StandingPlace, standing_places
@@ -287,6 +289,7 @@ __all__ = [
     "livelock_suspects",
     "misuse",
     "name_of",
+    "name_when_run",
     "need_of",
     "newest_resource_cycle",
     "next_event",
@@ -314,6 +317,7 @@ __all__ = [
     "thread_costs",
     "thread_histories",
     "thread_names",
+    "thread_of",
     "threads_on",
     "traffic",
     "variables_of",

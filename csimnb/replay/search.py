@@ -12,7 +12,7 @@ from time import perf_counter
 from csimnb.debugging.changes import Change, EventWatch, LineWatch
 from csimnb.debugging.moment import Moment
 from csimnb.debugging.paths import Path
-from csimnb.debugging.why import GIVEN, Row, chain, row_of
+from csimnb.debugging.why import GIVEN, Row, chain, row_of, with_thread
 from csimnb.kernel import text
 from csimnb.replay.edits import Unrepeatable
 from csimnb.replay.rewind import Rewind
@@ -91,8 +91,9 @@ class ChangeSearch:
             replay.listener = None
             if watch.last is None:
                 return watch.steps, []
-            device, routine, line, source, write, cause = watch.last
+            device, routine, line, source, write, cause, task = watch.last
             written = row_of(watch.recorder, write) if write >= watch.recorder.first else None
             what = written.what if written else self._what(device)
             row = Row(change.event, change.time, device, routine, what, line, source)
+            row = with_thread(row, watch.recorder, task, cause)
             return watch.steps, chain(watch.recorder, row, cause, most)

@@ -391,6 +391,25 @@ def test_a_path_takes_any_literal_key_and_adds_no_default(solo):
     assert sim["a"].table == {("a.b", 1): 5}
 
 
+def test_a_property_is_unset_while_it_fails(solo):
+    class Tally:
+        count = 0
+
+        @property
+        def share(self):
+            return 1 / self.count
+
+    def start_up(self):
+        for self.tally.count in (0, 2, 0):
+            DELAY(1)
+
+    sim = solo(start_up, tally=Tally())
+    sim.run(1)
+    sim.watch("a.tally.share")
+    assert last(sim, "a.tally.share", "time", "what") == [1, "tally.share = 0.5"]
+    assert "changed from 0.5 to unset" in str(sim.run())
+
+
 @pytest.mark.parametrize("path", ["seen[", "seen[job]", "seen.pop()", "seen[0] + 1", "seen[[1]]"])
 def test_what_is_not_a_path_is_refused(sim, path):
     for ask in (sim.watch, sim.why):

@@ -11,10 +11,11 @@ from mypy_extensions import i32, i64
 
 from csimnb.kernel.core.backlog import Item
 from csimnb.kernel.core.heap import Entry
-from csimnb.kernel.core.threads import Thread, Wait
+from csimnb.kernel.core.threads import Thread, Wait, thread_name
 from csimnb.kernel.primitives.facilities import Facility
 from csimnb.kernel.primitives.kernel import Kernel
 from csimnb.kernel.primitives.links import Inbox
+from csimnb.kernel.recording.entities import Life
 from csimnb.kernel.recording.recorder import Record, Recorder
 from csimnb.kernel.recording.values import is_same
 
@@ -123,6 +124,30 @@ def actor_of(recorder: Recorder, serial: i64) -> i32:
     while record.kind == "variable" and record.task >= 0:
         record = recorder.get(record.cause)
     return record.device
+
+
+def thread_of(recorder: Recorder, task: i64, serial: i64) -> tuple[str, object] | None:
+    """The name and variable of the thread that started in event `task` and made this record."""
+    kernel = recorder.kernel
+    for thread in kernel.standing:
+        if thread.number == task:
+            return kernel.name_of(thread), thread.var
+    for life in reversed(recorder.lives.rows):
+        if life.mark < serial:
+            break
+        if isinstance(life, Life) and life.task == task:
+            return thread_name(kernel.devices[life.device].name, life.routine, life.tag), life.var
+    return None
+
+
+def name_when_run(kernel: Kernel, task: Entry) -> str:
+    """A thread's name. One that is to start in the next event gets the next number."""
+    name, numbering = kernel.name_of(task), task.routine.numbering
+    if isinstance(task, Thread) or numbering is None or name != kernel.title(task):
+        return name
+    place = i64(task.device) - numbering.first
+    started = numbering.counts[place] if 0 <= place < len(numbering.counts) else numbering.before
+    return thread_name(kernel.devices[task.device].name, task.routine.name, started + 1)
 
 
 def _is_in(written: str, variable: str) -> bool:

@@ -281,6 +281,28 @@ def test_it_does_not_replay_when_told_not_to(model, replays):
     assert not replays
 
 
+def test_the_panel_replays_only_when_asked(model, replays):
+    sim = Simulation(model)
+    panel = debug(sim)
+    page = panel.inspector.pages["Why"]
+    panel.inspector.tabs.value = "Why"
+    sim.run(3)
+    panel.refresh()
+    page.variable.value = "server.seen"
+    assert "receives 0 from source" in page.body.value
+    replays.clear()
+    panel.refresh()
+    assert "receives 0 from source" in page.body.value
+    sim.run(5)
+    panel.refresh()
+    assert "The last recorded write is seen = [0, 1]" in page.body.value
+    assert (replays, page.replay.layout.display) == ([], None)
+    page.replay.click()
+    assert "receives 1 from source" in page.body.value
+    assert page.replay.layout.display == "none"
+    panel.close()
+
+
 def test_it_says_when_it_cannot_tell(solo, tmp_path):
     def start_up(self):
         self.rows.append(1)

@@ -83,14 +83,19 @@ class WhyPage:
 
     def __init__(self, player: Player) -> None:
         self._player, self._sim = player, player.simulation
-        self._asked, self._answered = False, -1
+        self._asked = False
+        self._replayed: tuple[int, str] | None = None  # the state and variable that are shown
         self.variable = Picker("Variable", lambda _variable: player.do(self._ask))
         self.watch = button("Watch", "eye", "Stop whenever it changes", self._watch)
+        self.replay = button(
+            "Replay", "search", "Replay the run to find out", lambda: player.do(self._ask)
+        )
         self.body = widgets.HTML()
-        self.widget = page(bar(styled(self.variable, "wide"), self.watch), self.body)
+        controls = bar(styled(self.variable, "wide"), self.watch, self.replay)
+        self.widget = page(controls, self.body)
 
     def refresh(self, sight: Sight) -> None:
-        """Show the simulation as it stands."""
+        """Show the simulation as it stands. It is replayed only when the user has just asked."""
         sim, variable = self._sim, self.variable.value
         names = dict.fromkeys([*_variables(sim, sight.device), *filter(None, [variable])])
         self.variable.offer({"Why did … change?": None} | {name: name for name in names}, variable)
@@ -98,23 +103,25 @@ class WhyPage:
         asked, self._asked = self._asked, False
         if variable is None:
             self.body.value = note("Choose a variable to see the events behind its last change.")
-        elif not sim.is_recorded and not asked:
-            # With no record, each answer takes a replay of the whole run.
-            if sight.state != self._answered:
-                self.variable.offer(dict(self.variable.options), None)
-                self.refresh(sight)
+            show(self.replay, False)
+        elif asked or self._replayed != (sight.state, variable):
+            self._answer(variable, asked)
         else:
-            self._answered = sight.state
-            self.body.value = self._answer(variable)
+            return
+        self._replayed = (sight.state, variable) if asked else None
 
-    def _answer(self, variable: str) -> str:
+    def _answer(self, variable: str, may_replay: bool) -> None:
         try:
-            chain = self._sim.why(variable, ROWS)
+            chain = self._sim.why(variable, ROWS, replay=may_replay)
         except ModelError as error:
-            return note(str(error))
+            self.body.value = note(str(error))
+            show(self.replay, not may_replay)
+            return
+        show(self.replay, False)
         if chain.empty:
-            return note(f"{variable} has not changed yet.")
-        return plain_table(chain[::-1].drop(columns="routine"))
+            self.body.value = note(f"{variable} has not changed yet.")
+            return
+        self.body.value = plain_table(chain[::-1].drop(columns=["routine", "var"]))
 
     def _ask(self) -> None:
         self._asked = True

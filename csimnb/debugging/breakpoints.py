@@ -13,13 +13,11 @@ from types import CodeType
 from typing import TYPE_CHECKING, Any
 
 from csimnb.debugging.listing import Listing, Span
-from csimnb.debugging.paths import Path, check_variable, split_variable
+from csimnb.debugging.paths import Path
 from csimnb.kernel import Kernel, ModelError, TaskFilter, amount
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-__all__ = ["Breakpoint", "Breakpoints", "check_variable", "split_variable"]
 
 
 @dataclass(eq=False, repr=False)

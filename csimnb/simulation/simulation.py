@@ -7,8 +7,9 @@ from collections.abc import Callable
 from math import inf
 from typing import TYPE_CHECKING
 
-from csimnb.debugging.breakpoints import Breakpoint, split_variable
+from csimnb.debugging.breakpoints import Breakpoint
 from csimnb.debugging.monitor import ANY_LINE
+from csimnb.debugging.paths import split_variable
 from csimnb.kernel import ModelError, TaskFilter, amount, count_of, number, whole, whole_valued
 from csimnb.model.model import Model
 from csimnb.running.build import Blueprint
@@ -134,6 +135,7 @@ class Simulation(Looking, Measuring, Entities, Drawing, Standing, Backwards, Sav
         line: int | None = None,
         when: Callable[..., object] | None = None,
         file: str | None = None,
+        thread: str | None = None,
     ) -> Breakpoint:
         """Stop where all that is given holds.
 
@@ -141,8 +143,9 @@ class Simulation(Looking, Measuring, Entities, Drawing, Standing, Backwards, Sav
         on. `device` (or a group or type) and `routine` stop before each such event. `line` stops
         before that line, inside the routine; add `device`, `routine` or `file` if several cells
         have it. `when` is a function of the simulation, and alone stops whenever it becomes true.
+        `thread` is a name as the tables have it, such as "ed.patient#17".
         """
-        return self._add(Breakpoint(time, device, routine, line, file, when))
+        return self._add(Breakpoint(time, device, routine, line, file, when, thread=thread))
 
     def watch(self, variable: str) -> Breakpoint:
         """Stop after each event that changes a variable, such as "server.done", even in place."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from csimnb.debugging.breakpoints import check_variable
+from csimnb.debugging.paths import check_variable
 from csimnb.kernel import Entry, ModelError, quoted_text, recorder_of, variables_of
 from csimnb.simulation.base import SimulationBase
 

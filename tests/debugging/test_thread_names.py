@@ -30,10 +30,6 @@ def model():
     return model
 
 
-def break_at(sim, **criteria):
-    return sim._add(Breakpoint(**criteria))
-
-
 def stops(sim):
     found = []
     while (stop := sim.run()).reason == "breakpoint":
@@ -65,13 +61,13 @@ def test_a_call_has_no_thread(sim):
     ],
 )
 def test_a_breakpoint_stops_before_each_event_of_one_thread(sim, criteria, times):
-    break_at(sim, **criteria)
+    sim.break_at(**criteria)
     details = [stop.detail.rpartition("), ")[2] for stop in stops(sim)]
     assert details == [f"{criteria['thread']} runs next, at time {time}" for time in times]
 
 
 def test_a_breakpoint_stops_one_thread_at_a_line(sim, line_of):
-    break_at(sim, thread="ed[1].patient#3", line=line_of("self.last = ticket", Ward))
+    sim.break_at(thread="ed[1].patient#3", line=line_of("self.last = ticket", Ward))
     assert (sim.run().time, sim.position.device) == (4.5, "ed[1]")
     assert sim.locals().values.tolist() == [["ticket", 20]]
     assert not stops(sim)
@@ -83,4 +79,4 @@ def test_a_breakpoint_stops_one_thread_at_a_line(sim, line_of):
 )
 def test_a_thread_that_cannot_exist_is_refused(sim, thread, words):
     with pytest.raises(ModelError, match=words):
-        break_at(sim, thread=thread)
+        sim.break_at(thread=thread)

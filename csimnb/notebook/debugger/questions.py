@@ -7,7 +7,6 @@ from typing import Any
 import ipywidgets as widgets
 from IPython.core.getipython import get_ipython
 
-from csimnb.kernel import ModelError
 from csimnb.notebook.debugger.player import Player
 from csimnb.notebook.debugger.tables import ROWS, Sight, page, plain_table
 from csimnb.notebook.markup import (
@@ -21,6 +20,7 @@ from csimnb.notebook.markup import (
 )
 from csimnb.simulation.simulation import Simulation
 from csimnb.source.files import is_machinery
+from csimnb.wording import ModelError
 
 
 class StackPage:

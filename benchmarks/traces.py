@@ -3,6 +3,7 @@
 import io
 import random
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -159,7 +160,7 @@ def studies(folder):
             }
             assert len(sim.trace)  # made once, as in a notebook
             timed = {name: partial(saved_size, *job) for name, job in jobs.items()}
-            results.append(best_times(timed, repeats=1))
+            results.append(best_times(timed, repeats=1, clock=time.process_time))
     for name in jobs:
         figures = ((f"{one[name][0]:.2f}", f"{one[name][1] / 1e6:.2f}") for one in results)
         yield name, *(figure for pair in figures for figure in pair)

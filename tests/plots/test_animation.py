@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib import rc_context
 from matplotlib.animation import Animation
 from PIL import Image
 
@@ -208,6 +209,23 @@ def test_it_shows_inline_and_saves_as_a_page_or_a_gif(tmp_path):
         assert picture.n_frames == 4
     for page in (tmp_path / "run.html").read_text(), played._repr_html_():
         assert len(set(re.findall(r'"data:image/[^"]+', page))) == 4
+
+
+def test_a_saved_frame_is_the_picture_of_its_still(tmp_path):
+    played = animate(ward(9), frames=3)
+    played.save(tmp_path / "run.png", writer="pillow")  # which keeps every colour
+    played.still(9).savefig(tmp_path / "still.png")
+    with Image.open(tmp_path / "run.png") as film, Image.open(tmp_path / "still.png") as still:
+        film.seek(2)
+        assert np.array_equal(film.convert("RGB"), still.convert("RGB"))
+
+
+@pytest.mark.parametrize("font", [10, 16])
+def test_the_charts_labels_stay_inside_the_figure(font):
+    with rc_context({"font.size": font}):
+        figure = animate(link(8, count=12_000), frames=2).still(8)
+        box = figure.axes[1].get_tightbbox()
+    assert figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max)
 
 
 def test_a_still_shows_the_nearest_frame_and_dollars_stay_text():

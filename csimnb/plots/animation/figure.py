@@ -6,17 +6,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 from matplotlib.animation import FuncAnimation, HTMLWriter
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from csimnb.plots.animation.backdrop import drawn_once
 from csimnb.plots.animation.film import MESSAGE, Film
 from csimnb.plots.animation.gauges import BUSY, FREE, WAITING
 from csimnb.plots.charts import chart, count_on, legend, time_on
 from csimnb.plots.recorded import Window, widened
-from csimnb.plots.style import GREY, INK, PALETTE, VERMILION, new_figure, one_line, tint
+from csimnb.plots.style import GREY, INK, PALETTE, VERMILION, new_figure, one_line, text_scale, tint
 from csimnb.plots.topology.chart import FLOW
 from csimnb.plots.topology.figure import Fitted
 from csimnb.plots.topology.shapes import Shape, bounds
@@ -58,7 +60,7 @@ class Playback(FuncAnimation):
         self._captions = scale >= _LEGIBLE
         longest = film.longest_queues()[: len(_QUEUES)]
         self._tags = [] if self._captions else film.tags(longest, 8 / scale)
-        foot = _FOOT if longest else 0.1
+        foot = _FOOT * text_scale() if longest else 0.1
         height = round(_HEAD + size.imag * scale + foot + 0.05, 1)
         self.figure = figure = new_figure(_WIDTH, height, layout="none")
         stage = figure.add_axes((0, foot / height, 1, 1 - (_HEAD + foot) / height))
@@ -69,9 +71,13 @@ class Playback(FuncAnimation):
         _key(figure, film)
         self._cursor, self._html = None, ""
         if longest:
-            ax = figure.add_axes((0.07, 0.45 / height, 0.72, (foot - 0.55) / height))
+            digits = len(f"{max(film.queues[node].max() for node in longest):,.0f}")
+            left, right, below = np.multiply([0.5 + 0.09 * digits, 2.1, 0.5], text_scale())
+            place = left, below, _WIDTH - left - right, foot - below - 0.1
+            ax = figure.add_axes(tuple(np.divide(place, [_WIDTH, height] * 2)))
             _plot_queues(ax, film, longest)
-            self._cursor = ax.axvline(film.times[0], color=INK, linewidth=1.2, clip_on=False)
+            self._cursor = Line2D([0, 0], [0, 1], color=INK, transform=ax.get_xaxis_transform())
+            figure.add_artist(self._cursor)
         super().__init__(figure, self._show, len(film.times), init_func=list, interval=1000 / _FPS)
         self._show(0)
         figure.draw_without_rendering()  # or matplotlib warns if it is dropped unplayed
@@ -102,7 +108,8 @@ class Playback(FuncAnimation):
             )
         elif writer is None and suffix == ".gif":
             writer = "pillow"
-        super().save(filename, writer, *arguments, **options)
+        with drawn_once(self.figure, [*self.figure.legends, *self.figure.axes[1:]]):
+            super().save(filename, writer, *arguments, **options)
 
     def _shapes(self, frame: int) -> list[Shape]:
         return [*self._film.shapes(frame, self._captions), *self._tags]

@@ -64,7 +64,6 @@ def test_the_thread_has_a_lane_and_a_history(panel):
     assert panel.still().axes[0].get_axes_locator().selection.names == ["ward", "ward.patient#2"]
 
 
-@pytest.mark.parametrize("panel", [True], indirect=True)
 def test_next_runs_through_the_threads_next_event(panel):
     page, times = panel.inspector.pages["Follow"], []
     page.name.value = "ward.patient#3"
@@ -72,4 +71,11 @@ def test_next_runs_through_the_threads_next_event(panel):
     while not page.next.disabled:
         page.next.click()
         times.append(panel.simulation.now)
-    assert times == [20, 30]
+    assert times == [20, 30] and not panel.simulation.active_breakpoints
+
+
+def test_a_breakpoint_on_a_thread_can_be_added(panel):
+    page = panel.inspector.pages["Breakpoints"]
+    page.kind.value, page.where.value = "thread", "ward.patient#3"
+    page.add.click()
+    assert panel.simulation.run().time == 2

@@ -26,6 +26,7 @@ class BreakpointsPage:
             "time": ("12.5", lambda typed: sim.break_at(time=typed_time(typed))),
             "device": ("server", lambda typed: sim.break_at(device=typed)),
             "routine": ("Server.start_up", lambda typed: sim.break_at(routine=typed)),
+            "thread": ("ed.patient#17", lambda typed: sim.break_at(thread=typed)),
             "condition": ("server.done > 3", self._break_when),
         }
         self.kind = widgets.Dropdown(options=list(self._kinds), tooltip="Kind of breakpoint")
@@ -101,5 +102,7 @@ class _Row:
         """Replace a breakpoint by one with this condition, or with none if nothing is typed."""
         if old in self._sim.active_breakpoints:
             when = conditions.at_a_line(typed.strip()) if typed.strip() else None
-            self._sim.break_at(old.time, old.device, old.routine, old.line, when, old.file)
+            self._sim.break_at(
+                old.time, old.device, old.routine, old.line, when, old.file, old.thread
+            )
             old.remove()

@@ -79,7 +79,7 @@ class FollowPage:
         sim, followed = self._sim, self._followed
         standing = sim.table("threads", _LISTED, sight.device if sight.is_chosen else None)
         self.name.options = standing["thread"][standing["kind"] == "thread"].tolist()
-        self.next.disabled = None in (followed.place, followed.task) or sim.error is not None
+        self.next.disabled = followed.place is None or sim.error is not None
         if not followed.name:
             self.body.value = note("Choose or type a thread. The source and the diagram follow it.")
             return
@@ -105,9 +105,10 @@ class FollowPage:
         return pd.DataFrame({"time": trace.run.time[rows], "did": did})
 
     def _step(self) -> None:
-        """Step its device until the last record is the thread's, or something else stops it."""
-        sim, device, task = self._sim, self._followed.device, self._followed.task
-        while device and sim.step_device(device).reason == "step":
-            run = sim.recent_trace(1).run
-            if run is None or task in run.task:
-                break
+        point = self._sim.break_at(thread=self._followed.name)
+        try:
+            stop = self._sim.run()
+        finally:
+            point.remove()
+        if stop.breakpoint is point:
+            self._sim.step()

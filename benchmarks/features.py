@@ -24,6 +24,7 @@ from traitlets.config import Config
 from benchmarks.measure import print_table
 from csimnb import *
 from csimnb import logic
+from csimnb.kernel import recorder_of
 from csimnb.simulation.history import trace_of
 
 FEATURES = {}  # name: (usual size, its unit, a function from a size to the job to time)
@@ -113,7 +114,7 @@ def wide(devices):
 def long(records):
     """A run of four devices, with about so many records."""
     sim = Simulation(ring(4))
-    while sim.kernel.recorder.total < records:
+    while sim.record_count < records:
         sim.step(records // 100)
     return sim
 
@@ -282,7 +283,7 @@ def of_a_long_run(name, job):
     feature(name, 100_000, "records")(lambda records: partial(job, long(records)))
 
 
-of_a_long_run("`sim.trace`", lambda sim: trace_of(sim.kernel.recorder))  # not the kept one
+of_a_long_run("`sim.trace`", lambda sim: trace_of(recorder_of(sim.kernel)))  # not the kept one
 of_a_long_run("`sim.thread_counts`", lambda sim: sim.thread_counts)
 of_a_long_run("`why`", lambda sim: sim.why("node[0].served"))
 of_a_long_run("`back`, then `step`", lambda sim: (sim.back(), sim.step()))

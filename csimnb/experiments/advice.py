@@ -172,7 +172,8 @@ def _stack_note(stack: list[CodeType], stackless: bool) -> str:
         return "The simulation has stackless=False. Leave that out."
     own = [code for code in stack if not is_machinery(code)]
     for code in own:
-        original, name = original_of(code), code.co_qualname
+        original = original_of(code)
+        name = "A generator expression" if code.co_name == "<genexpr>" else original.co_qualname
         if original.co_flags & CO_GENERATOR:
             return f"{name} is a generator of your own. Wait in a plain function instead."
         if code.co_flags & CO_GENERATOR:

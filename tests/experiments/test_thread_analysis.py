@@ -357,3 +357,16 @@ def test_whether_the_rest_could_be_a_call(routine, replacement, record):
     best = thread_advice(ran(model, 0.5, record=record)).iloc[0]
     assert (best.routine, best.threads, best.replacement) == (routine, 1, replacement)
     assert best.can_be_call == ("CALL" in replacement)
+
+
+@pytest.mark.parametrize("record", [True, False])
+def test_advice_has_one_row_for_a_line_however_often_it_has_run(record):
+    class Mapper(Device):
+        def start_up(self):
+            list(map(DELAY, [5]))
+
+    model = Model()
+    model.add_many("m", Mapper, 100)
+    with Simulation(model, record=record, stackless=False) as sim:
+        sim.run(1)
+        assert thread_advice(sim)[["threads", "stacks"]].values.tolist() == [[100, 100]]

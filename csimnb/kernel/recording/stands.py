@@ -37,6 +37,7 @@ class Stands:
     def __init__(self) -> None:
         self.found: dict[tuple[object, Place], Stand] = {}
         self.places: dict[tuple[int, int], Place] = {}  # of frames, by code and offset
+        self.by_span: dict[object, Place] = {}  # a call's offset changes as Python specializes it
         self.since = 0.0
         self.threads: i64 = 0
         self.peak: i64 = 0
@@ -48,7 +49,8 @@ class Stands:
         key = id(code), frame.f_lasti
         place = self.places.get(key)
         if place is None:
-            place = self.places[key] = Place(code, span_at(code, key[1]))
+            span = span_at(code, key[1])
+            place = self.places[key] = self.by_span.setdefault((id(code), span), Place(code, span))
         return place
 
     def at(self, place: Place, routine: Routine, device: i32, wait: str) -> Stand:

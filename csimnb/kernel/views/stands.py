@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from types import CodeType
 from typing import Any, NamedTuple
 
@@ -43,14 +44,16 @@ def standing_places(kernel: Kernel) -> list[StandingPlace]:
 
 
 def _at_present(kernel: Kernel) -> list[StandingPlace]:
-    found: dict[tuple[type, int, int], list[Any]] = {}
+    found: dict[object, list[Any]] = {}
+    span_of = cache(span_at)  # a call's offset changes as Python specializes it
     for thread in kernel.standing:
         frame, device = waiting_frame(kernel, thread), kernel.devices[thread.device]
         if frame is not None and (wait := _wait_of(thread)):
-            key = type(device), id(frame.f_code), frame.f_lasti
+            span = span_of(frame.f_code, frame.f_lasti)
+            key = type(device), id(frame.f_code), span
             if key not in found:
                 lines = lines_of(kernel, thread) if thread.worker else []
-                span, stack = span_at(frame.f_code, frame.f_lasti), [f.f_code for f, _ in lines]
+                stack = [f.f_code for f, _ in lines]
                 found[key] = [0, device, thread.routine.name, wait, frame.f_code, span, stack]
             found[key][0] += 1
     return [StandingPlace._make([*where, *[count] * 4]) for count, *where in found.values()]

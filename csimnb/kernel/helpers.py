@@ -7,14 +7,15 @@ from __future__ import annotations
 
 from functools import partial
 from inspect import CO_COROUTINE, CO_GENERATOR
-from types import FunctionType, MethodType
+from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any, Final
 
 from csimnb.kernel.core.context import CONTEXT
 from csimnb.kernel.core.variants import PLAIN
-from csimnb.kernel.recording.writes import is_mutable_collection
+from csimnb.kernel.recording.writes import LIST_FUNCTIONS, is_mutable_collection
 from csimnb.kernel.sites import Site
 
+_BUILTIN: Final[object] = BuiltinFunctionType
 _FUNCTION: Final[object] = FunctionType
 _METHOD: Final[object] = MethodType
 _BIND: Final[Any] = MethodType
@@ -22,15 +23,19 @@ _RUNS_LATER: Final = CO_GENERATOR | CO_COROUTINE
 
 
 class HelperSite:
-    """Anything but a plain function or method is left to `site`."""
+    """What may change a collection, or wraps a function of the model's, is left to `site`."""
 
     def __init__(self, site: Site) -> None:
         self.site = site
 
     def find(self, f: Any) -> object:
         kernel, kind = CONTEXT.running, type(f)
+        if kernel is None or isinstance(f, type):
+            return f
+        if kind is _BUILTIN and not (is_mutable_collection(f.__self__) or f in LIST_FUNCTIONS):
+            return f
         function = f.__func__ if kind is _METHOD else f
-        if kernel is None or type(function) is not _FUNCTION or self._drops_generator(function):
+        if type(function) is not _FUNCTION or self._drops_generator(function):
             return partial(self.site.call_with, f)
         made = kernel.routines.variants.of(function, PLAIN, kind is _METHOD).function
         if f is function:

@@ -36,7 +36,7 @@ def own_share(name):
     with TemporaryDirectory() as folder:
         output = Path(folder) / "samples"
         spy = [Path(sys.executable).with_name("py-spy"), "record", "--output", output]
-        options = ["--format", "raw", "--rate", "500", "--full-filenames", "--nonblocking", "--"]
+        options = ["--format", "raw", "--rate", "500", "--full-filenames", "--"]
         job = [sys.executable, "-m", "benchmarks.own_share", name]
         subprocess.run([*spy, *options, *job], capture_output=True, check=False)
         lines = output.read_text().splitlines()

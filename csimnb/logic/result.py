@@ -148,8 +148,11 @@ def measure(sim: Simulation) -> dict[str, float]:
 
 
 def unrecorded(model: Model, seed: int | str) -> Simulation:
-    """Cycles in which no gate is evaluated take no physical time, and that is no livelock."""
-    return Simulation(model, seed, record=False, livelock_limit=10**15)
+    """Cycles in which no gate is evaluated take no physical time, and that is no livelock.
+
+    A few threads that call many helpers between waits run faster on stacks.
+    """
+    return Simulation(model, seed, record=False, livelock_limit=10**15, stackless=False)
 
 
 def require(stop: Stop, *reasons: str) -> None:

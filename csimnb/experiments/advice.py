@@ -18,7 +18,14 @@ from csimnb.simulation.simulation import Simulation
 from csimnb.simulation.standing import StandingPlace
 from csimnb.source.files import is_library_file, is_machinery
 from csimnb.source.outline import UNKNOWN, outline_of
-from csimnb.source.reach import ANYTHING, COMPOSED_WAITS, Action, Reach, Scope, scope_of
+from csimnb.source.reach import (
+    ALWAYS_WAITS,
+    ANYTHING,
+    Action,
+    Reach,
+    Scope,
+    scope_of,
+)
 from csimnb.source.syntax import syntax_of
 from csimnb.source.transform import original_of
 from csimnb.wording import ModelError
@@ -37,8 +44,7 @@ _FORMS = {  # a wait's trigger form and call form
     "WAIT_ANY": ("TRIGGER_WAIT_ANY", "CALL_ON_WAIT_ANY"),
     "WAIT_UNTIL": ("TRIGGER_WAIT_UNTIL", "CALL_ON_WAIT_UNTIL"),
 }
-_RECEIVES = ("RECEIVE", "RECEIVE_ANY", "RECEIVE_ALL_PORTS")
-_ALWAYS_BLOCKING = ("DELAY", "WAIT", *_RECEIVES, *COMPOSED_WAITS, ANYTHING)
+_ALWAYS_BLOCKING = (*ALWAYS_WAITS, ANYTHING)
 
 
 def thread_advice(sim: Simulation) -> pd.DataFrame:

@@ -8,14 +8,14 @@ from types import CodeType, FunctionType
 
 from csimnb import kernel
 from csimnb.kernel import Facility, ModelError, not_a_plain_function
-from csimnb.source.reach import COMPOSED_WAITS
+from csimnb.source.reach import ALWAYS_WAITS
 from csimnb.source.syntax import nodes_on_lines
 
 _RESERVED = ("name", "index", "random", "stream", "_number", "_random", "_streams")
 _TAKES_ROUTINE = {"CALL_THREAD", "TRIGGER_THREAD"} | {
     word for word in kernel.__all__ if word.startswith(("TRIGGER_", "CALL_", "SET_WAITING_"))
 }
-BLOCKING = {"DELAY", "SEND", "RECEIVE", "RECEIVE_ANY", "RECEIVE_ALL_PORTS", "WAIT", *COMPOSED_WAITS}
+BLOCKING = {"SEND", *ALWAYS_WAITS}
 _YIELDED = BLOCKING | {"acquire", "request", "timeout"}  # the last two are SimPy's
 
 

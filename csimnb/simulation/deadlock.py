@@ -26,13 +26,19 @@ from csimnb.kernel import (
 )
 from csimnb.source.flow import endless_loop_around
 from csimnb.source.outline import UNKNOWN, outline_of, own_nodes
-from csimnb.source.reach import ANYTHING, COMPOSED_WAITS, Action, Reach, Scope
+from csimnb.source.reach import (
+    ALWAYS_WAITS,
+    ANYTHING,
+    RECEIVES,
+    Action,
+    Reach,
+    Scope,
+)
 from csimnb.source.transform import original_of
 
 _Node = TypeVar("_Node", bound=Hashable)
-_RECEIVES = ("RECEIVE", "RECEIVE_ANY", "RECEIVE_ALL_PORTS")
-_WAITS = (*_RECEIVES, "DELAY", "SEND", "WAIT", "get", "put", "acquire", *COMPOSED_WAITS)
-_MEETS = {"RECEIVE": _RECEIVES, "RESUME": ("RESUME", "RESUME_ALL")}  # the verbs that meet a need
+_WAITS = (*ALWAYS_WAITS, "SEND", "get", "put", "acquire")
+_MEETS = {"RECEIVE": RECEIVES, "RESUME": ("RESUME", "RESUME_ALL")}  # the verbs that meet a need
 
 
 def find_deadlock_cycle(kernel: Kernel, has_finished: bool) -> list[Entry]:

@@ -27,7 +27,9 @@ from csimnb.source.transform import original_of
 
 ANYTHING = "anything"  # the verb of code that cannot be read or identified
 _METHODS = {"get": "get", "put": "put", "acquire": "acquire", "with": "acquire", "using": "acquire"}
+RECEIVES = ("RECEIVE", "RECEIVE_ANY", "RECEIVE_ALL_PORTS")
 COMPOSED_WAITS = ("ALL_OF", "DELAY_UNTIL", "JOIN", "WAIT_ANY", "WAIT_UNTIL")
+ALWAYS_WAITS = ("DELAY", "WAIT", *RECEIVES, *COMPOSED_WAITS)  # SEND waits only on a full link
 _TAKES_ROUTINE = ("TRIGGER_", "CALL_", "SET_WAITING_")
 _HARMLESS_DESCRIPTORS = (
     FunctionType,

@@ -125,13 +125,15 @@ def SET_WAITING_CALL_WITH_TIMEOUT(
 
 def _on_units(
     word: str,
-    wait: Wait,
+    routine: object,
+    var: object,
     resource: object,
     priority: object,
     timeout: object,
     units: object,
     preempt: object,
 ) -> Entry:
+    wait = _new_wait(word, routine, var)
     if not isinstance(resource, Resource):
         raise misuse(f"{word} takes (routine, var, resource), and {resource!r} is no Resource.")
     queue, request = resource._queue(word), resource._request(units, preempt)
@@ -148,8 +150,7 @@ def TRIGGER_ACQUIRE(
     preempt: object = True,
 ) -> Entry:
     """Start `routine` as a thread when a unit is free for it. It opens with `acquire` or `with`."""
-    wait = _new_wait("TRIGGER_ACQUIRE", routine, var)
-    return _on_units("TRIGGER_ACQUIRE", wait, resource, priority, timeout, units, preempt)
+    return _on_units("TRIGGER_ACQUIRE", routine, var, resource, priority, timeout, units, preempt)
 
 
 def CALL_ON_ACQUIRE(
@@ -162,8 +163,7 @@ def CALL_ON_ACQUIRE(
     preempt: object = True,
 ) -> Entry:
     """Call `routine` when a unit is free for it. It opens with `acquire`; a later one releases."""
-    wait = _new_wait("CALL_ON_ACQUIRE", routine, var)
-    return _on_units("CALL_ON_ACQUIRE", wait, resource, priority, timeout, units, preempt)
+    return _on_units("CALL_ON_ACQUIRE", routine, var, resource, priority, timeout, units, preempt)
 
 
 def _on_buffer(

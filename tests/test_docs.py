@@ -20,11 +20,29 @@ EXAMPLE = re.compile(
     r"^( *)```python\n(?P<code>.*?)^\1```[ ]*$(?:\s*^\1```text\n(?P<text>.*?)^\1```)?",
     re.MULTILINE | re.DOTALL,
 )
-PAGES = [
-    page
-    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")))
-    if "```python" in page.read_text("utf-8")
-]
+MANUAL = sorted(ROOT.glob("docs/**/*.md"))
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL]
+WITH_EXAMPLES = [page for page in (PAGES[0], *MANUAL) if "```python" in page.read_text("utf-8")]
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+def prose_of(page):
+    return re.sub(r"^( *)```.*?^\1```", "", page.read_text("utf-8"), flags=re.MULTILINE | re.DOTALL)
+
+
+def links_of(page):
+    """The file and the heading, which may be empty, of each link within the project."""
+    for file, heading in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", prose_of(page)):
+        yield (page.parent / file).resolve() if file else page, heading
+
+
+def headings_of(page):
+    """The page's headings, spelled as GitHub spells them in links."""
+    titles = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
 def faults_of(markdown, folder):
@@ -77,10 +95,25 @@ def own_settings(tmp_path_factory, monkeypatch):
         monkeypatch.setenv(variable, str(tmp_path_factory.mktemp("settings")))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=name_of)
 def test_examples(page, tmp_path):
     if faults := list(faults_of(page.read_text("utf-8"), tmp_path)):
         pytest.fail("\n\n".join([page.name, *faults]), pytrace=False)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_links_lead_somewhere(page):
+    broken = [
+        f"{file}#{heading}"
+        for file, heading in links_of(page)
+        if not file.exists() or (heading and heading not in headings_of(file))
+    ]
+    assert broken == []
+
+
+def test_the_index_lists_every_page():
+    index = ROOT / "docs" / "README.md"
+    assert set(MANUAL) - {file for file, _ in links_of(index)} == {index}
 
 
 def test_wrong_output_and_unannounced_errors_are_found(tmp_path):

@@ -1,4 +1,4 @@
-"""The file of a saved run: a ZIP archive of JSON and of columns. docs/saving.md describes it."""
+"""The file of a saved run: a ZIP archive of JSON and of columns. The manual describes it."""
 
 from __future__ import annotations
 

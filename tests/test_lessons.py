@@ -99,6 +99,30 @@ def test_separate_streams_are_what_narrows_the_paired_interval(tmp_path):
     assert together > 2 * apart
 
 
+def test_the_evening_is_what_makes_the_ward_wait_at_night(tmp_path):
+    """Only the evening's arrivals are cut. The night's arrivals and doctors stay as they are."""
+    sources = [cell.source for cell in code_of(FOLDER / "10-ward.ipynb") if not cell.metadata]
+    at_night = "print(seen[seen.asked % 24 < 4].wait.mean())"
+    quiet_evening = [source.replace("16: 6.5", "16: 4") for source in sources]
+    ran = outcome([*map(new_code_cell, [*sources, at_night, *quiet_evening, at_night])], tmp_path)
+    busy, quiet = (float(printed(cell)) for cell in ran if cell.source == at_night)
+    assert quiet < busy / 2  # most of the wait goes
+
+
+def test_the_wards_rosters_meet_the_same_patients_and_the_evening_wins(tmp_path):
+    sources = [
+        cell.source for cell in code_of(FOLDER / "10-ward.ipynb") if "film" not in cell.source
+    ]
+    verdict = """
+assert (runs.groupby("seed")["ward.nurse.wait"].nunique() == 1).all()
+waits = runs.groupby("roster")["ward.doctors.wait"].mean()
+print(*waits[list(rosters)] / waits["as it is"])"""
+    ran = outcome([*map(new_code_cell, [*sources, verdict])], tmp_path)
+    _, night, evening = map(float, printed(ran[-1]).split())
+    assert night > 0.8
+    assert evening < 0.5
+
+
 @pytest.mark.parametrize(
     ("good", "failing", "reads"),
     [

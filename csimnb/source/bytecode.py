@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from csimnb.source.files import is_machinery
 
+COMPREHENSION = "<comprehension>"  # the name of a function that the rewriting makes of one
 _RESUMING = ("SEND", "RESUME", "JUMP_BACKWARD_NO_INTERRUPT", "END_SEND")  # of a `yield from`
 
 
@@ -30,11 +31,13 @@ def begins_line(code: CodeType, line: int, offset: int) -> bool:
 
 @lru_cache(maxsize=4096)
 def _beginnings(code: CodeType, file: str, line: int) -> frozenset[int]:
+    if code.co_name == COMPREHENSION and line == min(lines_in(code)):
+        return frozenset()  # it began in the function around it
     steps = [step for step in body(code) if step.positions and step.positions.lineno == line]
     if not linecache.getline(file, line).lstrip().startswith(("for ", "while ")):
         # The compiler copies a `finally` block, so a line can begin in several places.
         steps = [one for one in steps if one.positions == steps[0].positions]
-        steps = [one for one in steps if one.opcode == steps[0].opcode]
+        steps = [one for one in steps if (one.opcode, one.arg) == (steps[0].opcode, steps[0].arg)]
     steps = [one for one in steps if one.opname not in _RESUMING]
     return frozenset(step.offset for step in steps)
 

@@ -7,6 +7,7 @@ as constants, and its temporary variables have names that no program can spell.
 from __future__ import annotations
 
 import ast
+import sys
 from copy import copy, deepcopy
 from functools import lru_cache
 from types import CodeType
@@ -24,6 +25,7 @@ from csimnb.kernel import (
     result,
     returned,
 )
+from csimnb.source.bytecode import COMPREHENSION
 from csimnb.source.outline import Call, Outline, own_nodes
 from csimnb.source.syntax import span_of
 
@@ -66,9 +68,12 @@ def rewritten(outline: Outline, plan: Plan) -> CodeType:
 
     def filled(value: object) -> object:
         if isinstance(value, CodeType):  # an inner function is rewritten when it is called
-            name = "<comprehension>" if value.co_name[0] == TEMPORARY else value.co_name
-            inner = value.replace(co_name=name, co_consts=tuple(map(filled, value.co_consts)))
-            return syntax.inner.get(value, inner)
+            name, constants = value.co_name, tuple(map(filled, value.co_consts))
+            if name[0] == TEMPORARY:
+                name = COMPREHENSION
+                if sys.version_info >= (3, 12):  # where its lines are the function's own
+                    constants += (_Original(syntax.code),)
+            return syntax.inner.get(value, value.replace(co_name=name, co_consts=constants))
         return transformer.constants.get(value, value) if isinstance(value, str) else value
 
     return code.replace(co_consts=(*map(filled, code.co_consts), _Original(syntax.code)))
@@ -210,17 +215,17 @@ class _Transformer(ast.NodeTransformer):
         iterable, first.iter = self.visit(first.iter), _load(f"{TEMPORARY}items")
         kind, adder = _COLLECTORS[type(node)]
         parts = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
-        step: ast.stmt = ast.Expr(self._call(adder, _load(found), *parts))
+        step: ast.stmt = ast.copy_location(ast.Expr(self._call(adder, _load(found), *parts)), node)
         for loop in reversed(node.generators):
             for condition in reversed(loop.ifs):
                 step = ast.If(condition, [step], [])
-            step = ast.For(loop.target, loop.iter, [step], [])
+            step = ast.copy_location(ast.For(loop.target, loop.iter, [step], []), loop.target)
         start = ast.Assign([_store(found)], self._call(kind))
         helper: Any = ast.parse("def _(_): pass").body[0]
         helper.name = f"{TEMPORARY}{len(self.constants)}"
         helper.args.args[0].arg = f"{TEMPORARY}items"
-        helper.body = self.function_body([start, ast.copy_location(step, node)])
-        helper.body.append(ast.Return(_load(found)))
+        helper.body = self.function_body([ast.copy_location(start, node), step])
+        helper.body.append(ast.copy_location(ast.Return(_load(found)), node))
         self.helpers.append(helper)
         return self._awaited(ast.Call(_load(helper.name), [iterable], []), node)
 

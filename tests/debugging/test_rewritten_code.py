@@ -3,6 +3,7 @@
 import itertools
 import random
 import runpy
+import sys
 import traceback
 
 import networkx as nx
@@ -148,12 +149,23 @@ def sight(sim):
         values = sim.locals(frame=place).values.tolist()
         numbers = [(name, one if type(one) is int else None) for name, one in values]
         frames.append((unnamed(row.function), row.line, numbers))
-    return sim.event_count, frames and sim.position, frames
+    return sim.event_count, frames and sim.position, inlined(frames)
 
 
 def unnamed(function):
     """A comprehension that waits becomes a function with a name of its own."""
     return "<comprehension>" if function.endswith("comp>") else function
+
+
+def inlined(frames):
+    """From Python 3.12, only a comprehension that waits has a frame. It continues its caller's."""
+    joined = []
+    for function, line, *names in frames:
+        if function == "<comprehension>" and sys.version_info >= (3, 12):
+            function, _, *outer = joined.pop()
+            names = [one | dict(other) for one, other in zip(outer, names, strict=True)]
+        joined.append((function, line, *map(dict, names)))
+    return joined
 
 
 def stops(sim, move, look):
@@ -214,7 +226,7 @@ def test_a_failure_has_the_same_traceback(body, tmp_path):
         own = [
             (unnamed(one.name), one.lineno) for one in frames if one.filename.endswith("model.py")
         ]
-        return repr(caught.value), own, sight(sim)
+        return repr(caught.value), inlined(own), sight(sim)
 
     assert_same_as_written(model_of(body, tmp_path), observe)
 

@@ -92,7 +92,7 @@ def plot_warmup(
 def _by_window(measure: str, ends: list[float], sim: Simulation) -> dict[str, Any]:
     means, weights = [], []
     for end in ends:
-        stop = sim.run(end, progress=False)
+        stop = sim.run(end, progress=False, ends=end == ends[-1])
         if stop.reason not in ("until", "finished"):
             raise ModelError(str(stop))
         known = sim.weighted_measures()

@@ -119,7 +119,7 @@ class Plan:
 
     def _outcome(self, sim: Simulation, seconds: float) -> Outcome:
         if self.warmup:
-            stop = sim.run_for(seconds, self.warmup)
+            stop = sim.run_for(seconds, self.warmup, ends=False)
             if stop.reason == "halt":
                 return Outcome({}, "error", f"It halted before the warm-up was over. {stop}")
             if stop.reason not in SOUND:

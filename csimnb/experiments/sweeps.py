@@ -48,11 +48,11 @@ def sweep(
     `with_values`. `grid` is a dict of lists, for every combination, or a list of points.
     Statistics are reset at time `warmup`, and the run ends at time `until`. `measure(sim)` returns
     a dict; by default it is the mean of every statistic. Pass `record=True` if it reads the trace.
-    Further keywords, such as `livelock_limit`, go to each `Simulation`.
+    Further keywords, such as `ties="random"`, go to each `Simulation`.
 
     A row has the point, the `replication`, the `seed` that reproduces the run, the measures, and
-    the `reason` it stopped. A run that fails ("error"), deadlocks or livelocks has the cause in
-    `detail`, and is warned of. Ctrl-C returns the runs that have finished.
+    the `reason` it stopped. A run that fails ("error"), deadlocks, livelocks or violates a check
+    has the cause in `detail`, and is warned of. Ctrl-C returns the runs that have finished.
 
     `n_jobs` is joblib's, and changes no result. At -1, all cores are used unless the sweep would
     be over before they had started. Inside `joblib.parallel_config(backend="dask")` it runs there.
@@ -168,7 +168,7 @@ def _table(points: list[Point], outcomes: dict[Run, Outcome]) -> pd.DataFrame:
 
 
 def unsound_runs(runs: pd.DataFrame, point: list[str]) -> str:
-    """How many runs failed, deadlocked or livelocked, and the first few; empty if none did."""
+    """How many runs failed or stopped short, and the first few; empty if none did."""
     bad = runs[~runs["reason"].isin(SOUND)] if "reason" in runs else runs[:0]
     if bad.empty:
         return ""

@@ -115,6 +115,7 @@ from csimnb.kernel.views.measures import (
     thread_histories,
 )
 from csimnb.kernel.views.records import code_of, name_of, place_of, recorder_of
+from csimnb.kernel.views.reorderings import reorderings_of
 from csimnb.kernel.views.searches import (
     actor_of,
     first_difference,
@@ -299,6 +300,7 @@ __all__ = [
     "queued_tasks",
     "quoted_text",
     "recorder_of",
+    "reorderings_of",
     "resource_cycle",
     "resource_states",
     "resource_users",

@@ -15,6 +15,7 @@ from typing import Any
 from csimnb.kernel import ModelError, count_of, suggest
 from csimnb.model import capacities, shapes
 from csimnb.model.device import Device, declared_variables, latest
+from csimnb.model.invariants import Check, checked
 from csimnb.model.links import SETTINGS, Link, checked_settings
 from csimnb.model.roster import ByIndex, Group, Roster
 
@@ -44,6 +45,7 @@ class Model:
     def __init__(self) -> None:
         self.roster = Roster()
         self.links: list[Link] = []
+        self.checks: dict[str, Check] = {}
         self._modules: set[str] = set()
         self._exposed: dict[str, tuple[int, str]] = {}  # what this model offers as a module
         self._module_ports: dict[str, tuple[int, str]] = {}  # what its own modules offer
@@ -142,6 +144,19 @@ class Model:
         self._check_free(inner)
         self._exposed[name] = inner
 
+    def always(self, name: str, check: Callable[[Any], object]) -> None:
+        """Require `check(sim)` to be true after every event, or the run stops as a "violation".
+
+            model.always("in stock", lambda sim: sim["shop"].stock >= 0)
+
+        A check replaces an earlier one of the same name.
+        """
+        self.checks[name] = checked("always", name, check)
+
+    def at_end(self, name: str, check: Callable[[Any], object]) -> None:
+        """Require `check(sim)` to be true when a run finishes, halts or reaches its `until`."""
+        self.checks[name] = checked("at_end", name, check)
+
     def with_values(self, values: Mapping[str, Any]) -> Model:
         """A copy with some values changed: `model.with_values({"source.mean_gap": 2})`.
 
@@ -201,6 +216,8 @@ class Model:
             self._add_link(link._replace(source=first + link.source, target=first + link.target))
         for alias, (device, port) in module._exposed.items():
             self._module_ports[f"{name}.{alias}"] = (first + device, port)
+        for title, check in module.checks.items():
+            self.checks[f"{name}/{title}"] = check.in_module(name)
 
     def _add_link(self, link: Link) -> None:
         _note_ends(self._linked, link, len(self.links))

@@ -69,6 +69,13 @@ class Roster:
     def names(self) -> Iterator[str]:
         return (group.member(index) for group in self.groups for index in range(group.size))
 
+    def place_of(self, name: str) -> int | slice:
+        """The number of a device, or those of the devices that `add_many` gave this name."""
+        place = self.places.get(name)
+        if place is None or not self.groups[place].indexed:
+            return self.number(name)
+        return slice(self.firsts[place], self.firsts[place] + self.groups[place].size)
+
     def number(self, name: str) -> int:
         """The number of the device with this name."""
         place = self.places.get(name)

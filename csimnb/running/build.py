@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -16,23 +18,32 @@ from csimnb.model.roster import Group
 from csimnb.running.collector import collector_paused
 from csimnb.running.copying import Memo, fill
 from csimnb.running.live import live_class, record_assignments
+from csimnb.running.ties import TieOrder, order_ties
 from csimnb.source.files import is_library_module
 from csimnb.source.rewriter import Rewriter
 
 
+@dataclass(eq=False)
 class Blueprint:
     """A model and its types as they are now. Every kernel built from it starts alike."""
 
-    def __init__(
-        self, model: Model, seed: object, records: int, livelock_limit: int, stackless: bool = True
-    ) -> None:
-        self.model = model.copy()
-        self.seed = seed
-        self.records = records
-        self.livelock_limit = livelock_limit
-        self.stackless = stackless
-        self.types = {group.kind: latest(group.kind) for group in model.roster.groups}
+    model: Model
+    seed: object
+    records: int
+    livelock_limit: int
+    stackless: bool
+    ties: TieOrder
+    simulation: Callable[[], object]  # a weak reference, for the model's checks
+
+    def __post_init__(self) -> None:
+        self.model = self.model.copy()
+        self.types = {group.kind: latest(group.kind) for group in self.model.roster.groups}
         self.defaults = {kind: declared_variables(kind) for kind in self.types.values()}
+        self.checks = [check.function for check in self.model.checks.values()]
+
+    def renewed(self, model: Model | None) -> Blueprint:
+        """One with the same options, the latest types, and this model if one is given."""
+        return replace(self, model=model or self.model)
 
     def build(self) -> Kernel:
         rewriter = Rewriter(self.defaults, self.stackless, self.records > 0)
@@ -52,6 +63,10 @@ class Blueprint:
             kernel.attach_observer(recorder)
             for live in classes.values():
                 record_assignments(live, recorder)
+        checks = self.model.checks.items()
+        if always := {name: check.function for name, check in checks if not check.at_end}:
+            kernel.add_invariants(always, self.simulation)
+        order_ties(kernel, self.ties, self.seed)
         return kernel
 
     def _add_groups(self, kernel: Kernel, classes: dict[type[Device], Any]) -> None:

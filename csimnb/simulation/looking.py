@@ -60,22 +60,18 @@ class Looking(SimulationBase):
 
         Going back makes new devices, so ask again afterwards.
         """
-        roster = self.blueprint.model.roster
-        place = roster.places.get(name)
-        if place is None or not roster.groups[place].indexed:
-            return self._hand_out(roster.number(name))
-        first = roster.firsts[place]
-        return [self._hand_out(first + index) for index in range(roster.groups[place].size)]
+        run = self._run
+        place = run.places.get(name)  # checks ask after every event, so this must be quick
+        if place is None:
+            place = run.places[name] = self.blueprint.model.roster.place_of(name)
+        if not run.busy and not run.kernel.closed:
+            for device in range(place.start, place.stop) if type(place) is slice else [place]:
+                run.journal.track_device(run.kernel, device)
+        return run.kernel.devices[place]
 
     def __iter__(self) -> Iterator[str]:
         """The devices' names."""
         return self.blueprint.model.roster.names()
-
-    def _hand_out(self, device: int) -> Any:
-        run = self._run
-        if not run.busy and not run.kernel.closed:
-            run.journal.track_device(run.kernel, device)
-        return run.kernel.devices[device]
 
     def _ipython_key_completions_(self) -> list[str]:
         return [group.member(0) for group in self.blueprint.model.roster.groups[:1000]]

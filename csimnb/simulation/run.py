@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from math import inf
 from types import TracebackType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from csimnb.debugging.breakpoints import Breakpoints
 from csimnb.debugging.frames import position_of
@@ -31,6 +31,7 @@ from csimnb.running.ctrl_c import HELD_CTRL_C
 from csimnb.running.drive import NO_LIMIT, drive
 from csimnb.running.lifetime import TURN, close_when_possible
 from csimnb.running.output import EVENTS, Capture, Printed
+from csimnb.simulation import violations
 from csimnb.simulation.stop import Stop, stop_of
 from csimnb.state.snapshot import Saved, Swaps
 
@@ -58,6 +59,7 @@ class Run:
         self.undone: deque[Edit] = deque()  # by going back, until the history takes a new course
         self.undone_objects: list[Saved] = []  # those that these edits gave to the model
         self.furthest = 0
+        self.places: dict[str, Any] = {}  # among the devices, of the names that have been looked up
         self._adopt(kernel, START, deque(maxlen=EVENTS))
 
     def _adopt(self, kernel: Kernel, moment: Moment, printed: Printed) -> None:
@@ -68,6 +70,7 @@ class Run:
         self.error: BaseException | None = None
         self.last_trace: tuple[object, Trace] | None = None  # a long one takes seconds to make
         self.memory = Memory()
+        kernel.take_broken_invariant()
         self.announced = -1  # the event count at which a stop named the next event
         self.close = weakref.finalize(self, close_when_possible, kernel)
         self.close.atexit = False
@@ -135,6 +138,7 @@ class Run:
         progress: bool | None = None,
         goal: Spot | list[TaskFilter] | None = None,
         stepping: bool = False,
+        ends: bool = True,
     ) -> Stop:
         """Run up to a time, an event, a duration or a goal. With no simulation, nothing breaks."""
         kernel = self.kernel
@@ -169,9 +173,14 @@ class Run:
             raise self._failure(kernel.error)
         if reason in ("until", "finished") and not monitor.hits and kernel.now < until < inf:
             kernel.move_clock(until)
-        stop = self._stop(reason, monitor.hits)
+        broken = kernel.take_broken_invariant()
+        stop = self._stop("step" if reason == "violation" else reason, monitor.hits)
         if reason == "interrupted":
             raise KeyboardInterrupt
+        if broken and (simulation is not None or not isinstance(broken[1], Exception)):
+            stop = self.last_stop = violations.after_event(stop, kernel, *broken)
+        elif ends and simulation is not None:
+            stop = self.last_stop = violations.at_end(stop, self.journal.blueprint)
         if monitor.error is not None:
             raise monitor.error
         if abandoned := abandoned_units(kernel):
@@ -303,10 +312,7 @@ class Run:
         """Start again, with this model if one is given."""
         with TURN:
             self.check_idle("reset")
-            old, was = self.journal, self.journal.blueprint
-            blueprint = Blueprint(
-                model or was.model, was.seed, was.records, was.livelock_limit, was.stackless
-            )
+            old, blueprint = self.journal, self.journal.blueprint.renewed(model)
             self.busy, restart = True, None
             try:
                 if old.baseline.snapshots:

@@ -10,10 +10,20 @@ from typing import TYPE_CHECKING
 from csimnb.debugging.breakpoints import Breakpoint
 from csimnb.debugging.monitor import ANY_LINE
 from csimnb.debugging.paths import split_variable
-from csimnb.kernel import ModelError, TaskFilter, amount, count_of, number, whole, whole_valued
+from csimnb.kernel import (
+    ModelError,
+    TaskFilter,
+    amount,
+    count_of,
+    number,
+    reorderings_of,
+    whole,
+    whole_valued,
+)
 from csimnb.model.model import Model
 from csimnb.running.build import Blueprint
 from csimnb.running.lifetime import TURN
+from csimnb.running.ties import Reordering, TieOrder, checked_ties
 from csimnb.simulation.observers import Observers
 from csimnb.simulation.run import Run
 from csimnb.simulation.stop import Stop
@@ -41,6 +51,9 @@ class Simulation(Looking, Measuring, Entities, Drawing, Standing, Backwards, Sav
     faster. `livelock_limit` is how many events one instant may have. With `stackless=False`,
     routines run as they are written, and each waiting thread keeps a stack.
 
+    Events that are due at one time run in the order they were scheduled. `ties="random"` orders
+    them by the seed instead, and `ties=other.reorderings` as they ran in another simulation.
+
         sim = Simulation(model, seed=1)
         sim.run(until=100)
         sim.threads
@@ -53,6 +66,7 @@ class Simulation(Looking, Measuring, Entities, Drawing, Standing, Backwards, Sav
         record: bool | int = True,
         livelock_limit: int | None = None,
         stackless: bool = True,
+        ties: TieOrder = "fifo",
     ) -> None:
         if not isinstance(model, Model):
             raise ModelError(
@@ -67,25 +81,42 @@ class Simulation(Looking, Measuring, Entities, Drawing, Standing, Backwards, Sav
         self.model = model
         self.seed = seed
         limit = whole(livelock_limit, "livelock_limit", 1)
-        self._run = Run(Blueprint(model, seed, records, limit, bool(stackless)))
+        self._run = Run(
+            Blueprint(
+                model, seed, records, limit, bool(stackless), checked_ties(ties), weakref.ref(self)
+            )
+        )
         self._observers = Observers()
+
+    @property
+    def reorderings(self) -> list[Reordering]:
+        """How ties have departed from the usual order so far, as plain data to pass as `ties`.
+
+        Each says that at a `time`, one `event` came `after` another. Any of them can be left out.
+        """
+        return reorderings_of(self.kernel)
 
     # Forwards
 
-    def run(self, until: float | None = None, progress: bool | None = None) -> Stop:
+    def run(
+        self, until: float | None = None, progress: bool | None = None, *, ends: bool = True
+    ) -> Stop:
         """Run every event at or before `until` and leave the clock there; or run to the end.
 
         A long run shows a progress bar in a notebook or terminal, unless `progress` is False.
-        Ctrl-C stops it between two events, and another `run()` continues.
+        Ctrl-C stops it between two events, and another `run()` continues. `ends=False` says that
+        more is to come, so the model's `at_end` checks are not asked.
         """
         with self._observers:
-            return self._run.advance(self, self._end(until), progress=progress)
+            return self._run.advance(self, self._end(until), progress=progress, ends=ends)
 
-    def run_for(self, seconds: float, until: float | None = None) -> Stop:
+    def run_for(self, seconds: float, until: float | None = None, *, ends: bool = True) -> Stop:
         """`run`, for about so many seconds of real time, after which the reason is "paused"."""
         with self._observers:
             seconds = amount(seconds, "seconds")
-            return self._run.advance(self, self._end(until), seconds=seconds, progress=False)
+            return self._run.advance(
+                self, self._end(until), seconds=seconds, progress=False, ends=ends
+            )
 
     def _end(self, until: float | None) -> float:
         end = inf if until is None else self.kernel.round_time(number(until, "until"))

@@ -34,6 +34,7 @@ _OPENINGS = {
     "paused": "Paused at",
     "deadlock": "Deadlock at",
     "livelock": "Livelock at",
+    "violation": "Violation at",
 }
 
 
@@ -41,10 +42,11 @@ _OPENINGS = {
 class Stop:
     """What `run` and `step` return. It prints as one sentence.
 
-    `reason` is "finished", "until", "step", "breakpoint", "halt", "paused", "deadlock" or
-    "livelock". When events have run out, `waiting` has those who still wait (the first thousand),
-    and in a deadlock `cycle` has those who wait for each other, each for the next, and `time` is
-    when that began. `breakpoint` is the one that stopped the run, if one did.
+    `reason` is "finished", "until", "step", "breakpoint", "halt", "paused", "deadlock",
+    "livelock" or "violation". When events have run out, `waiting` has those who still wait (the
+    first thousand), and in a deadlock `cycle` has those who wait for each other, each for the next,
+    and `time` is when that began. `breakpoint` is the one that stopped the run, if one did, and
+    `check` names the one that was violated.
     """
 
     reason: str
@@ -54,6 +56,7 @@ class Stop:
     waiting: tuple[Waiter, ...] = ()
     cycle: tuple[Waiter, ...] = ()
     breakpoint: Breakpoint | None = None
+    check: str | None = None
 
     def __repr__(self) -> str:
         events = count_of(self.event_count, "event")

@@ -85,6 +85,7 @@ class Conditions(WaitQueue):
         return None
 
     def joined(self, wait: Wait) -> None:
+        self.kernel.has_work_between_events = True
         condition = cast(Condition, wait.request)
         function = condition.function
         key: object = function if type(function) is _METHOD else id(function)

@@ -1,4 +1,4 @@
-"""The two places where tools plug into the kernel. A run with neither pays a test for each."""
+"""The places where tools plug into the kernel. A run with none pays a test for each."""
 
 from __future__ import annotations
 
@@ -121,6 +121,14 @@ class Observer:
         raise NotImplementedError
 
     def close(self) -> None:
+        raise NotImplementedError
+
+
+class Hook:
+    """Acts between events. Invariants are one, and random ties another."""
+
+    def between_events(self) -> None:
+        """Called after each event, and again whenever the run goes on after a stop."""
         raise NotImplementedError
 
 

@@ -22,7 +22,7 @@ from csimnb.kernel.core.contexts import Contexts, differ
 from csimnb.kernel.core.frames import Place
 from csimnb.kernel.core.handles import STARTED, Handles
 from csimnb.kernel.core.heap import VACANT, Entry, Heap, precedes
-from csimnb.kernel.core.instruments import Guard, Observer
+from csimnb.kernel.core.instruments import Guard, Hook, Observer
 from csimnb.kernel.core.routines import NO_ROUTINE, Routines, check_result
 from csimnb.kernel.core.threads import DELAYED, DONE, RUNNING, Thread, Wait, owner_of, thread_name
 from csimnb.kernel.core.waits import Queues
@@ -43,6 +43,8 @@ class Scheduler:
         self.queues = Queues()
         self.observer: Observer | None = None
         self.guard: Guard | None = None
+        self.hooks: list[Hook] = []
+        self.has_work_between_events = False  # a hook, or a condition to ask
         self.agenda = Agenda()
         self.rounder = Rounder()
         self.pool = Pool()
@@ -222,8 +224,8 @@ class Scheduler:
 
     def _next_task(self) -> Entry | None:
         """Advance to the next event that runs a routine, or return None to stop."""
-        if self.conditions.waiters.size:
-            self.conditions.ask(-1 if self.observer is None else self.observer.last_mark())
+        if self.has_work_between_events:
+            self._between_events(-1 if self.observer is None else self.observer.last_mark())
         while True:
             entry = self.agenda.first()
             if self._stops_before(entry):
@@ -246,8 +248,16 @@ class Scheduler:
                 return due
             assert isinstance(due, Item)
             due.queue.land(due)
-            if self.conditions.waiters.size:
-                self.conditions.ask(due.cause)
+            if self.has_work_between_events:
+                self._between_events(due.cause)
+
+    def _between_events(self, cause: i64) -> None:
+        if self.conditions.waiters.size:
+            self.conditions.ask(cause)
+        elif not self.hooks:
+            self.has_work_between_events = False
+        for hook in self.hooks:
+            hook.between_events()
 
     def _stops_before(self, entry: Entry) -> bool:
         if self.count >= self.last_event:
@@ -514,7 +524,7 @@ class Scheduler:
             entry.retire()
         self.queues.retire()
         self.handles, self.conditions = Handles(self), Conditions(self)
-        self.agenda, self.queues, self.standing = Agenda(), Queues(), []
+        self.agenda, self.queues, self.standing, self.hooks = Agenda(), Queues(), [], []
         self.routines.close()
         if self.observer is not None:
             self.observer.close()

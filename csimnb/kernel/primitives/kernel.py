@@ -11,12 +11,14 @@ from csimnb.kernel.core.actors import Actor
 from csimnb.kernel.core.clock import Rounder
 from csimnb.kernel.core.context import CONTEXT, running_scheduler
 from csimnb.kernel.core.heap import Entry
-from csimnb.kernel.core.instruments import Guard, Observer
+from csimnb.kernel.core.instruments import Guard, Hook, Observer
 from csimnb.kernel.core.routines import Census, Routine
 from csimnb.kernel.core.scheduler import Scheduler
 from csimnb.kernel.core.times import Time
+from csimnb.kernel.primitives.invariants import Invariants
 from csimnb.kernel.primitives.network import Network
 from csimnb.kernel.primitives.registry import Registry
+from csimnb.kernel.primitives.ties import Ties
 
 _NEW_ACTOR: Final[Any] = Actor.__new__
 _SET: Final[Any] = object.__setattr__
@@ -29,6 +31,8 @@ class Kernel(Scheduler):
         super().__init__(rewrite, livelock_limit)
         self.registry = Registry()
         self.network = Network()
+        self.ties: Ties | None = None
+        self.invariants: Invariants | None = None
         self.amounts = Rounder()  # for containers, whose numbers are in other decades than times
         self.read_at = 0.0
         self.reading: object = Time(0.0)  # CSIM_TIME() at that time
@@ -58,6 +62,19 @@ class Kernel(Scheduler):
 
     def attach_guard(self, guard: Guard | None) -> None:
         self.guard = guard
+
+    def order_ties(self, draw: Any, given: dict[float, dict[str, list[str]]]) -> None:
+        self.ties = Ties(self, draw, given)
+        self._add_hook(self.ties)
+
+    def add_invariants(self, functions: dict[str, Any], simulation: Any) -> None:
+        self.invariants = Invariants(self, functions, simulation)
+        self._add_hook(self.invariants)
+
+    def _add_hook(self, hook: Hook) -> None:
+        self.hooks.append(hook)
+        self.has_work_between_events = True
+        hook.between_events()
 
     # Running
 
@@ -120,6 +137,10 @@ class Kernel(Scheduler):
     def stop_soon(self) -> None:
         """Have `run` return "step" when the running event is over. A signal handler may call it."""
         self.last_event = -1
+
+    def take_broken_invariant(self) -> tuple[str, object] | None:
+        """The name of one that the last event broke, and its answer or exception."""
+        return None if self.invariants is None else self.invariants.take_broken()
 
     def replace_error(self, error: BaseException) -> None:
         self.error = error

@@ -6,6 +6,8 @@ import sys
 from collections import deque
 from contextlib import suppress
 from copy import copy, deepcopy
+from functools import cache
+from importlib.util import find_spec, module_from_spec
 from itertools import islice
 from random import SystemRandom
 from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
@@ -29,12 +31,18 @@ _CODE = (type, FunctionType)
 _NEVER_COPIED = (ModuleType, SystemRandom)
 
 
-def fill(device: Device, defaults: dict[str, Any], given: dict[str, Any], shared: Memo) -> None:
-    """Set a new device's variables. `shared` has the copies that its simulation has made."""
+def fill(
+    device: Device,
+    defaults: dict[str, Any],
+    given: dict[str, Any],
+    shared: Memo,
+    own: Memo | None = None,
+) -> None:
+    """Set a device's variables. `shared` has its simulation's copies so far, and `own` its own."""
     copier = shared.get(id(_Copier))
     if copier is None:
         copier = shared[id(_Copier)] = _Copier()
-    copier.fill(device, defaults, given)
+    copier.fill(device, defaults, given, {} if own is None else own)
 
 
 def copy_for_one_run(values: dict[str, Any]) -> dict[str, Any]:
@@ -59,9 +67,10 @@ class _Copier:
         self.special_parts: dict[int, tuple[Any, list[Any]]] = {}  # by id, with the value
         self.copied_generators: set[int] = set()
 
-    def fill(self, device: Device, defaults: dict[str, Any], given: dict[str, Any]) -> None:
-        self.device, self.given = device, given
-        self.own: Memo = {}
+    def fill(
+        self, device: Device, defaults: dict[str, Any], given: dict[str, Any], own: Memo
+    ) -> None:
+        self.device, self.given, self.own = device, given, own
         self.own_containers: Memo = {}
         for name, default in defaults.items():
             self.variable, self.streams = name, 0  # a given list may need several
@@ -219,10 +228,24 @@ def _deep_copy(value: Any, special_parts: list[Any], memo: Memo) -> Any:
             memo[id(part)] = part
         elif id(part) not in memo and not _is_bound(part):
             memo[id(part)] = stand_in_for(part)
+    deep = _deepcopy_that_looks_up_methods() if methods else deepcopy
     for method in methods:
+        memo[id(method)] = method
         with suppress(TypeError):  # that of an open file, say, stays bound to it
-            memo[id(method)] = getattr(deepcopy(method.__self__, memo), method.__name__)
-    result = memo[id(value)] if id(value) in memo else deepcopy(value, memo)
+            memo[id(method)] = getattr(deep(method.__self__, memo), method.__name__)
+    result = deep(value, memo)
     for method in methods:  # the next variable's may be bound to another stream
         memo.pop(id(method), None)
     return result
+
+
+@cache
+def _deepcopy_that_looks_up_methods() -> Any:
+    """Python 3.14's skips the memo for built-in methods. This changes a second `copy` module."""
+    if sys.version_info < (3, 14):
+        return deepcopy
+    spec: Any = find_spec("copy")
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module._atomic_types = module._atomic_types - {BuiltinMethodType}
+    return module.deepcopy

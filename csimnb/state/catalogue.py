@@ -295,6 +295,9 @@ def _hides_state(value: Any) -> bool:
         recipe = value.__reduce_ex__(5)
         make, state = recipe[0], recipe[2] if len(recipe) > 2 else None
         own = _Attributes(type(value)).read(value)
+        for name in state or ():  # a property may stand for an attribute, such as a weak reference
+            if isinstance(getattr(type(value), name, None), property):
+                own[name] = getattr(value, name)
         return make is not type(value) and not (
             state and all(own.get(name, ABSENT) is part for name, part in state.items())
         )

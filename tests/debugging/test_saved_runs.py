@@ -217,6 +217,19 @@ def test_a_file_of_version_1_opens():
 # Continuing
 
 
+def test_a_file_of_version_1_continues_with_its_model(model):
+    loaded, straight = load_run(Path(__file__).with_name("version1.run"), model), Simulation(model)
+    straight.step(3)
+    straight.reset_stats()
+    straight.run(6)
+    assert_alike(loaded, straight)
+    assert loaded.run().reason == "breakpoint"
+    assert (loaded.now, loaded.position.source) == (7, "self.done += 1")
+    loaded.clear_breakpoints()
+    assert str(loaded.run()) == str(straight.run())
+    assert_alike(loaded, straight)
+
+
 @pytest.mark.parametrize("options", [{}, {"record": False}, {"record": 20, "stackless": False}])
 def test_a_loaded_run_continues_as_the_saved_one_does(path, options):
     sim = Simulation(shop(), "a seed", **options)

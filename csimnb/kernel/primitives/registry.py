@@ -46,6 +46,7 @@ class Registry:
         self.combinations: dict[object, Combination] = {}  # by their resources
         self.prune_combinations_at = 1000
         self.choices: Choices | None = None
+        self.resized: list[tuple[Facility, object]] = []  # between runs, with the new capacity
         self.states: dict[int, dict[str, State]] = {}  # by device, then name
 
     def add_made_at(self, facility: Facility, frame: Any, now: float) -> Origin:

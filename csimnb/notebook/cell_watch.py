@@ -12,6 +12,13 @@ def notebook_names() -> dict[str, Any]:
     return shell.user_ns if shell else {}
 
 
+def cell_of(file: str) -> str | None:
+    """Return "Cell In[3]" for that cell's file. IPython 7 does not name cells."""
+    shell: Any = get_ipython()
+    format_name = getattr(shell and shell.compile, "format_code_name", None)
+    return " ".join(name) if format_name and (name := format_name(file)) else None
+
+
 class CellWatch:
     """Calls `ran` after every cell, and `gone` when the present cell is rerun or deleted."""
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import inspect
 import re
-from functools import wraps
+from collections.abc import Callable
 from random import Random
 from types import FunctionType, MethodType, SimpleNamespace
 from typing import Any
 
-from IPython.core.completer import CompletionContext, SimpleCompletion, context_matcher
+from IPython.core import completer
 
 from csimnb.model.device import Device, declared_variables, latest
 from csimnb.model.links import DIRECTIONS, SETTINGS
@@ -25,39 +25,59 @@ _DEVICE = re.compile(r"(?m)^[ \t]*(\w+)(?:\[.*?\])?[ \t]*=")
 
 
 def install(shell: Any) -> None:
-    def matcher(context: CompletionContext) -> Any:
-        typed = context.full_text.split("\n")[context.cursor_line][: context.cursor_position]
-        found, exclusive = _candidates(shell.user_ns, context.full_text, typed)
-        word = re.split(r"\W", typed)[-1]
-        completions = [
-            SimpleCompletion(name, type=kind)
-            for name, kind in found.items()
-            if name.startswith(word) and (word or not name.startswith("_"))
-        ]
-        suppress = exclusive and bool(completions)
-        return {"completions": completions, "matched_fragment": word, "suppress": suppress}
-
-    shell.Completer.custom_matchers.append(context_matcher(identifier="csimnb")(matcher))
+    if hasattr(completer, "context_matcher"):
+        matcher = completer.context_matcher(identifier="csimnb")(_matcher(shell.user_ns))
+        shell.Completer.custom_matchers.append(matcher)
+    elif hasattr(shell, "kernel"):
+        shell.set_hook("complete_command", _complete_in_ipython_7, re_key=".*")
     if hasattr(shell, "kernel"):
-        _lend_self_to_inspection(shell)
+        _lend_self_to_inspection(shell.kernel.shell_handlers, shell.user_ns)
 
 
-def _lend_self_to_inspection(shell: Any) -> None:
+def _matcher(names: dict[str, Any]) -> Callable[[Any], Any]:
+    def match(context: Any) -> Any:
+        typed = context.full_text.split("\n")[context.cursor_line][: context.cursor_position]
+        word, found, exclusive = _completions(names, context.full_text, typed)
+        completions = [completer.SimpleCompletion(name, type=kind) for name, kind in found.items()]
+        return {"completions": completions, "matched_fragment": word, "suppress": exclusive}
+
+    return match
+
+
+def _complete_in_ipython_7(shell: Any, event: Any) -> list[str]:
+    """It tells a completer of one line only, so the cell is taken from the kernel's request."""
+    cell = shell.kernel.get_parent()["content"]["code"]
+    word, found, _ = _completions(shell.user_ns, cell, event.text_until_cursor)
+    return [event.symbol.removesuffix(word) + name for name in found]
+
+
+def _lend_self_to_inspection(handlers: dict[str, Any], names: dict[str, Any]) -> None:
     """Shift-Tab looks a name up without its cell, so `self` has to be a name for that moment."""
-    do_inspect = shell.kernel.do_inspect
+    answer = handlers["inspect_request"]
 
-    @wraps(do_inspect)
-    def inspect_in_cell(code: str, *arguments: Any, **options: Any) -> Any:
-        device = _stand_in(shell.user_ns, code)
-        if device is None or "self" in shell.user_ns:
-            return do_inspect(code, *arguments, **options)
-        shell.user_ns["self"] = device
+    async def answer_in_cell(stream: Any, identities: Any, request: Any) -> None:
+        device = None if "self" in names else _stand_in(names, request["content"]["code"])
+        if device is not None:
+            names["self"] = device
         try:
-            return do_inspect(code, *arguments, **options)
+            await answer(stream, identities, request)
         finally:
-            del shell.user_ns["self"]
+            if device is not None:
+                del names["self"]
 
-    shell.kernel.do_inspect = inspect_in_cell
+    handlers["inspect_request"] = answer_in_cell
+
+
+def _completions(names: dict[str, Any], cell: str, typed: str) -> tuple[str, dict[str, str], bool]:
+    """The word being typed, and those of the `_candidates` that it can become."""
+    found, exclusive = _candidates(names, cell, typed)
+    word = re.split(r"\W", typed)[-1]
+    found = {
+        name: kind
+        for name, kind in found.items()
+        if name.startswith(word) and (word or not name.startswith("_"))
+    }
+    return word, found, exclusive and bool(found)
 
 
 def _candidates(names: dict[str, Any], cell: str, typed: str) -> tuple[dict[str, str], bool]:

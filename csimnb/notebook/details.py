@@ -6,9 +6,9 @@ from pathlib import Path
 
 import ipywidgets as widgets
 import numpy as np
-from IPython.core.getipython import get_ipython
 
 from csimnb.notebook.browser import page_code
+from csimnb.notebook.cell_watch import cell_of
 from csimnb.notebook.markup import styled
 from csimnb.plots.diagram import Diagram
 from csimnb.plots.style import one_line
@@ -98,6 +98,5 @@ def _place(trace: Trace, row: int) -> str:
     """Name a line of a model as a traceback does: by its cell, or else its file."""
     if trace.run is None:
         return trace.origin(row)
-    file, shell = trace.run.file[row], get_ipython()
-    cell = shell.compile.format_code_name(file) if shell else None
-    return f"{' '.join(cell) if cell else Path(file).name}, line {trace.run.line[row]}"
+    file = trace.run.file[row]
+    return f"{cell_of(file) or Path(file).name}, line {trace.run.line[row]}"

@@ -3,41 +3,51 @@
 from __future__ import annotations
 
 import linecache
-import sys
 from types import TracebackType
 from typing import Any
 
+import IPython
+
 from csimnb.model.hints import add_hint
+from csimnb.notebook.cell_watch import cell_of
 from csimnb.notebook.scopes import SCOPE
 
 _SELF_EXPLANATORY = ("ModelError", "TraceError")  # by name, so that NumPy need not be loaded
 
 
 def install(shell: Any) -> None:
-    show = shell.showtraceback
+    """IPython has room for one handler. An earlier one, such as Colab's, keeps its exceptions."""
+    claimed, earlier = shell.custom_exceptions, getattr(shell, "CustomTB", None)
 
-    def showtraceback(exc_tuple: Any = None, *arguments: Any, **options: Any) -> None:
-        kind, error, traceback = exc_tuple or sys.exc_info()
-        if error is not None:
-            add_hint(error)
-        entries = _entries(traceback)
-        is_brief = kind is not None and kind.__name__ in _SELF_EXPLANATORY
-        is_brief = is_brief and kind.__module__.startswith("csimnb.")
-        if not is_brief and not any(map(_is_ours, entries)):
-            show(exc_tuple, *arguments, **options)
-            return
-        if isinstance(error, SyntaxError):
-            options["running_compiled_code"] = False  # which leaves out the frames
+    def handle(_shell: Any, kind: Any, error: Any, traceback: Any, tb_offset: Any = None) -> None:
+        add_hint(error)
+        if earlier and isinstance(error, claimed):
+            earlier(kind, error, traceback, tb_offset=tb_offset)
+        else:
+            _show(shell, error, _entries(traceback))
+
+    shell.set_custom_exc((Exception, KeyboardInterrupt, *claimed), handle)
+
+
+def _show(shell: Any, error: BaseException, entries: list[TracebackType]) -> None:
+    kind = type(error)
+    is_brief = kind.__name__ in _SELF_EXPLANATORY and kind.__module__.startswith("csimnb.")
+    has_run = any(entry.tb_frame.f_globals is shell.user_global_ns for entry in entries)
+    if is_brief or any(map(_is_ours, entries)):
         entries = _users(entries, is_brief or isinstance(error, KeyboardInterrupt))
-        if is_brief:
-            vars(error)["_render_traceback_"] = lambda: _brief(shell, error, entries)
-        try:
-            show((kind, error, _linked(entries)), *arguments, **options)
-        finally:
-            vars(error).pop("_render_traceback_", None)
-
-    # IPython's own hook, set_custom_exc, has one slot, which is the user's to fill.
-    shell.showtraceback = showtraceback
+        has_run = False  # which leaves out the frames of a SyntaxError
+    traceback, lines = _linked(entries), None
+    if is_brief:
+        lines = _brief(error, entries)
+    elif hasattr(error, "__notes__") and IPython.version_info < (8,):  # which shows no notes
+        lines = shell.InteractiveTB.structured_traceback(kind, error, traceback) + error.__notes__
+    if lines:
+        vars(error)["_render_traceback_"] = lambda: lines
+    try:
+        shell.showtraceback((kind, error, traceback), running_compiled_code=has_run)
+    finally:
+        if lines:
+            del vars(error)["_render_traceback_"]
 
 
 def _entries(traceback: TracebackType | None) -> list[TracebackType]:
@@ -74,10 +84,10 @@ def _users(entries: list[TracebackType], is_expected: bool) -> list[TracebackTyp
     return shown if is_expected or shown[-1:] == last else shown + last
 
 
-def _brief(shell: Any, error: object, entries: list[TracebackType]) -> list[str]:
+def _brief(error: object, entries: list[TracebackType]) -> list[str]:
     lines = []
     for entry in [each for each in entries if not _module(each).startswith("IPython.")][-3:]:
         file, line = entry.tb_frame.f_code.co_filename, entry.tb_lineno
-        place = " ".join(shell.compile.format_code_name(file) or ("File", file))
+        place = cell_of(file) or f"File {file}"
         lines += [f"{place}, line {line}", f"    {linecache.getline(file, line).strip()}"]
     return [*lines, f"{type(error).__name__}: {error}", *getattr(error, "__notes__", ())]

@@ -149,7 +149,7 @@ def sight(sim):
         values = sim.locals(frame=place).values.tolist()
         numbers = [(name, one if type(one) is int else None) for name, one in values]
         frames.append((unnamed(row.function), row.line, numbers))
-    return sim.event_count, frames and sim.position, inlined(frames)
+    return sim.event_count, frames and sim.position, inlined(frames, sim.error)
 
 
 def unnamed(function):
@@ -157,13 +157,14 @@ def unnamed(function):
     return "<comprehension>" if function.endswith("comp>") else function
 
 
-def inlined(frames):
+def inlined(frames, error=None):
     """From Python 3.12, only a comprehension that waits has a frame. It continues its caller's."""
     joined = []
     for function, line, *names in frames:
         if function == "<comprehension>" and sys.version_info >= (3, 12):
             function, _, *outer = joined.pop()
-            names = [one | dict(other) for one, other in zip(outer, names, strict=True)]
+            # An error that leaves a comprehension unbinds its variables.
+            names = outer if error or not names else [outer[0] | dict(names[0])]
         joined.append((function, line, *map(dict, names)))
     return joined
 

@@ -206,11 +206,15 @@ def test_a_routine_that_exits_fails_the_run_and_not_the_loop(opened, alone):
     asyncio.run(session())
 
 
+def open_widgets():
+    found = (one for one in gc.get_objects() if issubclass(type(one), ipywidgets.Widget))
+    return {one.model_id for one in found if one.comm}
+
+
 def test_closing_stops_play_and_frees_the_widgets_and_the_run():
     async def session():
         gc.collect()
-        registry = ipywidgets.widgets.widget._instances
-        before, sim = set(registry), tickers()
+        before, sim = open_widgets(), tickers()
         panel, left = debug(sim), weakref.ref(sim)
         panel.inspector.tabs.value = "Breakpoints"
         sim.break_at(time=10**9)
@@ -219,7 +223,7 @@ def test_closing_stops_play_and_frees_the_widgets_and_the_run():
         panel.close()
         count = sim.event_count
         await asyncio.sleep(0.3)
-        assert sim.event_count == count and set(registry) <= before
+        assert sim.event_count == count and open_widgets() <= before
         del sim
         gc.collect()
         assert left() is None and repr(panel) == "<Debugger: closed>"

@@ -1,20 +1,34 @@
 """Completion in the magics' cells, and the tables that objects show as."""
 
+import os
 import re
 
+import IPython
 import pytest
-from IPython.core.completer import provisionalcompleter
+from jupyter_client.manager import start_new_kernel
 
 SERVER = (
     '%%device Server\n"""Serves <b>jobs</b>."""\ndone = 0\njobs = []\ndef serve(self, job): pass'
 )
 
 
-def completed(notebook, cell):
+@pytest.fixture(scope="module")
+def kernel(tmp_path_factory):
+    """A real kernel's client. IPython 7 can find the whole cell only in a kernel's request."""
+    home = str(tmp_path_factory.mktemp("kernel"))
+    manager, client = start_new_kernel(cwd=home, env=os.environ | {"IPYTHONDIR": home})
+    for cell in ("%load_ext csimnb", SERVER):
+        assert client.execute_interactive(cell)["content"]["status"] == "ok"
+    yield client
+    client.stop_channels()
+    manager.shutdown_kernel(now=True)
+
+
+def completed(kernel, cell):
     """What the last word of the cell can become."""
-    with provisionalcompleter():
-        found = notebook.shell.Completer.completions(cell, len(cell))
-        return {re.split(r"[^\w=]", cell[: one.start] + one.text)[-1] for one in found}
+    found = kernel.complete(cell, reply=True, timeout=90)["content"]
+    before = cell[: found["cursor_start"]]
+    return {re.split(r"[^\w=]", before + match)[-1] for match in found["matches"]}
 
 
 def html(notebook, expression):
@@ -32,22 +46,27 @@ def html(notebook, expression):
         ("%%device Fast(Server)\ndue = 1\ndef drop(self):\n    self.d", {"done", "due", "drop"}),
         ("%%thread Server.start_up\nRECEIVE_AN", {"RECEIVE_ANY"}),
         ("%%thread Serv", {"Server"}),
-        ("%%thread Server.s", {"serve", "start_up"}),
+        # IPython 7 always adds what Jedi finds.
+        ("%%thread Server.s", {"serve", "start_up", *["stream"] * (IPython.version_info < (8,))}),
         ("%%topology model\nfront = Serv", {"Server"}),
         ("%%topology model\nfront = Server\nback = Server\nback out fron", {"front"}),
         ("%%topology model\na out b in fd", {"fdplx"}),
         ("%%topology model\na out b in fdplx 4 late", {"latency="}),
     ],
 )
-def test_completion(notebook, cell, expected):
-    notebook(SERVER)
-    assert completed(notebook, cell) == expected
+def test_completion(kernel, cell, expected):
+    assert completed(kernel, cell) == expected
 
 
-def test_self_offers_a_devices_own_names_only(notebook):
-    notebook(SERVER)
+def test_self_offers_a_devices_own_names_only(kernel):
     names = {"done", "jobs", "serve", "name", "index", "random", "stream"}
-    assert completed(notebook, "%%thread Server.serve(job)\nself.") == names
+    assert completed(kernel, "%%thread Server.serve(job)\nself.") == names
+
+
+def test_help_on_self_leaves_no_name_behind(kernel):
+    found = kernel.inspect("%%thread Server.start_up\nself.serve(", reply=True, timeout=90)
+    assert "(job)" in re.sub(r"\x1b\[[\d;]*m", "", found["content"]["data"]["text/plain"])
+    assert kernel.execute("self", reply=True)["content"]["ename"] == "NameError"
 
 
 def test_a_type_shows_its_variables_and_routines(notebook):

@@ -1,11 +1,18 @@
 """What a cell that fails shows, and what it leaves."""
 
+import re
+
 import pytest
 from ipykernel.compiler import XCachingCompiler
 
 GOOD = "%%device Server\nlog = 0\ndef start_up(self): self.log = 'good'"
 THREAD = "%%thread Server.start_up\n"
 DEVICE = "%%device Server\n"
+
+
+def cells_in(shown):
+    """The number of each cell that a traceback names, in IPython 7's way or in the later one."""
+    return [int(number) for number in re.findall(r"(?:Cell In\[|<ipython-input-)(\d+)", shown)]
 
 
 @pytest.mark.parametrize(
@@ -64,7 +71,7 @@ def test_a_mistake_gets_a_short_message_and_changes_nothing(notebook, cell, word
 def test_a_syntax_error_points_at_its_line(notebook, body):
     notebook(GOOD)
     lines = notebook.fail(THREAD + body).splitlines()
-    assert lines[0].strip() == "Cell In[3], line 3"
+    assert cells_in(lines[0]) == [3] and lines[0].endswith(", line 3")
     assert lines[1].strip() == body.splitlines()[1].strip()
     assert notebook.outcome("Server") == "good"
 
@@ -72,23 +79,24 @@ def test_a_syntax_error_points_at_its_line(notebook, body):
 def test_an_error_in_a_class_body_shows_only_that_cell(notebook):
     notebook(GOOD)
     shown = notebook.fail(DEVICE + "x = 1\ny = x / 0")
-    assert "Cell In[3], line 3" in shown and "----> 3 y = x / 0" in shown
-    assert shown.count("Cell In") == 1 and "File" not in shown and "hidden" not in shown
+    assert cells_in(shown) == [3] and "----> 3 y = x / 0" in shown
+    assert "File" not in shown and ".py" not in shown and "hidden" not in shown
     assert notebook.outcome("Server") == "good"
 
 
 def test_an_error_in_a_routine_shows_only_the_users_cells(notebook):
     notebook(GOOD, THREAD + "DELAY(1)\n[][0]", "%%topology model;\na = Server")
     shown = notebook.fail("Simulation(model).run()")
-    assert "Cell In[5], line 1" in shown and "Cell In[3], line 3" in shown
+    assert cells_in(shown) == [5, 3] and "----> 1 Simulation" in shown
     assert "----> 3 [][0]" in shown and "a.start_up at time 1" in shown
-    assert "File" not in shown
+    assert "File" not in shown and ".py" not in shown
 
 
 def test_misuse_in_a_routine_is_brief(notebook):
     notebook(GOOD, THREAD + "DELAY(1)\nDELAY(-1)", "%%topology model;\na = Server")
     lines = notebook.fail("Simulation(model).run()").splitlines()
-    assert lines[2:4] == ["Cell In[3], line 3", "    DELAY(-1)"]
+    assert cells_in(lines[2]) == [3] and lines[2].endswith(", line 3")
+    assert lines[3] == "    DELAY(-1)"
     assert lines[4].startswith("ModelError: a.start_up, line 3: the delay is negative")
 
 
@@ -96,10 +104,24 @@ def test_other_errors_show_as_they_did(new_notebook):
     def shown(first):
         notebook = new_notebook()
         notebook(first)
-        cells = ("import json\njson.loads('{')", "x = (", "class A(int): 1 / 0")
+        cells = (
+            "import json\njson.loads('{')",
+            "x = (",
+            "if 1:\nx",
+            "eval('(')",
+            "class A(int): 1 / 0",
+        )
         return [notebook.fail(cell) for cell in cells]
 
     assert shown("%load_ext csimnb") == shown("pass")
+
+
+def test_an_earlier_handler_keeps_its_exceptions(new_notebook):
+    notebook = new_notebook()
+    notebook.shell.set_custom_exc((ImportError,), lambda *_, **__: print("Install it."))
+    notebook("%load_ext csimnb")
+    assert notebook.fail("import no_such_module") == "Install it.\n"
+    assert notebook.fail("Simulation(3)").splitlines()[2].startswith("ModelError: Simulation takes")
 
 
 def test_a_common_slip_is_shown_with_its_fix(notebook):

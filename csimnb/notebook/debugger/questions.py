@@ -2,11 +2,10 @@
 
 import traceback
 from itertools import islice
-from typing import Any
 
 import ipywidgets as widgets
-from IPython.core.getipython import get_ipython
 
+from csimnb.notebook.cell_watch import cell_of
 from csimnb.notebook.debugger.player import Player
 from csimnb.notebook.debugger.tables import ROWS, Sight, page, plain_table
 from csimnb.notebook.markup import (
@@ -66,13 +65,12 @@ class StackPage:
 
 def _traceback(error: BaseException) -> str:
     """As Python prints it, with notebook cells by their numbers, and none of csimnb's frames."""
-    shell: Any = get_ipython()
     lines = []
     for frame, line in traceback.walk_tb(error.__traceback__):
         code = frame.f_code
         if not is_machinery(code) and frame.f_globals.get("__package__") != __package__:
             file = code.co_filename
-            place = " ".join((shell and shell.compile.format_code_name(file)) or ("File", file))
+            place = cell_of(file) or f"File {file}"
             source = traceback.FrameSummary(file, line, code.co_name).line
             lines.append(f"{place}, line {line}, in {code.co_name}\n    {source}\n")
     return preformatted("".join([*lines[-ROWS:], *traceback.format_exception_only(error)]).strip())

@@ -86,8 +86,9 @@ from csimnb.kernel.primitives.vocabulary import (
     list_out_ports,
 )
 from csimnb.kernel.probe import Probe, TaskFilter, task_of
-from csimnb.kernel.recording.recorder import Record, Recorder
+from csimnb.kernel.recording.recorder import Recorder
 from csimnb.kernel.recording.snapshots import WIDTH
+from csimnb.kernel.recording.storage import Record
 from csimnb.kernel.recording.values import is_atom, is_same, quoted_text, text
 from csimnb.kernel.recording.writes import KEY, LIST_FUNCTIONS, METHOD_EFFECTS, Assignment, Write
 from csimnb.kernel.sites import Site, carry_out, result, returned

@@ -8,7 +8,7 @@ from __future__ import annotations
 from traceback import walk_stack
 from typing import Any, Final, cast
 
-from mypy_extensions import i32, i64, mypyc_attr
+from mypy_extensions import i32, i64
 
 from csimnb.kernel.core.actors import NOT_VARIABLES, Actor, variables_of
 from csimnb.kernel.core.context import CONTEXT
@@ -22,40 +22,10 @@ from csimnb.kernel.primitives.facilities import Facility
 from csimnb.kernel.recording.entities import Life, Log, Stay
 from csimnb.kernel.recording.snapshots import Keeper
 from csimnb.kernel.recording.stands import Stands
+from csimnb.kernel.recording.storage import Heading, Record, Records, heading
 from csimnb.kernel.recording.values import is_atom
 
 _UNSET: Final = object()
-_BYTES_EACH: Final = 120  # that the values of a full record may take, on average
-_LEAST_BYTES: Final = 1_000_000
-_CHUNK: Final = 128  # records; the collector stops tracking a tuple of them, but never a list
-
-
-@mypyc_attr(acyclic=True)
-class Record:
-    """It holds only snapshots, text and code, so the collector need not track a million of them."""
-
-    def __init__(
-        self, kind: str, name: str, value: object, code: object, kernel: Scheduler
-    ) -> None:
-        running = kernel.task
-        self.kind = kind
-        self.name = name
-        self.value = value
-        self.detail: object = None  # a message's arrival time, or the keys in a write's name
-        self.routine = running.routine.name
-        self.code = code  # or a Place
-        self.time = kernel.now
-        self.event = kernel.count
-        self.task: i64 = -1  # the number of the event that started its thread or call
-        self.cause: i64 = -1
-        self.target: i64 = 0  # the id of an object that it changed in place
-        self.offset: i32 = -1  # in the bytecode; -1 stands for the routine's first line
-        self.device = running.device
-        self.peer: i32 = -1
-        self.threaded = running.routine.threaded
-
-
-_LOST: Final = Record("", "", None, None, Scheduler(None, 0))
 
 
 class Holder:
@@ -67,18 +37,12 @@ class Holder:
 
 
 class Recorder(Observer):
-    """Records are known by serial number. It keeps the last `room`, or fewer if they are large."""
-
     def __init__(self, kernel: Scheduler, room: i64, is_library: Any) -> None:
         self.kernel = kernel
         self.room = room
         self.keeper = Keeper(is_library)
         self.stands = Stands()
-        self.chunks: dict[int, tuple[tuple[Record, ...], int]] = {}  # with their values' bytes
-        self.newest = [_LOST] * _CHUNK  # the chunk that is being filled
-        self.total: i64 = 0
-        self.dropped_chunks: i64 = 0
-        self.free_bytes: i64 = max(room * _BYTES_EACH, _LEAST_BYTES)
+        self.records = Records(room)
         self.task: i64 = 0
         self.previous: i64 = -1  # the running task's last record
         self.has_met: list[bool] = [False] * len(kernel.devices)
@@ -89,53 +53,72 @@ class Recorder(Observer):
         self.at_close: tuple[list[Row], list[Row]] | None = None  # the others
 
     @property
+    def total(self) -> i64:
+        """How many records have been made, and so the serial number of the next."""
+        return self.records.total
+
+    @property
     def first(self) -> i64:
         """The serial number of the oldest record that is kept."""
-        return max(self.total - self.room, self.dropped_chunks * _CHUNK)
+        return self.records.first
 
     def get(self, serial: i64) -> Record:
         """The record, or a blank one if it is no longer kept."""
-        if not self.first <= serial < self.total:
-            return _LOST
-        if serial // _CHUNK == self.total // _CHUNK:
-            return self.newest[serial % _CHUNK]
-        return self.chunks[serial // _CHUNK][0][serial % _CHUNK]
+        return self.records.get(serial)
 
     def latest(self, count: i64) -> list[Record]:
         """The last `count` records that are kept, oldest first."""
         first = max(self.first, self.total - count)
         return [self.get(serial) for serial in range(first, self.total)]
 
-    def add(self, kind: str, name: str, value: object, code: object) -> Record:
-        record = Record(kind, name, value, code, self.kernel)
-        record.task = self.task
-        record.cause = self.previous
-        self.newest[self.total & (_CHUNK - 1)] = record
-        self.previous = self.total
-        self.total += 1
-        if not self.total & (_CHUNK - 1):
-            self._end_chunk()
-        return record
+    # Adding
 
-    def _end_chunk(self) -> None:
-        size, self.keeper.bytes = self.keeper.bytes, 0
-        self.chunks[self.total // _CHUNK - 1] = tuple(self.newest), size
-        self.free_bytes -= size
-        while len(self.chunks) > 1 and (
-            self.free_bytes < 0 or (self.dropped_chunks + 1) * _CHUNK <= self.total - self.room
-        ):
-            self.free_bytes += self.chunks.pop(self.dropped_chunks)[1]
-            self.dropped_chunks += 1
+    def heading_at(self, kind: str, name: str, code: object) -> Heading:
+        routine = self.kernel.task.routine
+        return heading(kind, name, code, -1, routine.name, routine.threaded)
 
-    def add_here(self, kind: str, name: str, value: object) -> Record:
-        """Add a record at the line that called the kernel."""
-        record = self.add(kind, name, value, self.kernel.site)
-        if record.code is None:
-            frame = caller()
-            if frame is not None:
-                record.code = frame.f_code
-                record.offset = frame.f_lasti
-        return record
+    def heading_here(self, kind: str, name: str) -> Heading:
+        """That of a record at the line that called the kernel."""
+        site = self.kernel.site
+        frame = caller() if site is None else None
+        if frame is None:
+            return self.heading_at(kind, name, site)
+        routine = self.kernel.task.routine
+        return heading(kind, name, frame.f_code, frame.f_lasti, routine.name, routine.threaded)
+
+    def add(self, shared: Heading, value: object) -> i64:
+        """Add what the running routine does next, and return its serial number."""
+        return self.add_in_full(shared, value, None, self.previous, self.kernel.task.device, -1)
+
+    def add_in_full(
+        self, shared: Heading, value: object, detail: object, cause: i64, device: i32, other: i64
+    ) -> i64:
+        """`other` is a variable's target, or any other record's peer."""
+        self.previous = self._store(shared, value, detail, self.task, cause, device, other)
+        return self.previous
+
+    def add_aside(
+        self, kind: str, name: str, value: object, cause: i64, device: i32, other: i64
+    ) -> i64:
+        """Add something that is no routine's doing."""
+        shared = heading(kind, name, None, -1, "", False)
+        return self._store(shared, value, None, -1, cause, device, other)
+
+    def _store(
+        self,
+        shared: Heading,
+        value: object,
+        detail: object,
+        task: i64,
+        cause: i64,
+        device: i32,
+        other: i64,
+    ) -> i64:
+        now, event = self.kernel.now, self.kernel.count
+        if self.records.add(shared, value, detail, now, event, task, cause, device, other):
+            self.records.end_chunk(self.keeper.bytes)
+            self.keeper.bytes = 0
+        return self.records.total - 1
 
     # Variables
 
@@ -160,16 +143,19 @@ class Recorder(Observer):
         if value is _UNSET or not self.is_change(number, name, old, value):
             return
         if CONTEXT.running is self.kernel:
-            self.add_here("variable", name, self.keeper.keep(value)).device = number
+            self.add_assignment(self.heading_here("variable", name), value, number)
         else:
             self._add_given(number, name, value)
 
+    def add_assignment(self, shared: Heading, value: object, device: i32) -> None:
+        self.add_in_full(shared, self.keeper.keep(value), None, self.previous, device, 0)
+
     def is_change(self, device: i32, name: str, old: object, new: object) -> bool:
         """The same list is a change, since `self.jobs += more` assigns it."""
-        if isinstance(new, float) and isinstance(old, float):
-            return new != old
         if isinstance(new, int) and isinstance(old, int):
             return type(new) is not type(old) or new != old
+        if isinstance(new, float) and isinstance(old, float):
+            return new != old
         if is_atom(new) and type(old) is type(new):
             return bool(old != new)
         return self._note_holder(device, name, old, new)
@@ -192,12 +178,7 @@ class Recorder(Observer):
         return True
 
     def _add_given(self, device: i32, name: str, value: object) -> None:
-        """Add a value that is no routine's doing."""
-        previous = self.previous
-        record = self.add("variable", name, self.keeper.keep(value), None)
-        record.task = record.cause = -1
-        record.routine, record.threaded, record.device = "", False, device
-        self.previous = previous
+        self.add_aside("variable", name, self.keeper.keep(value), -1, device, 0)
 
     # What the kernel tells
 
@@ -205,13 +186,13 @@ class Recorder(Observer):
         self.task = self.kernel.count
         self.meet(task.device)
         self.previous = cause
-        self.add("start", "start", task.routine.name, task.routine.code)
+        self.add(self.heading_at("start", "start", task.routine.code), task.routine.name)
         if isinstance(task, Thread):
             self.standing.append(Life(task, self.kernel.now))
 
     def end(self) -> None:
         task = self.kernel.task
-        self.add("end", "end", task.routine.name, None)
+        self.add(self.heading_at("end", "end", None), task.routine.name)
         if isinstance(task, Thread):
             life = self.standing[i64(task.place)]
             last = self.standing.pop()
@@ -228,7 +209,7 @@ class Recorder(Observer):
         if frame is not None:
             place = self.stands.place_of(frame)
         thread.site = place
-        self.add("block", what, detail, place)
+        self.add(self.heading_at("block", what, place), detail)
         if detail is None:  # it is no DELAY
             self.standing[i64(thread.place)].is_queued = True
         if place is not None:
@@ -254,30 +235,26 @@ class Recorder(Observer):
                 life.is_queued = False
                 life.waited += self.kernel.now - thread.since
         place = thread.site
-        self.add("wake", "wake", how, place)
+        self.add(self.heading_at("wake", "wake", place), how)
         if place is not None:
             self.stands.leave(self.stands.at(place, thread.routine, -1, ""), self.kernel.now)
 
     def take_queued(self, resume: i64) -> None:
-        self.add_here("wake", "wake", "queued").cause = resume
+        shared = self.heading_here("wake", "wake")
+        self.add_in_full(shared, "queued", None, resume, self.kernel.task.device, -1)
 
     def arm(self, routine: Routine) -> i64:
-        self.add_here("arm", "trigger" if routine.threaded else "call", routine.name)
-        return self.previous
+        shared = self.heading_here("arm", "trigger" if routine.threaded else "call")
+        return self.add(shared, routine.name)
 
     def act(self, kind: str, verb: str, target: str, cause: i64) -> i64:
-        record = self.add_here(kind, verb, target)
-        if cause >= 0:
-            record.cause = cause
-        return self.previous
+        shared, device = self.heading_here(kind, verb), self.kernel.task.device
+        return self.add_in_full(
+            shared, target, None, self.previous if cause < 0 else cause, device, -1
+        )
 
     def aside(self, device: i32, verb: str, resource: str, cause: i64) -> i64:
-        previous = self.previous
-        record = self.add("resource", verb, resource, None)
-        record.task, record.cause = -1, cause
-        record.routine, record.threaded, record.device = "", False, device
-        self.previous = previous
-        return self.total - 1
+        return self.add_aside("resource", verb, resource, cause, device, -1)
 
     def last_mark(self) -> i64:
         return self.previous
@@ -299,20 +276,19 @@ class Recorder(Observer):
         self.stays.add(stay, self.total, self.first)
 
     def send(self, peer: i32, label: str, data: object) -> i64:
-        self.add_here("send", label, self.keeper.keep(data)).peer = peer
-        return self.previous
+        shared, value = self.heading_here("send", label), self.keeper.keep(data)
+        return self.add_in_full(
+            shared, value, None, self.previous, self.kernel.task.device, i64(peer)
+        )
 
     def receive(self, peer: i32, label: str, data: object, arrived: float, send: i64) -> i64:
-        sent = self.get(send)  # its value, so that the two pair up in a .sr file
-        value = self.keeper.keep(data if sent is _LOST else sent.value)
-        record = self.add_here("receive", label, value)
-        record.peer = peer
-        record.cause = send
-        record.detail = arrived
-        return self.previous
+        # It has the value of the send, so that the two pair up in a .sr file.
+        value = self.keeper.keep(self.records.value_of(send) if send >= self.first else data)
+        shared = self.heading_here("receive", label)
+        return self.add_in_full(shared, value, arrived, send, self.kernel.task.device, i64(peer))
 
     def log(self, name: str, value: object) -> None:
-        self.add_here("log", name, self.keeper.keep(value))
+        self.add(self.heading_here("log", name), self.keeper.keep(value))
 
     def reset_statistics(self) -> None:
         self.stands.reset(self.kernel.now)

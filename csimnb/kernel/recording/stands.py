@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import Any, Final
 
+from librt.vecs import append, vec
 from mypy_extensions import i32, i64
 
 from csimnb.kernel.core.frames import Place, span_at
 from csimnb.kernel.core.routines import Routine
 
-_STILL: Final = float("inf")
+_STILL: Final = 1 << 62
 
 
 class Stand:
@@ -27,7 +28,7 @@ class Stand:
         self.peak_elsewhere: i64 = 0  # the most threads that have stood at other places at once
         self.thread_time = 0.0
         self.changed_at = 0.0
-        self.changed_in = 0.0  # the number of that change
+        self.changed_in: i64 = -1  # the number of that change
 
     def time_stood(self, now: float) -> float:
         return self.thread_time + float(self.threads) * (now - self.changed_at)
@@ -41,8 +42,8 @@ class Stands:
         self.since = 0.0
         self.threads: i64 = 0
         self.peak: i64 = 0
-        self.changes = 0.0
-        self.last_reached: list[float] = [_STILL]  # for each count, the last change that had it
+        self.changes: i64 = 0
+        self.last_reached = vec[i64]([_STILL])  # for each count, the last change that had it
 
     def place_of(self, frame: Any) -> Place:
         code = frame.f_code
@@ -61,7 +62,6 @@ class Stands:
         found = self.found.get(key)
         if found is None:
             found = self.found[key] = Stand(place, routine.census, device, routine.name, wait)
-            found.changed_in = -1.0
         place.note = found
         return found
 
@@ -73,20 +73,20 @@ class Stands:
         if self.threads < len(self.last_reached):
             self.last_reached[self.threads] = _STILL
         else:
-            self.last_reached.append(_STILL)
+            self.last_reached = append(self.last_reached, _STILL)
         self.peak = max(self.peak, self.threads)
 
     def leave(self, stand: Stand, now: float) -> None:
         self._before_change(stand, now)
         stand.threads -= 1
-        self.last_reached[self.threads] = self.changes - 1.0
+        self.last_reached[self.threads] = self.changes - 1
         self.threads -= 1
 
     def _before_change(self, stand: Stand, now: float) -> None:
         self.settle(stand)
         stand.thread_time = stand.time_stood(now)
         stand.changed_at = now
-        self.changes += 1.0
+        self.changes += 1
         stand.changed_in = self.changes
 
     def settle(self, stand: Stand) -> None:
@@ -98,7 +98,7 @@ class Stands:
 
     def reset(self, now: float) -> None:
         self.since, self.peak = now, self.threads
-        del self.last_reached[self.threads + 1 :]
+        self.last_reached = self.last_reached[: self.threads + 1]
         for stand in self.found.values():
             stand.peak, stand.peak_elsewhere = stand.threads, 0
             stand.thread_time, stand.changed_at = 0.0, now

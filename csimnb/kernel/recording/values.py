@@ -10,6 +10,7 @@ from csimnb.kernel.recording.snapshots import (
     COLLECTION,
     COLLECTIONS,
     DEVICE,
+    ENDING,
     LABEL,
     OBJECT,
     WIDTH,
@@ -20,7 +21,7 @@ from csimnb.kernel.recording.snapshots import (
 
 
 def is_atom(value: object) -> bool:
-    return value is None or isinstance(value, (int, float, str, bytes))
+    return value is None or isinstance(value, (int, str, bytes, float))
 
 
 def text(value: object) -> str:
@@ -49,7 +50,7 @@ def _is_equal(one: Any, other: Any) -> bool:
     if isinstance(one, Snapshot):
         if not isinstance(other, Snapshot) or one.kind is not other.kind or one.size != other.size:
             return False
-        return one.form == DEVICE or _is_equal(one.parts, other.parts)
+        return one.form == other.form and (one.form == DEVICE or _is_equal(one.parts, other.parts))
     if isinstance(one, tuple) and isinstance(other, tuple):
         return len(one) == len(other) and all(map(_is_equal, one, other))
     return is_atom(one) and bool(one == other)
@@ -75,6 +76,8 @@ def _show(kept: Any) -> str:
         return str(kept.parts.name(kept.size))
     if kept.form == OBJECT:
         return _show_object(kept)
+    if kept.form == ENDING:
+        return _show_collection(kept.kind, kept.size, (kept.parts,))
     names = getattr(kept.kind, "_fields", ())
     if kept.parts and len(names) == len(kept.parts):
         return _show_fields(kept.kind, list(zip(names, kept.parts, strict=True)), kept.size)
@@ -128,7 +131,7 @@ def _rebuilt(kept: Any) -> Any:
     if not isinstance(kept, Snapshot):
         return kept
     kind = kept.kind
-    if kind is None or kept.parts is None or hasattr(kind, "__del__"):
+    if kind is None or kept.parts is None or kept.form == ENDING or hasattr(kind, "__del__"):
         raise LookupError
     parts = [_rebuilt(item) for item in kept.parts]
     if kept.form == OBJECT or issubclass(kind, dict):

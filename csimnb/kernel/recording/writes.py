@@ -13,7 +13,7 @@ from mypy_extensions import i64
 from csimnb.kernel.core.actors import Actor
 from csimnb.kernel.core.context import CONTEXT
 from csimnb.kernel.core.frames import Place
-from csimnb.kernel.recording.recorder import Record, Recorder, replace_directly
+from csimnb.kernel.recording.recorder import Recorder, replace_directly
 
 KEY: Final = "\0"  # stands in a write's name for a key, whose value is in the record
 
@@ -37,7 +37,6 @@ LIST_FUNCTIONS: Final[Any] = frozenset(
     ]
 )
 _LIST: Final[object] = list
-_DICT: Final[object] = dict
 _DEQUE: Final[object] = deque
 _MUTABLE: Final[Any] = (list, dict, deque, set, bytearray)
 
@@ -56,34 +55,39 @@ class Write(Place):
         self.owner = owner
         self.part = part
         self.name = owner + part
+        self.held_as = owner  # the last variable that held the object, and the name that gave
+        self.held_name = self.name
         self.is_attribute = part.startswith(".")
 
     def stored(self, target: object, value: object, keys: object = None) -> None:
         """Called after an item or attribute of `target` has been set."""
-        if self.is_attribute and isinstance(target, Actor):
+        recorder = running_recorder()
+        if recorder is None or (self.is_attribute and isinstance(target, Actor)):
             return
-        recorder = _recorder_for(target)
-        if recorder is not None:
-            record = self._add(recorder, target, recorder.keeper.keep(value))
-            if keys is not None:
-                record.detail = recorder.keeper.keep(keys)
+        keeper = recorder.keeper
+        if keeper.shape_of(type(target)).is_tracked:
+            kept = keeper.keep(value)
+            self._add(recorder, target, kept, None if keys is None else keeper.keep(keys))
 
     def changed(self, target: object, adds: bool = False) -> None:
         """Called after some other change to `target`, which is recorded as it now is."""
-        recorder = _recorder_for(target)
+        recorder = running_recorder()
         if recorder is not None:
-            self._add(recorder, target, recorder.keeper.keep_changed(target, adds))
+            shape = recorder.keeper.shape_of(type(target))
+            if shape.is_tracked:
+                self._add(recorder, target, recorder.keeper.keep_changed(shape, target, adds), None)
 
-    def _add(self, recorder: Recorder, target: object, value: object) -> Record:
-        record = recorder.add("variable", self.name, value, self)
-        record.target = id(target)
+    def _add(self, recorder: Recorder, target: object, value: object, keys: object) -> None:
+        name, device = self.name, recorder.kernel.task.device
         holder = recorder.holders.get(id(target))
         if holder is not None:
-            if holder.name != self.owner and KEY not in self.owner:
-                record.name = holder.name + self.part
+            if holder.name is not self.held_as and KEY not in self.owner:
+                self.held_as, self.held_name = holder.name, holder.name + self.part
+            name = self.held_name
             if holder.device >= 0:
-                record.device = holder.device
-        return record
+                device = holder.device
+        shared = recorder.heading_at("variable", name, self)
+        recorder.add_in_full(shared, value, keys, recorder.previous, device, id(target))
 
 
 class Assignment(Place):
@@ -102,19 +106,16 @@ class Assignment(Place):
             if self.note is census and device is kernel.devices[i64(number)]:
                 old = replace_directly(device, self.name, value)
                 if recorder.is_change(number, self.name, old, value):
-                    recorder.add("variable", self.name, recorder.keeper.keep(value), self)
+                    shared = recorder.heading_at("variable", self.name, self)
+                    recorder.add_assignment(shared, value, number)
                 return
         setattr(device, self.name, value)
 
 
-def _recorder_for(target: object) -> Recorder | None:
+def running_recorder() -> Recorder | None:
     kernel = CONTEXT.running
     recorder = None if kernel is None else kernel.observer
-    if not isinstance(recorder, Recorder):
-        return None
-    kind: object = type(target)
-    is_plain = kind is _LIST or kind is _DICT or kind is _DEQUE
-    return recorder if is_plain or recorder.keeper.shape_of(kind).is_tracked else None
+    return recorder if isinstance(recorder, Recorder) else None
 
 
 def is_mutable_collection(value: object) -> bool:

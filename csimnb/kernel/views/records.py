@@ -7,8 +7,9 @@ from types import CodeType
 
 from csimnb.kernel.core.frames import Place, span_at
 from csimnb.kernel.primitives.kernel import Kernel
-from csimnb.kernel.recording.recorder import Record, Recorder
+from csimnb.kernel.recording.recorder import Recorder
 from csimnb.kernel.recording.snapshots import Snapshot
+from csimnb.kernel.recording.storage import Record
 from csimnb.kernel.recording.values import quoted_text
 from csimnb.kernel.recording.writes import KEY
 

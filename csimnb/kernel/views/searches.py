@@ -16,7 +16,8 @@ from csimnb.kernel.primitives.facilities import Facility
 from csimnb.kernel.primitives.kernel import Kernel
 from csimnb.kernel.primitives.links import Inbox
 from csimnb.kernel.recording.entities import Life
-from csimnb.kernel.recording.recorder import Record, Recorder
+from csimnb.kernel.recording.recorder import Recorder
+from csimnb.kernel.recording.storage import Record
 from csimnb.kernel.recording.values import is_same
 
 

@@ -13,7 +13,7 @@ from __future__ import annotations
 import sys
 from functools import partial
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType
-from typing import Any, Final
+from typing import Any, Final, cast
 
 from mypy_extensions import i64
 
@@ -24,7 +24,8 @@ from csimnb.kernel.core.variants import HELPER, PLAIN, Variant
 from csimnb.kernel.primitives.facilities import Facility
 from csimnb.kernel.primitives.resources import Resource
 from csimnb.kernel.primitives.scopes import Acquisition
-from csimnb.kernel.primitives.vocabulary import BLOCKING_WORDS, DELAY
+from csimnb.kernel.primitives.stores import Container, Store
+from csimnb.kernel.primitives.vocabulary import BLOCKING_WORDS, DELAY, RECEIVE, SEND
 from csimnb.kernel.recording.recorder import Recorder
 from csimnb.kernel.recording.writes import (
     CHANGES,
@@ -43,6 +44,8 @@ _OVER: Final[object] = iter(())
 _WAIT: Final[object] = (None,)
 _WORDS: Final[frozenset[object]] = BLOCKING_WORDS
 _DELAY: Final[object] = DELAY
+_SEND: Final[object] = SEND
+_RECEIVE: Final[object] = RECEIVE
 _FUNCTION: Final[object] = FunctionType
 _METHOD: Final[object] = MethodType
 _BIND: Final[Any] = MethodType
@@ -73,6 +76,11 @@ class Site(Write):
         self.use: i64 = HELPER if enters_helpers else PLAIN
         self.is_dropped = is_dropped
         self.method = method
+        self.is_append, self.is_get, self.is_put = (
+            method == "append",
+            method == "get",
+            method == "put",
+        )
         self.word: object = _DELAY  # the word of the vocabulary that it last called
 
     def call(self, f: object, a: object = _ABSENT, b: object = _ABSENT, c: object = _ABSENT) -> Any:
@@ -85,6 +93,10 @@ class Site(Write):
 
     def call_method(self, owner: Any, a: object = _ABSENT) -> Any:
         """A call such as `queue.append(job)`, which is recorded if it changes a collection."""
+        if self.is_append and type(owner) is list and a is not _ABSENT and self.owner:
+            cast(list[object], owner).append(a)
+            self.changed(owner, True)
+            return None
         kernel, f = CONTEXT.running, getattr(owner, self.method)
         if kernel is not None and type(f) is _BUILTIN and is_mutable_collection(owner):
             return self._change(kernel, owner, self.effect, f, a, _ABSENT, _ABSENT)
@@ -147,14 +159,20 @@ class Site(Write):
             return self.begin(getattr(owner, self.method), a)
         return self._over(kernel, self._call_facility(kernel, owner, a))
 
-    def _call_facility(self, kernel: Scheduler, facility: Any, a: object) -> object:
+    def _call_facility(self, kernel: Scheduler, facility: Facility, a: object) -> object:
         """The commonest calls are spelt out, which spares them a bound method."""
         kernel.site = self
         try:
-            if self.method == "get" and a is _ABSENT:
-                return facility.get()
-            if self.method == "put" and a is not _ABSENT:
-                return facility.put(a)
+            if isinstance(facility, Store):
+                if self.is_get and a is _ABSENT:
+                    return facility.get()
+                if self.is_put and a is not _ABSENT:
+                    return facility.put(a)
+            elif isinstance(facility, Container) and a is not _ABSENT:
+                if self.is_get:
+                    return facility.get(a)
+                if self.is_put:
+                    return facility.put(a)
             return _apply(getattr(facility, self.method), a, _ABSENT, _ABSENT)
         finally:
             kernel.site = None
@@ -180,6 +198,13 @@ class Site(Write):
         if not self.is_dropped:
             kernel.outcome = value
         return False
+
+    def is_plain(self, f: Any) -> bool:
+        """Whether it is a function with nothing to rewrite, such as a filter that was passed in."""
+        kernel = CONTEXT.running
+        if kernel is None or type(f) is not _FUNCTION:
+            return False
+        return f.__code__ is kernel.routines.variants.last_unchanged[self.use]
 
     def helper(self, f: Any) -> object:
         """What to call in place of a helper whose arguments are not all plain."""
@@ -235,6 +260,11 @@ class Site(Write):
             return _apply(f, a, b, c)
         kernel.site = self
         try:
+            if c is _ABSENT and a is not _ABSENT:  # compiled, these are then direct calls
+                if f is _RECEIVE and b is _ABSENT:
+                    return RECEIVE(a)
+                if f is _SEND and b is not _ABSENT:
+                    return SEND(a, b)
             return _apply(f, a, b, c)
         finally:
             kernel.site = None

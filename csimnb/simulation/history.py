@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from csimnb.kernel import Record, Recorder, name_of, place_of, text
+from csimnb.kernel import KEY, Record, Recorder, name_of, place_of, text
 from csimnb.trace import Trace
 from csimnb.trace.columns import NONE, Ints, Words, numbered
 from csimnb.trace.history import from_history
@@ -90,7 +90,7 @@ def _names(records: list[Record]) -> list[str]:
         one.kind
         if one.kind in ("block", "arm")
         else one.name
-        if one.detail is None
+        if KEY not in one.name or one.kind != "variable"
         else name_of(one)
         for one in records
     ]

@@ -146,10 +146,16 @@ class _Transformer(ast.NodeTransformer):
             form += "_timed" if form == "ask" and _take_timeout(node) else "_with"
         elif _is_plain(node, 1) and self._can_look_up_late(node, call, form):
             form, first = form + "_method", getattr(node.func, "value", first)
+        as_written = deepcopy(node) if enters and not is_dropped and _is_all_names(node) else None
         node.func, node.args = self._constant(getattr(site, form)), [first, *node.args]
         if not yields:
             return node
-        return self._awaited(node, node) if enters else self._asked(node, node, is_dropped)
+        if not enters:
+            return self._asked(node, node, is_dropped)
+        if as_written is None:
+            return self._awaited(node, node)
+        is_plain = self._call(site.is_plain, as_written.func)
+        return ast.copy_location(ast.IfExp(is_plain, as_written, self._awaited(node, node)), node)
 
     def _can_look_up_late(self, node: ast.Call, call: Call, form: str) -> bool:
         """Whether the site may be given the object, and find its method after the argument."""
@@ -352,7 +358,9 @@ class _Transformer(ast.NodeTransformer):
         self.generic_visit(target)
         target.value = ast.NamedExpr(_store(owner), target.value)
         write = Write(self.outline.syntax.code, span_of(target), name, part)
-        noted = [ast.Tuple([_load(key) for key in keys], ast.Load())] if keys else []
+        noted: list[ast.expr] = [_load(key) for key in keys]
+        if len(keys) > 1:
+            noted = [ast.Tuple(noted, ast.Load())]
         return self._tell(write.stored, _load(owner), _load(value), *noted)
 
     def _name(self, node: ast.expr, keys: list[str] | None = None) -> str:
@@ -378,6 +386,10 @@ class _Transformer(ast.NodeTransformer):
 def _is_plain(call: ast.Call, most: int) -> bool:
     is_starred = any(isinstance(argument, ast.Starred) for argument in call.args)
     return not is_starred and not call.keywords and len(call.args) <= most
+
+
+def _is_all_names(call: ast.Call) -> bool:
+    return all(isinstance(one, ast.Name) for one in (call.func, *call.args))
 
 
 def _take_timeout(call: ast.Call) -> bool:

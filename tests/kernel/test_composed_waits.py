@@ -315,3 +315,26 @@ def test_advice_names_the_form_for_each_wait(scene):
     sim = scene(people, until=3, desk=Resource(Schedule({5: 1})))
     forms = {"CALL_ON_JOIN", "TRIGGER_WAIT_UNTIL", "CALL_ON_WAIT_ANY", "CALL_ON_ALL_OF"}
     assert set(thread_advice(sim).replacement) == forms
+
+
+def use_either(self, name):
+    chosen = WAIT_ANY(self.near, self.far, timeout=4.5, priority=-name.startswith("urgent"))
+    note(self, (name, chosen is not TIMEOUT))
+    if chosen is not TIMEOUT:
+        DELAY(5)
+        chosen.source.release()
+
+
+def test_one_who_is_served_by_another_resource_has_not_given_up(scene):
+    cast = [(time, name, use_either) for time, name in [(0, "a"), (2, "b"), (3, "c"), (1.5, "d")]]
+    sim = scene(cast, near=Resource(), far=Resource())
+    assert sorted(sim["a"].log)[1:3] == [(("b", True), 5), (("c", True), 6.5)]
+    assert list(sim.resources.gave_up) == [0, 0]
+    assert list(sim.visits.outcome) == ["served"] * 4
+
+
+def test_wait_any_queues_at_resources_by_its_priority(scene):
+    cast = [(0, "a"), (1, "b"), (1.2, "c"), (2, "urgent")]
+    sim = scene([(*one, use_either) for one in cast], near=Resource(), far=Resource())
+    assert sim["a"].log[2:] == [(("urgent", True), 5), (("c", False), 5.7)]
+    assert list(sim.resources.gave_up) == [1, 1]

@@ -51,7 +51,7 @@ class Agenda:
         """The next event, or VACANT."""
         while self.open.size == 0 and self.open_page < self.last_page:
             if len(self.open.slots) > _CROWD:
-                self.open.slots.clear()
+                self.open.empty()
             self.open_page += 1
             self.open = self.pages[self.open_page]
             self.open.arrange()
@@ -90,10 +90,10 @@ class Agenda:
         self.open = self.pages[0]
         self.pops_to_repage = 2 * self.size
         for heap in moving:
-            del heap.slots[heap.size :]
-            while heap.slots:  # from the end, so that its memory goes as the new pages grow
-                entry = heap.slots.pop()
+            for slot in range(heap.size):
+                entry = heap.slots[heap.size - 1 - slot]
                 self.pages[self._page_of(entry.time)].append(entry)
+            heap.empty()
         self.open.arrange()
 
     def entries(self) -> list[Entry]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import heapq
 from typing import Final
 
+from librt.vecs import append, vec
 from mypy_extensions import i32, i64, mypyc_attr
 
 from csimnb.kernel.core.clock import NEVER
@@ -55,7 +56,7 @@ class Heap:
     """A binary heap by (time, order). Entries know their slot, so any of them can be removed."""
 
     def __init__(self) -> None:
-        self.slots: list[Entry] = []  # never shrinks: most queues swing between 0 and 1 entries
+        self.slots = vec[Entry]()  # never shrinks: most queues swing between 0 and 1 entries
         self.size: i64 = 0
         self.arranged = True
 
@@ -69,14 +70,14 @@ class Heap:
 
     def push(self, entry: Entry) -> None:
         if self.size == len(self.slots):
-            self.slots.append(entry)
+            self.slots = append(self.slots, entry)
         self.size += 1
         self._rise(entry, self.size - 1)
 
     def append(self, entry: Entry) -> None:
         """Add an entry without looking at the others. `arrange` must come before `first`."""
         if self.size == len(self.slots):
-            self.slots.append(entry)
+            self.slots = append(self.slots, entry)
         else:
             self.slots[self.size] = entry
         entry.slot = i32(self.size)
@@ -118,6 +119,10 @@ class Heap:
         slots[hole] = last
         last.slot = i32(hole)
 
+    def empty(self) -> None:
+        """Forget every entry, and free the slots."""
+        self.slots, self.size = vec[Entry](), 0
+
     def _rise(self, entry: Entry, hole: i64) -> None:
         slots = self.slots
         while hole > 0:
@@ -133,7 +138,7 @@ class Heap:
 
     def entries(self) -> list[Entry]:
         """Every entry, in no particular order."""
-        return self.slots[: self.size]
+        return [self.slots[slot] for slot in range(self.size)]
 
     def in_order(self, most: int | None = None) -> list[Entry]:
         """The entries, least first. Asking for the first few costs only those few."""

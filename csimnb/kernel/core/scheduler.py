@@ -39,6 +39,8 @@ _NO_WORKER: Final = Worker(None)
 class Scheduler:
     def __init__(self, rewrite: Any, livelock_limit: i64) -> None:
         self.devices: list[Any] = []
+        self.last_named: i32 = -2  # a device, and its name, which is slow to make
+        self.last_name = ""
         self.routines = Routines(rewrite)
         self.queues = Queues()
         self.observer: Observer | None = None
@@ -84,14 +86,23 @@ class Scheduler:
         self.deadlocks: list[list[Wait]] = []  # the cycles of threads, as they formed
 
     def title(self, task: Entry) -> str:
-        return f"{self.devices[task.device].name}.{task.routine.name}"
+        return f"{self.device_name(task.device)}.{task.routine.name}"
+
+    def device_name(self, device: i32) -> str:
+        if device != self.last_named:
+            self.last_name, self.last_named = self.devices[i64(device)].name, device
+        return self.last_name
+
+    def last_mark(self) -> i64:
+        """The observer's, for the last thing that a routine did."""
+        return -1 if self.observer is None else self.observer.last_mark()
 
     def name_of(self, task: Entry) -> str:
         """The title, with a thread's number; or the name that it was given."""
         tag = task.tag if isinstance(task, Thread) else None
         if tag is None and self.handles.notes and task in self.handles.notes:
             tag = self.handles.notes[task].name
-        return thread_name(self.devices[task.device].name, task.routine.name, tag)
+        return thread_name(self.device_name(task.device), task.routine.name, tag)
 
     # Filters, keys and conditions
 
@@ -225,7 +236,7 @@ class Scheduler:
     def _next_task(self) -> Entry | None:
         """Advance to the next event that runs a routine, or return None to stop."""
         if self.has_work_between_events:
-            self._between_events(-1 if self.observer is None else self.observer.last_mark())
+            self._between_events(self.last_mark())
         while True:
             entry = self.agenda.first()
             if self._stops_before(entry):

@@ -3,12 +3,12 @@
 import math
 from typing import Final
 
+from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr
 
 from csimnb.kernel.core.clock import NEVER
 
 _NAN: Final = float("nan")
-_NO_POINTS: Final[list[float]] = []  # shared by those that have none, and never filled
 
 
 @mypyc_attr(acyclic=True)
@@ -23,17 +23,13 @@ class Statistic:
         self.squares = 0.0
         self.low = NEVER
         self.high = -NEVER
-        self.history = _NO_POINTS  # a time, its value, the next time, and so on
+        self.history = vec[float]()  # a time, its value, the next time, and so on
 
     def _append(self, time: float, value: float) -> None:
-        if self.history is _NO_POINTS:
-            self.history = [time, value]
-        else:
-            self.history.append(time)
-            self.history.append(value)
+        self.history = append(append(self.history, time), value)
 
     def _pairs(self) -> list[tuple[float, float]]:
-        return list(zip(self.history[::2], self.history[1::2], strict=True))
+        return [(self.history[at], self.history[at + 1]) for at in range(0, len(self.history), 2)]
 
     def _weigh(self, value: float, weight: float) -> None:
         self.weight += weight
@@ -51,7 +47,7 @@ class Statistic:
         self.count = 0
         self.weight = self.average = self.squares = 0.0
         self.low, self.high = NEVER, -NEVER
-        self.history = _NO_POINTS
+        self.history = vec[float]()
 
     def mean(self, now: float) -> float:
         raise NotImplementedError
@@ -131,16 +127,15 @@ class Level(Statistic):
         self.set(now, self.value + change)
 
     def _keep(self, value: float, until: float) -> None:
-        if self.last != value or self.history is _NO_POINTS:
+        if self.last != value or not len(self.history):
             self.last = value
             self._append(self.mark, value)
-        self.mark = until if self.grid == 0.0 else math.ceil(until / self.grid) * self.grid
+        self.mark = until if self.grid == 0.0 else _ceiling(until / self.grid) * self.grid
 
     def _coarsen(self, now: float) -> None:
-        history, self.history = self.history, _NO_POINTS
+        history, self.history = append(self.history, now), vec[float]()
         self.grid = max(2.0 * self.grid, 4.0 * (now - history[0]) / float(self.room))
         self.mark = history[0]
-        history.append(now)
         for index in range(2, len(history), 2):
             if history[index] > self.mark:
                 self._keep(history[index - 1], history[index])
@@ -175,3 +170,9 @@ class Level(Statistic):
 
     def complete(self) -> bool:
         return self.grid == 0.0
+
+
+def _ceiling(value: float) -> float:
+    """Compiled, `math.ceil` would go by way of an int object."""
+    whole = float(i64(value)) if value < 1e18 else value
+    return whole + 1.0 if whole < value else whole

@@ -94,4 +94,4 @@ def owner_of(wait: Entry) -> Wait:
 def thread_name(device: str, routine: str, tag: object) -> str:
     if tag is None:
         return device + "." + routine
-    return tag if isinstance(tag, str) else device + "." + routine + "#" + str(tag)
+    return tag if isinstance(tag, str) else f"{device}.{routine}#{tag}"

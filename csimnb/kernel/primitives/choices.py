@@ -8,13 +8,14 @@ from mypy_extensions import i32, mypyc_attr
 
 from csimnb.kernel.core.backlog import Item
 from csimnb.kernel.core.clock import NEVER
-from csimnb.kernel.core.context import misuse
+from csimnb.kernel.core.context import misuse, number
 from csimnb.kernel.core.deadlocks import check_for_deadlock
 from csimnb.kernel.core.handles import joining
 from csimnb.kernel.core.heap import Entry
 from csimnb.kernel.core.routines import NO_ROUTINE
 from csimnb.kernel.core.threads import Wait
 from csimnb.kernel.core.waits import WaitQueue
+from csimnb.kernel.primitives.facilities import ServiceQueue
 from csimnb.kernel.primitives.holds import ONE_UNIT
 from csimnb.kernel.primitives.kernel import Kernel, running
 from csimnb.kernel.primitives.links import Inbox
@@ -51,13 +52,17 @@ class Option:
         self.request = request
         self.stand_in: Wait | None = None
 
+    def priority(self, given: float) -> float:
+        """Only a resource has priorities."""
+        return given if self.request is ONE_UNIT else 0.0
+
 
 class Choices(WaitQueue):
     """Everyone who is in a WAIT_ANY. The request, and the payload, is a list of options."""
 
     def reserve(self, wait: Entry, request: object, priority: float) -> Item | None:
         for option in cast(list[Option], request):
-            item = option.queue.reserve(wait, option.request, 0.0)
+            item = option.queue.reserve(wait, option.request, option.priority(priority))
             if item is not None:
                 observer = self.kernel.observer
                 is_running = wait is self.kernel.task
@@ -69,14 +74,17 @@ class Choices(WaitQueue):
     def joined(self, wait: Wait) -> None:
         for option in cast(list[Option], wait.request):
             option.stand_in = Wait(wait.device, NO_ROUTINE, wait)
-            option.queue.enqueue(option.stand_in, option.request, 0.0, NEVER)
+            option.queue.enqueue(option.stand_in, option.request, option.priority(wait.time), NEVER)
         check_for_deadlock(self.kernel, wait)
 
     def grant(self, wait: Wait, item: Item) -> None:
         super().grant(wait, item)
-        self.gave_up(wait)
+        self._leave(wait, isinstance(item.queue, ServiceQueue))
 
     def gave_up(self, wait: Wait) -> None:
+        self._leave(wait, False)
+
+    def _leave(self, wait: Wait, is_served: bool) -> None:
         """All leave their queues before any queue moves on, or a second could be served."""
         options = cast(list[Option], wait.request)
         for option in options:
@@ -87,9 +95,13 @@ class Choices(WaitQueue):
             else:  # it is the one that was served
                 option.stand_in = None
         for option in options:
-            if option.stand_in is not None:
+            if option.stand_in is None:
+                continue
+            if is_served and isinstance(option.queue, ServiceQueue):
+                option.queue.served_elsewhere(option.stand_in)
+            else:
                 option.queue.gave_up(option.stand_in)
-                option.stand_in = None
+            option.stand_in = None
 
     def take(self, item: Item, payload: object) -> object:
         queue = item.queue
@@ -159,11 +171,14 @@ def _option(kernel: Kernel, thing: object) -> Option:
     )
 
 
-def WAIT_ANY(*things: object, ports: object = (), timeout: object = None) -> Any:
+def WAIT_ANY(
+    *things: object, ports: object = (), timeout: object = None, priority: object = 0
+) -> Any:
     """Wait for the first of some synchrons, resources, stores, handles and ports; take that only.
 
-    Return its `source` (the thing, or the port's name) and `value`, or else TIMEOUT.
+    Return its `source` (the thing, or the port's name) and `value`, or else TIMEOUT. `priority`
+    is its place in the resources' queues.
     """
     kernel = running("WAIT_ANY")
     options = options_of(kernel, kernel.task.device, things, ports)
-    return choices_of(kernel).obtain(options, options, 0.0, timeout)
+    return choices_of(kernel).obtain(options, options, number(priority, "the priority"), timeout)

@@ -150,8 +150,9 @@ class Combination(WaitQueue):
             units = self.members[place]
             if not is_scoped:
                 units.free_own(self.requests[place].count)
-            if not is_scoped or units.close_scope():
                 cause = units.record("release", -1)
+            elif units.close_scope():
+                cause = self.kernel.last_mark()
         serve_together(self.members, cause)
 
     def add_blockers(self, wait: Wait, found: list[Wait], seen: set[WaitQueue]) -> bool:

@@ -55,7 +55,7 @@ class Facility:
 
     def _anonymous(self) -> str:
         kind, kernel = type(self).__name__, self._kernel
-        return kind if kernel is None else f"{kernel.devices[self._device].name}.<{kind}>"
+        return kind if kernel is None else f"{kernel.device_name(self._device)}.<{kind}>"
 
     def _label(self) -> str:
         """Its name in the record. Looking for the variable at every job would be quadratic."""
@@ -117,6 +117,9 @@ class ServiceQueue(WaitQueue):
 
     def gave_up(self, wait: Wait) -> None:
         self.abandoned += 1
+        self.served_elsewhere(wait)
+
+    def served_elsewhere(self, wait: Wait) -> None:
         self.length.shift(self.kernel.now, -1.0)
         self.serve(-1)  # the next in line may want less
 

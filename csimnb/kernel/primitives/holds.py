@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Final
 
 from mypy_extensions import i64, mypyc_attr
 
+from csimnb.kernel.core.frames import Place
 from csimnb.kernel.core.heap import Entry
 from csimnb.kernel.core.instruments import Visit
 from csimnb.kernel.core.threads import RUNNING, Claim, Thread
@@ -41,6 +42,7 @@ class Hold(Claim):
         self.order: i64 = units.kernel.next_order()
         self.thread: Thread | None = None
         self.visit: Visit | None = None
+        self.site: Place | None = None  # the call that took them
         self.due: i64 = 0  # how many the end of its `with` releases
         self.is_scoped = False  # whether it has a `with`
         self.is_handed_on = False

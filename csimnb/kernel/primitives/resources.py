@@ -130,7 +130,7 @@ class Resource(Facility):
         if CONTEXT.running is not None:  # otherwise the simulation is closing
             units = self._queue("release")
             if units.close_scope():
-                units.serve(units.record("release", -1))
+                units.serve(units.kernel.last_mark())
 
     def _wait(self) -> object:
         return self._queue("acquire").obtain(ONE_UNIT, self._scope, 0.0, None)

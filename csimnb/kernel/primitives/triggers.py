@@ -288,22 +288,22 @@ def CALL_ON_WAIT_UNTIL(
 
 
 def _on_any(
-    word: str, routine: object, var: object, things: object, ports: object, timeout: object
+    word: str, routine: object, var: object, things: object, ports: object, timeout: object, priority: object
 ) -> Entry:
     kernel, wait = running(word), _new_wait(word, routine, var)
     options = options_of(kernel, wait.device, _listed(things), ports)
-    return choices_of(kernel).arm(wait, options, 0.0, timeout)
+    return choices_of(kernel).arm(wait, options, number(priority, "the priority"), timeout)
 
 
 def TRIGGER_WAIT_ANY(
-    routine: object, var: object, things: object, ports: object = (), timeout: object = None
+    routine: object, var: object, things: object, ports: object = (), timeout: object = None, priority: object = 0
 ) -> Entry:
     """Start `routine` as a thread on the first of a list of things. It opens with WAIT_ANY."""
-    return _on_any("TRIGGER_WAIT_ANY", routine, var, things, ports, timeout)
+    return _on_any("TRIGGER_WAIT_ANY", routine, var, things, ports, timeout, priority)
 
 
 def CALL_ON_WAIT_ANY(
-    routine: object, var: object, things: object, ports: object = (), timeout: object = None
+    routine: object, var: object, things: object, ports: object = (), timeout: object = None, priority: object = 0
 ) -> Entry:
     """Call `routine` on the first of a list of things, or of `ports`. It opens with WAIT_ANY."""
-    return _on_any("CALL_ON_WAIT_ANY", routine, var, things, ports, timeout)
+    return _on_any("CALL_ON_WAIT_ANY", routine, var, things, ports, timeout, priority)

@@ -205,7 +205,7 @@ class Units(ServiceQueue):
         kernel = self.kernel
         self.wait.add(kernel.now, kernel.now - since)
         task = kernel.task
-        hold.is_scoped, hold.due = is_scoped, hold.count
+        hold.is_scoped, hold.due, hold.site = is_scoped, hold.count, kernel.site
         if isinstance(task, Thread):
             if hold.thread is None:  # it was reserved for the trigger that started this thread
                 hold.give_to(task)
@@ -263,9 +263,15 @@ class Units(ServiceQueue):
                 if missing:  # the body may have acquired them again
                     later = self._held_among(claims[place:])
                     self.free_own(min(missing, later) if hold.was_preempted else missing)
-                return self.used < used
+                if self.used == used:
+                    return False
+                self.kernel.site = hold.site  # which spares the recorder a look at the stack
+                self.record("release", -1)
+                self.kernel.site = None
+                return True
             place -= 1
         self.free_own(1)  # another routine entered it
+        self.record("release", -1)
         return True
 
     def release(self, count: i64) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import linecache
 from types import CodeType
+from typing import Any
 
 from csimnb.kernel.core.frames import Place, span_at
 from csimnb.kernel.primitives.kernel import Kernel
@@ -23,9 +24,11 @@ def name_of(record: Record) -> str:
     keys = record.detail
     if KEY not in record.name:
         return record.name
-    values = (keys.parts if isinstance(keys, Snapshot) else keys) or ()
     first, *rest = record.name.split(KEY)
-    texts = [*map(quoted_text, values), *"…" * len(rest)]  # type: ignore[arg-type]
+    values: Any = (keys.parts or ()) if isinstance(keys, Snapshot) else keys
+    if len(rest) == 1:
+        values = [keys]
+    texts = [*map(quoted_text, values), *"…" * len(rest)]
     return first + "".join(key + after for key, after in zip(texts, rest, strict=False))
 
 

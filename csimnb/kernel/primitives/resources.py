@@ -68,6 +68,7 @@ class Resource(Facility):
             else:
                 units.changing_capacity().follow(schedule)
             if CONTEXT.running is None:
+                units.registry.resized.append((self, capacity))
                 units.fit_capacity(units.record_aside("resize", -1))
             else:
                 units.fit_capacity(units.record("resize", -1))

@@ -288,7 +288,13 @@ def CALL_ON_WAIT_UNTIL(
 
 
 def _on_any(
-    word: str, routine: object, var: object, things: object, ports: object, timeout: object, priority: object
+    word: str,
+    routine: object,
+    var: object,
+    things: object,
+    ports: object,
+    timeout: object,
+    priority: object,
 ) -> Entry:
     kernel, wait = running(word), _new_wait(word, routine, var)
     options = options_of(kernel, wait.device, _listed(things), ports)
@@ -296,14 +302,24 @@ def _on_any(
 
 
 def TRIGGER_WAIT_ANY(
-    routine: object, var: object, things: object, ports: object = (), timeout: object = None, priority: object = 0
+    routine: object,
+    var: object,
+    things: object,
+    ports: object = (),
+    timeout: object = None,
+    priority: object = 0,
 ) -> Entry:
     """Start `routine` as a thread on the first of a list of things. It opens with WAIT_ANY."""
     return _on_any("TRIGGER_WAIT_ANY", routine, var, things, ports, timeout, priority)
 
 
 def CALL_ON_WAIT_ANY(
-    routine: object, var: object, things: object, ports: object = (), timeout: object = None, priority: object = 0
+    routine: object,
+    var: object,
+    things: object,
+    ports: object = (),
+    timeout: object = None,
+    priority: object = 0,
 ) -> Entry:
     """Call `routine` on the first of a list of things, or of `ports`. It opens with WAIT_ANY."""
     return _on_any("CALL_ON_WAIT_ANY", routine, var, things, ports, timeout, priority)

@@ -18,6 +18,7 @@ from functools import cache, partial
 from pathlib import Path
 
 import networkx as nx
+import pandas as pd
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
@@ -291,6 +292,163 @@ of_a_long_run("`thread_advice`", thread_advice)
 of_a_long_run("`plot_history`", lambda sim: shown(plot_history, sim, "node[0].service")())
 of_a_long_run("`plot_histogram`", lambda sim: shown(plot_histogram, sim, "node.service")())
 of_a_long_run("`plot_threads`", lambda sim: shown(plot_threads, sim)())
+
+
+# Studies
+
+
+class Ward(Device):
+    """About one patient comes in a unit of time."""
+
+    arrivals = Schedule({0: 0.5, 12: 1.5}, period=24)
+    doctors = Resource(Schedule({0: 2, 8: 4}, period=24))
+    rooms, nurses, aides = Resource(4), Resource(1), Resource(1)
+
+    def start_up(self):
+        while True:
+            DELAY(self.arrivals.gap(self.random))
+            TRIGGER_THREAD(self.patient, var=self.random.expovariate(0.5))
+
+    def patient(self, work):
+        helper = WAIT_ANY(self.nurses, self.aides).source
+        DELAY(1)
+        helper.release()
+        with ALL_OF(self.rooms, self.doctors, priority=work, timeout=8) as seen:
+            STATE("last", "seen" if seen else "left")
+            if seen:
+                JOIN(TRIGGER_THREAD(DELAY, var=work))
+
+
+@cache
+def ward(patients):
+    sim = Simulation(many(1, Ward))
+    sim.run(patients, progress=False)
+    return sim
+
+
+def of_a_ward(name, job):
+    feature(name, 2000, "patients")(lambda patients: partial(job, ward(patients)))
+
+
+def stepped(sim):
+    """The panel, opened and then refreshed by a step."""
+    panel = debug(sim)
+    sim.step()
+    opened(panel)
+
+
+feature("running a ward", 2000, "patients")(lambda n: partial(run, many(1, Ward), n))
+for table in ("entities", "visits", "unit_history", "states", "state_history"):
+    of_a_ward(f"`sim.{table}`", lambda sim, name=table: sim.table(name))
+for rows in ("device", "resource", "entity"):
+    of_a_ward(f"`timeline` by {rows}", lambda sim, rows=rows: shown(timeline, sim, rows)())
+of_a_ward("`animate`, with its player", lambda sim: animate(sim, frames=20)._repr_html_())
+of_a_ward("`diagram` of one patient", lambda sim: shown(diagram_of_a_patient, sim)())
+of_a_ward("`debug` of a ward, and a step", stepped)
+of_a_ward("`explore` of a ward", explored)
+feature("`timeline` of many", 2000, "devices")(lambda count: shown(timeline, wide(count)))
+feature("`sim.measures` of many", 2000, "devices")(lambda count: wide(count).measures)
+
+
+def diagram_of_a_patient(sim):
+    return diagram(sim, lanes="node[0].patient#1000", processors=[])
+
+
+@feature("`animate` of many", 200, "devices")
+def _(count):
+    sim = wide(count)
+    return lambda: animate(sim, frames=20)._repr_html_()
+
+
+@feature("`break_at(thread=…)`", 2000, "patients")
+def _(patients):
+    def job():
+        sim = Simulation(many(1, Ward))
+        sim.break_at(thread=f"node[0].patient#{patients}")
+        return sim.run(progress=False)
+
+    return job
+
+
+@feature("`Schedule` of a Series, and a resource on it", 1000, "steps")
+def _(steps):
+    roster = pd.Series(range(steps)) % 3 + 2
+
+    def job():
+        model = many(1, Ward).with_values({"node.doctors": Resource(Schedule(roster))})
+        run(model, steps)
+
+    return job
+
+
+class Crowd(Device):
+    """Everyone waits at once, and each time unit lets one go."""
+
+    size = opened = 0
+    wait = None
+    desk, room, shelf = Resource(1), Resource(1), Store(key=abs)
+
+    def start_up(self):
+        for number in range(self.size):
+            TRIGGER_THREAD(getattr(self, self.wait), var=number)
+        for number in range(self.size):
+            DELAY(1)
+            self.opened += 1
+            self.shelf.put(number)
+
+    def for_any(self, number):
+        taken = WAIT_ANY(self.desk, self.room).source
+        DELAY(2)
+        taken.release()
+
+    def for_all(self, number):
+        with ALL_OF(self.desk, self.room):
+            DELAY(1)
+
+    def for_an_item(self, number):
+        self.shelf.get(where=lambda item: item == number)
+
+    def for_a_condition(self, number):
+        WAIT_UNTIL(self.is_open)
+        self.opened -= 1
+
+    def is_open(self):
+        return self.opened > 0
+
+
+def of_a_crowd(name, wait):
+    @feature(f"a crowd in {name}", 1000, "waiters")
+    def _(size):
+        return partial(
+            run, many(1, Crowd).with_values({"node.size": size, "node.wait": wait}), None
+        )
+
+
+of_a_crowd("`WAIT_ANY`", "for_any")
+of_a_crowd("`ALL_OF`", "for_all")
+of_a_crowd("`get(where=…)`", "for_an_item")
+of_a_crowd("`WAIT_UNTIL`", "for_a_condition")
+
+
+# Saved runs
+
+
+@cache
+def saved(records):
+    long(records).save(path := scratch(f"{records}.run"))
+    return path
+
+
+def of_a_saved_run(name, job):
+    feature(name, 10_000, "records")(lambda records: partial(job, saved(records)))
+
+
+feature("`sim.save`", 10_000, "records")(lambda n: partial(long(n).save, scratch("written.run")))
+feature("`sim.save` of many", 2000, "devices")(lambda n: partial(wide(n).save, scratch("wide.run")))
+of_a_saved_run("`load_run`, and its trace", lambda path: load_run(path).trace)
+of_a_saved_run("`load_run` with the model", lambda path: load_run(path, ring(4)))
+of_a_saved_run("`timeline` of a saved run", lambda path: shown(timeline, load_run(path))())
+of_a_saved_run("`explore` of a saved run", lambda path: explored(load_run(path)))
 
 
 # Traces

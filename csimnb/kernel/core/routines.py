@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import inspect
-from types import CoroutineType, GeneratorType, MethodType
+from functools import partial
+from types import BuiltinFunctionType, CoroutineType, FunctionType, GeneratorType, MethodType
 from typing import Any, Final, cast
 
 from mypy_extensions import i32, i64
@@ -97,6 +98,7 @@ class Routines:
         self.variants = Variants(rewrite)
         self.censuses: dict[object, Census] = {}  # by the class of the live devices
         self.methods: dict[object, Routine] = {}
+        self.needs_argument: dict[object, bool] = {}  # by `_signature_key`
         self.found_on: i32 = -1  # the device of the method that `find` last returned
 
     def find(self, target: Any, running: Routine, own: object, threaded: bool) -> Routine:
@@ -144,7 +146,9 @@ class Routines:
                 "self.state2, with no parentheses and no quotes."
             )
         routine = Routine(function, owner, census, threaded)
-        routine.takes_var = _takes_var(function, routine.name, owner is not None)
+        routine.takes_var = _takes_var(
+            function, routine.name, owner is not None, self.needs_argument
+        )
         if threaded:
             routine.numbering = census.numberings.get(routine.name)
             if routine.numbering is None:
@@ -158,9 +162,10 @@ class Routines:
         for routine in self.methods.values():
             routine.release()
         self.variants = Variants(None)
+        self.needs_argument.clear()
 
 
-def _takes_var(function: Any, name: str, is_method: bool) -> bool:
+def _takes_var(function: Any, name: str, is_method: bool, known: dict[object, bool]) -> bool:
     """Whether it wants the thread variable. Raise a ModelError if the kernel cannot start it."""
     plain = function
     filled = 1 if is_method else 0
@@ -168,7 +173,12 @@ def _takes_var(function: Any, name: str, is_method: bool) -> bool:
         plain, filled = function.__func__, 1
     code = getattr(plain, "__code__", None)
     if code is None or code.co_filename.startswith(KERNEL_FOLDER):  # as if it were compiled
-        return _needs_argument(function)
+        key = _signature_key(function)
+        if key is None:
+            return _needs_argument(function)
+        if key not in known:
+            known[key] = _needs_argument(function)
+        return known[key]
     if code.co_flags & _MAKES_NO_RUN:
         raise misuse(not_a_plain_function(name))
     if hasattr(plain, "__wrapped__"):
@@ -208,6 +218,22 @@ def not_a_plain_function(name: str) -> str:
         f"{name} uses yield or async, so calling it would run none of it. Routines are plain "
         "functions: write DELAY(1), with no yield, async or await."
     )
+
+
+def _signature_key(function: Any) -> object:
+    """A key that only callables of one signature share, or None. Reading a signature is slow."""
+    kind = type(function)
+    if kind is BuiltinFunctionType:
+        return type(function.__self__), function.__module__, function.__qualname__
+    if kind is MethodType:
+        inner = _signature_key(function.__func__)
+        return None if inner is None else (inner,)
+    if (kind is not partial and kind is not FunctionType) or function.__dict__:
+        return None  # an attribute, such as __wrapped__, can give it another signature
+    if kind is partial:
+        inner = _signature_key(function.func)
+        return None if inner is None else (inner, len(function.args), tuple(function.keywords))
+    return function.__code__, len(function.__defaults__ or ()), tuple(function.__kwdefaults__ or ())
 
 
 def _needs_argument(function: Any) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from csimnb.debugging.paths import Path
 from csimnb.kernel import Kernel, recorder_of
-from csimnb.state.snapshot import Snapshot
+from csimnb.state.walk import Walk, is_data
 
 
 class Listener:
@@ -110,7 +110,7 @@ class LineWatch(Listener):
         recorder, task = self.recorder, self.kernel.task
         *holders, value = self.path.values(self.kernel)
         fresh = range(max(self.records, recorder.first), recorder.total)
-        inside = Snapshot([value], enters_code=False).steps if fresh else {}
+        inside = Walk([value], is_data).steps if fresh else {}
         write = self._last_write(fresh, inside, not holders)
         # The line's own write is no cause of the change, and nor is the wait or end that follows.
         own = max(write, self._last_write(fresh, set(map(id, holders)), True))

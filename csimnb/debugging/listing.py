@@ -13,7 +13,7 @@ from csimnb.kernel import ModelError, suggest
 from csimnb.running.build import Blueprint
 from csimnb.source.bytecode import lines_in, mentions, methods_of, nested
 from csimnb.source.files import is_users
-from csimnb.state.snapshot import Snapshot
+from csimnb.state.walk import Walk
 
 
 class Span(NamedTuple):
@@ -164,7 +164,7 @@ class Listing:
 
 
 def _code_from(kind: type, loose: list[Any]) -> list[CodeType]:
-    others = (one.__code__ for one in Snapshot([kind, *loose]).objects if is_users(one))
+    others = (one.__code__ for one in Walk([kind, *loose]).objects if is_users(one))
     return [code for outer in (*methods_of(kind), *others) for code in nested(outer)]
 
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from csimnb.state.kinds import Cursor
 from csimnb.state.scopes import ANY_VARIABLE, Variable, global_generators
-from csimnb.state.snapshot import CODE, Saved, Snapshot, restore
+from csimnb.state.snapshot import Saved, Snapshot, restore
+from csimnb.state.walk import CODE, Walk
 
 
 class Baseline:
@@ -50,7 +51,8 @@ class Baseline:
 
     def unrestorable(self) -> list[Any]:
         """The objects that cannot be put back as they were."""
-        pinned = {key for snapshot in self.snapshots for key in snapshot.pinned}
+        references = (one for snapshot in self.snapshots for one in snapshot.references)
+        pinned = {id(part) for one in references for part in one.state}  # no copy can replace these
         return [
             one.owner
             for one in self.saved
@@ -60,14 +62,14 @@ class Baseline:
 
     def holders(self, objects: Iterable[Any]) -> list[tuple[str, Any]]:
         """For each object, words for the notebook value that it is part of, and that value."""
-        walks = [Snapshot(self.roots), *self.snapshots]
+        walks = [Walk(self.roots), *self.snapshots]
         return [_holder(one, next(w for w in walks if id(one) in w.steps)) for one in objects]
 
     def name(self, value: object) -> str:
         return self.holders([value])[0][0]
 
 
-def _holder(value: Any, walk: Snapshot) -> tuple[str, Any]:
+def _holder(value: Any, walk: Walk) -> tuple[str, Any]:
     if value is ANY_VARIABLE:
         return "whatever eval, exec or globals() may reach", value
     for generator, module in zip(global_generators(), ("random", "numpy.random"), strict=False):

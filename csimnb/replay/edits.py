@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from csimnb.debugging.moment import Moment
 from csimnb.kernel import Kernel, ModelError
 from csimnb.state.kinds import WHOLE, Kind
-from csimnb.state.snapshot import Snapshot, Swaps, follow, restore
+from csimnb.state.snapshot import Snapshot, Swaps, restore
+from csimnb.state.walk import follow
 
 
 class Unrepeatable(ModelError):

@@ -22,7 +22,8 @@ from csimnb.source.files import is_users
 from csimnb.state.catalogue import LENGTH
 from csimnb.state.kinds import WHOLE
 from csimnb.state.scopes import global_generators
-from csimnb.state.snapshot import CODE, Saved, Snapshot, restore
+from csimnb.state.snapshot import Saved, Snapshot, restore
+from csimnb.state.walk import CODE, is_data
 
 NOTEBOOK = -1  # in place of a device's number
 BUDGET = 1000  # values that are compared at each step, in the notebook and in each device
@@ -36,7 +37,7 @@ Built = TypeVar("Built")
 class Journal:
     def __init__(self, blueprint: Blueprint) -> None:
         self.blueprint = blueprint
-        self.given = Snapshot(_values_of(blueprint), enters_code=False)
+        self.given = Snapshot(_values_of(blueprint), is_data)
         self.roots = [*blueprint.types.values(), *filter(_may_be_shared, self.given.objects)]
         self.baseline = Baseline(self.roots)
         self.edits: list[Edit] = []
@@ -56,9 +57,9 @@ class Journal:
 
     def _track(self, kernel: Kernel, whose: int) -> None:
         if whose != NOTEBOOK:
-            self.tracked[whose] = Snapshot([kernel.devices[whose]], BUDGET, self.in_notebook)
+            self.tracked[whose] = Snapshot([kernel.devices[whose]], None, self.in_notebook, BUDGET)
             return
-        old, new = self.tracked.get(whose), Snapshot(self.roots, BUDGET)
+        old, new = self.tracked.get(whose), Snapshot(self.roots, budget=BUDGET)
         self.tracked[whose] = new
         self.always_tracked &= new.steps.keys()
         self.always_tracked -= {id(self._address(new, one).anchor) for one in new.left_out}

@@ -9,7 +9,8 @@ from csimnb.replay.edits import Change
 from csimnb.replay.rewind import Rewind
 from csimnb.running.output import silence
 from csimnb.state.kinds import Generator
-from csimnb.state.snapshot import Snapshot, Swaps, restore
+from csimnb.state.snapshot import Swaps, restore
+from csimnb.state.walk import Walk, is_data
 
 if TYPE_CHECKING:
     from csimnb.simulation.run import Run
@@ -25,7 +26,7 @@ class Restart:
         left = [*self.baseline.unrestorable(), *self._sort_out_edits(), *self._sort_out_untracked()]
         holders = self.baseline.holders(left) if left else []
         self.left = list(dict.fromkeys(name for name, _ in holders))
-        self.untouched |= Snapshot([value for _, value in holders], enters_code=False).steps.keys()
+        self.untouched |= Walk([value for _, value in holders], is_data).steps.keys()
         self.untouched |= set(map(id, left))
 
     def _sort_out_edits(self) -> list[Any]:

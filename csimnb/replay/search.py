@@ -18,6 +18,7 @@ from csimnb.replay.edits import Unrepeatable
 from csimnb.replay.rewind import Rewind
 from csimnb.state.snapshot import Snapshot
 from csimnb.state.values import ABSENT
+from csimnb.state.walk import is_data
 
 # They size the first window, so that watching it takes about as long as one replay.
 _SECONDS_A_REPLAY = 0.05
@@ -31,7 +32,7 @@ class ChangeSearch:
     def __init__(self, rewind: Rewind, path: Path, records: int) -> None:
         self.rewind, self.path, self.records = rewind, path, records
         self.value = path.values(rewind.original)[-1]
-        for owner, kind, state in Snapshot([self.value], enters_code=False).saved:
+        for owner, kind, state in Snapshot([self.value], is_data).saved:
             if not kind.can_restore(owner, state):
                 raise Unrepeatable(f"a change in a {type(owner).__name__} cannot be seen")
         started = perf_counter()

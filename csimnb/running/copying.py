@@ -23,11 +23,10 @@ from csimnb.running.generators import (
     stand_in_for,
     state_key,
 )
-from csimnb.running.reachable import Search, parts_of
+from csimnb.state.walk import Walk
 
 Memo = dict[int, Any]  # deepcopy's: the copy of each object, by the original's id
 
-_CODE = (type, FunctionType)
 _NEVER_COPIED = (ModuleType, SystemRandom)
 
 
@@ -201,21 +200,18 @@ def _is_bound(value: object) -> bool:
 
 def _special_parts(value: object) -> list[Any]:
     """The parts that deepcopy gets wrong: built-in methods, modules and the global generators."""
-    search, generators = Search(), generator_types()
+    kinds = (type, FunctionType, ModuleType, *generator_types())
     special: list[Any] = []
-    search.look_in(value)
-    for part in search:
-        if isinstance(part, _CODE):
-            continue
-        if isinstance(part, _NEVER_COPIED):
+
+    def enters(part: object) -> bool:
+        if type(part) in (list, dict, tuple):
+            return True
+        is_global = isinstance(part, kinds) and any(part is one for one in global_generators())
+        if is_global or isinstance(part, _NEVER_COPIED) or _is_bound(part):
             special.append(part)
-        elif isinstance(part, generators):
-            special += [one for one in global_generators() if one is part]
-        elif _is_bound(part):
-            special.append(part)
-            search.look_in(part.__self__)
-        elif not hasattr(type(part), "__deepcopy__"):  # which decides for itself
-            search.look_in(parts_of(part))
+        return not isinstance(part, kinds) and not hasattr(type(part), "__deepcopy__")
+
+    Walk([value], enters)
     return special
 
 

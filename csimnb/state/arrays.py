@@ -4,9 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import pickle
+from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 from csimnb.state.kinds import Copied, Generator, Kind
+from csimnb.state.values import same_items
+
+_TEXT = frozenset({str, bytes, type(None)})
 
 
 def _bare(owner: Any) -> Any:
@@ -33,6 +38,9 @@ class Array(Kind):
         content = array.ravel().tolist() if array.dtype.hasobject else [array.tobytes()]
         return _layout(array), *content
 
+    def held(self, owner: Any) -> Sequence[Any]:
+        return self.read(owner) if owner.dtype.hasobject else ()
+
     def differs(self, owner: Any, state: Any) -> bool:
         array = _bare(owner)
         if array.dtype.hasobject or not array.size or _layout(array) != state[0]:
@@ -53,13 +61,42 @@ class Array(Kind):
             array[...] = np.frombuffer(content[0], dtype).reshape(shape)
 
 
-def _read_table(table: Any) -> tuple[Any, ...]:
-    columns = [table] if table.ndim == 1 else [column for _, column in table.items()]
+class Table(Copied):
+    """A DataFrame or a Series: its names, then the cells of each axis and column."""
+
+    def __init__(self) -> None:
+        super().__init__(_copy_table, self._read, _write_table, lambda table: 250 + table.size)
+
+    def _read(self, table: Any) -> tuple[Any, ...]:
+        found = _names(table)
+        for values in _axes_and_columns(table):
+            found += (str(values.dtype), *_cells(values))
+        return tuple(found)
+
+    def held(self, owner: Any) -> Sequence[Any]:
+        with_objects = (one for one in _axes_and_columns(owner) if one.dtype == object)
+        return [*_names(owner), *chain.from_iterable(with_objects)]
+
+    def save(self, owner: Any) -> Any:
+        state = super().save(owner)
+        names = _names(owner)
+        is_plain = _TEXT.issuperset(map(type, state[len(names) :]))
+        state.outline = [*owner.axes, *names] if is_plain else None
+        return state
+
+    def differs(self, owner: Any, state: Any) -> bool:
+        """`equals` is twenty times as quick as reading, but exact only for numbers and text."""
+        is_alike = state.outline and same_items([*owner.axes, *_names(owner)], state.outline)
+        return not (is_alike and owner.equals(state.copy)) and super().differs(owner, state)
+
+
+def _names(table: Any) -> list[Any]:
     names = [name for axis in table.axes for name in axis.names]
-    found = [getattr(table, "_name", None), *names, *table.attrs, *table.attrs.values()]
-    for values in (*table.axes, *columns):
-        found += (str(values.dtype), *_cells(values))
-    return tuple(found)
+    return [table.name if table.ndim == 1 else None, *names, *table.attrs, *table.attrs.values()]
+
+
+def _axes_and_columns(table: Any) -> list[Any]:
+    return [*table.axes, *([table] if table.ndim == 1 else (one for _, one in table.items()))]
 
 
 def _cells(values: Any) -> list[Any]:
@@ -88,7 +125,7 @@ def _write_table(table: Any, copy: Any) -> None:
 
 
 ARRAY = Array()
-TABLE = Copied(_copy_table, _read_table, _write_table, lambda table: 250 + table.size)
+TABLE = Table()
 BIT_GENERATOR = Generator(
     lambda one: (pickle.dumps(one.state, 5),),
     lambda one, state: setattr(one, "state", pickle.loads(state[0])),

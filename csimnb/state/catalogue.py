@@ -17,7 +17,7 @@ from operator import attrgetter, length_hint
 from types import FunctionType, MemberDescriptorType
 from typing import Any
 
-from csimnb.kernel import NOT_VARIABLES, Actor, Message, variables_of
+from csimnb.kernel import NOT_VARIABLES, Actor, Facility, Message, variables_of
 from csimnb.source.files import is_users
 from csimnb.state.arrays import ARRAY, BIT_GENERATOR, RANDOM_STATE, TABLE
 from csimnb.state.kinds import (
@@ -29,9 +29,9 @@ from csimnb.state.kinds import (
     Kind,
     Length,
     Members,
+    Pickled,
     Unordered,
     Unrestorable,
-    pickled,
 )
 from csimnb.state.scopes import (
     is_users_class,
@@ -56,7 +56,10 @@ def _items(base: Any, add: Any = None, kind: type[Kind] = Kind) -> Kind:
         base.clear(owner)
         add(owner, items)
 
-    return kind(lambda owner: tuple(base.__iter__(owner)), write if add else None, base.__len__)
+    def read(owner: Any) -> tuple[Any, ...]:
+        return tuple(owner if type(owner) is base else base.__iter__(owner))
+
+    return kind(read, write if add else None, base.__len__)
 
 
 def _bytes(base: Any) -> Kind:
@@ -156,7 +159,7 @@ LENGTH = Length()
 DICT = Entries(dict)
 DEVICE = Fields(_read_device, _write_device)
 VARIABLE = Binding()
-PICKLED = Unrestorable(pickled)
+PICKLED = Pickled()
 _CLASS = (Members(members_of, _set_attribute), Kind(attrgetter("__bases__")))
 _FUNCTION = (Kind(reach_of_function), Members(lambda one: dict(vars(one)), _set_attribute))
 _ITS_CLASS = Kind(lambda owner: (type(owner),))
@@ -255,6 +258,8 @@ def _classify(value: Any) -> Kinds:
         return (_RANDOM, _Attributes(cls)) if is_users_class(cls) else (_RANDOM,)
     if cls is Message:
         return (_refers_to("data"),)
+    if isinstance(value, Facility):  # a store's first items, and its key
+        return (Kind(cls._arguments),)
     if is_constant(cls) or str(cls.__module__).startswith(_SIMULATOR):
         return ()
     for name in lineage(cls):

@@ -5,18 +5,19 @@ A state is a tuple or a dict. It is shallow: it refers to the object's parts, wh
 
 from __future__ import annotations
 
+import gc
 import io
 import itertools
 import pickle
 import warnings
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Sequence
 from math import inf
 from operator import is_
 from types import FunctionType, ModuleType
 from typing import Any
 
 from csimnb.kernel import Actor
-from csimnb.state.values import ABSENT, are_constant, same, same_items
+from csimnb.state.values import ABSENT, ATOMS, are_constant, same, same_items
 
 Swap = Callable[[Any], Any]
 WHOLE: Any = object()  # in place of a key
@@ -45,6 +46,10 @@ class Kind:
 
     def parts(self, state: Any) -> tuple[Any, ...]:
         return state  # type: ignore[no-any-return]
+
+    def held(self, owner: Any) -> Sequence[Any]:
+        """The objects in it, for a walk that saves nothing."""
+        return self.parts(self.read(owner))
 
     def differs(self, owner: Any, state: Any) -> bool:
         return not same_items(self.read(owner), state)
@@ -75,6 +80,9 @@ class Generator(Kind):
 
     def __init__(self, read: Callable[[Any], Any], write: Callable[..., object]) -> None:
         super().__init__(read, write, lambda owner: 20)
+
+    def held(self, owner: Any) -> Sequence[Any]:
+        return ()
 
 
 class Binding(Kind):
@@ -166,7 +174,11 @@ class Entries(Fields):
         return owner.copy() if type(owner) is dict else dict(self.base.items(owner))
 
     def parts(self, state: Any) -> tuple[Any, ...]:
-        return *state.values(), *(() if are_constant(state) else state)
+        is_plain = ATOMS.issuperset(map(type, state)) or are_constant(state)
+        return tuple(state.values()) if is_plain else (*state.values(), *state)
+
+    def held(self, owner: Any) -> Sequence[Any]:
+        return self.parts(owner if type(owner) is dict else self.read(owner))
 
     def differs(self, owner: Any, state: Any) -> bool:
         return not _same_fields(owner if type(owner) is dict else self.read(owner), state)
@@ -255,7 +267,24 @@ def _or_unknown(state: Iterable[Any] | None) -> tuple[Any, ...]:
     return _UNKNOWN if state is None else tuple(state)
 
 
-def pickled(owner: Any) -> tuple[Any, ...] | None:
+class Pickled(Unrestorable):
+    """That of an object whose type is not understood."""
+
+    def __init__(self) -> None:
+        super().__init__(_pickled)
+
+    def held(self, owner: Any) -> Sequence[Any]:
+        """What a copy would be made from or, failing that, what the collector sees in it."""
+        try:
+            recipe = owner.__reduce_ex__(5)
+        except Exception:
+            return gc.get_referents(owner)
+        if isinstance(recipe, str):
+            return ()
+        return *recipe[1:3], *(list(items) for items in recipe[3:5] if items is not None)
+
+
+def _pickled(owner: Any) -> tuple[Any, ...] | None:
     """The bytes of an object of any type, then the code and devices that it refers to."""
     file = io.BytesIO()
     pickler = _Pickler(file, 5)

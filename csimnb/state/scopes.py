@@ -127,7 +127,9 @@ def members_of(cls: type) -> dict[str, Any]:
     """The attributes of a class, without those that Python keeps for itself."""
     return {
         name: value
-        for name, value in vars(cls).items()
+        for name, value in sorted(
+            vars(cls).items()
+        )  # in one order, whether or not it has been pickled
         if (name[:1] != "_" or not (name[-1] == "_" or name == "_abc_impl"))
         or type(value) is FunctionType
     }

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable
 from math import inf
-from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
+from types import MethodType
 from typing import Any, NamedTuple
 
 from csimnb.kernel import Actor
 from csimnb.state.catalogue import DEVICE, LENGTH, LIST, VARIABLE, kinds_of
 from csimnb.state.kinds import Cursor, Kind
-from csimnb.state.scopes import OnlyAppendedTo
-from csimnb.state.values import ATOMS, are_constant, is_constant
+from csimnb.state.values import ATOMS, are_constant
+from csimnb.state.walk import Step, Walk
 
-CODE = (FunctionType, BuiltinMethodType, ModuleType, type)  # deepcopy does not copy these
 _PER_OBJECT = 5  # an object costs as much as so many numbers
 _SMALL = 20
 
@@ -30,12 +29,8 @@ class Saved(NamedTuple):
         return Saved(self.owner, self.kind, self.kind.save(self.owner)) if self.differs() else self
 
 
-Step = tuple[Any, Kind, int]  # how the walk came to an object: its holder, and which of its parts
-
-
-class Snapshot:
-    """A walk from `roots`, nearest first. Devices are entered only as roots, and objects whose ids
-    are `known` not at all.
+class Snapshot(Walk):
+    """A walk that saves each object's state. Devices are entered only as roots.
 
     With a `budget`, it costs about that much, and objects that do not fit are `left_out`. So are
     the items of a long list that code does nothing but add to, as they are out of its reach.
@@ -44,27 +39,20 @@ class Snapshot:
     def __init__(
         self,
         roots: Iterable[Any],
-        budget: float = inf,
+        enters: Callable[[Any], bool] | None = None,
         known: Container[int] = (),
-        enters_code: bool = True,
+        budget: float = inf,
     ) -> None:
-        self.objects: list[Any] = []
-        self.steps: dict[int, Step | None] = {}  # by id, for each of the objects
         self.saved: list[Saved] = []
+        self.references: list[Saved] = []  # the states that cannot be set, such as a tuple's
         self.left_out: list[Any] = []
         self.logs: list[tuple[Any, Saved]] = []  # those long lists, each with its variable
-        self.met: dict[int, Any] = {}  # the known objects that it came to
-        self.pinned: set[int] = set()  # ids of objects that are held by something unchangeable
         self.size = 0.0
-        self._budget, self._known, self._enters_code = budget, known, enters_code
-        self._walked = 0
-        self._appended: list[tuple[OnlyAppendedTo, Step]] = []
-        for root in roots:
-            if not is_constant(type(root)):
-                self._meet(root, None)
-        self._walk()
+        self._budget = budget
+        self._appended: list[tuple[Any, Step]] = []
+        super().__init__(roots, enters, known)
         logs = []
-        for (variable,), step in self._appended:  # it grows meanwhile
+        for variable, step in self._appended:  # it grows meanwhile
             if type(variable.get()) is list and len(variable.get()) > _SMALL:
                 logs.append((variable, step))
             else:
@@ -73,49 +61,23 @@ class Snapshot:
         for variable, step in logs:
             self._add_log(variable, step)
 
-    def _meet(self, value: Any, step: Step | None) -> bool:
-        key = id(value)
-        if key in self.steps:
-            return False
-        if key in self._known:
-            self.met[key] = value
-            return False
-        self.steps[key] = step
-        self.objects.append(value)
-        return True
+    def _enter(self, value: Any) -> None:
+        is_device = isinstance(value, Actor) and self.steps[id(value)] is None
+        for kind in (DEVICE,) if is_device else kinds_of(value):
+            if kind.size is not None:
+                size = kind.size(value)  # small values are taken for longer than large ones
+                total = self.size + size + _PER_OBJECT
+                if total > self._budget * (2 if size <= _SMALL else 1):
+                    self._leave_out(value)
+                    continue
+                self.size = total
+            state = kind.save(value)
+            (self.saved if kind.can_change else self.references).append(Saved(value, kind, state))
+            if not ATOMS.issuperset(map(type, parts := kind.parts(state))):
+                self._meet_parts(value, kind, parts)
 
-    def _walk(self) -> None:
-        while self._walked < len(self.objects):
-            value = self.objects[self._walked]
-            self._walked += 1
-            if isinstance(value, Actor) and self.steps[id(value)] is None:
-                self._save(value, DEVICE)
-            elif self._enters_code or not isinstance(value, CODE):
-                for kind in kinds_of(value):
-                    self._save(value, kind)
-
-    def _save(self, value: Any, kind: Kind) -> None:
-        if kind.size is not None:
-            size = kind.size(value)  # small values are taken for longer than large ones
-            total = self.size + size + _PER_OBJECT
-            if total > self._budget * (2 if size <= _SMALL else 1):
-                self._leave_out(value)
-                return
-            self.size = total
-        state = kind.save(value)
-        if kind.can_change:
-            self.saved.append(Saved(value, kind, state))
-        parts = kind.parts(state)
-        if ATOMS.issuperset(map(type, parts)) or (len(parts) > 8 and are_constant(parts)):
-            return
-        for index, part in enumerate(parts):
-            cls = type(part)
-            if cls is OnlyAppendedTo:
-                self._appended.append((part, (value, kind, index)))
-            elif cls not in ATOMS and not is_constant(cls):
-                self._meet(part, (value, kind, index))
-                if not kind.can_change:
-                    self.pinned.add(id(part))
+    def _meet_appended(self, variable: Any, step: Step) -> None:
+        self._appended.append((variable, step))
 
     def _leave_out(self, value: Any) -> None:
         self.left_out.append(value)
@@ -147,21 +109,6 @@ class Snapshot:
             fresh[id(old)] = Saved(old.owner, old.kind, state)
         self.saved = [fresh.get(id(one), one) for one in self.saved]
         return True
-
-    def way_to(self, value: object) -> Iterator[Step]:
-        """The steps from a root to this object, the last one first."""
-        while step := self.steps[id(value)]:
-            yield step
-            value = step[0]
-
-
-def follow(value: Any, way: Iterable[tuple[Kind, int]]) -> Any:
-    """The object that these steps lead to."""
-    for kind, part in way:
-        value = kind.parts(kind.read(value))[part]
-        if type(value) is OnlyAppendedTo:
-            value = value.variable
-    return value
 
 
 def restore(saved: list[Saved], swap: Swaps | None = None) -> None:

@@ -12,8 +12,9 @@ from csimnb.replay.saved.plain import Decoder, Encoder, NotPlain, decode, encode
 from csimnb.state.catalogue import DEVICE, LENGTH, kinds_of
 from csimnb.state.kinds import WHOLE, Entries, Fields, Kind, Length, Unordered
 from csimnb.state.scopes import Variable
-from csimnb.state.snapshot import Snapshot, Swaps, follow
+from csimnb.state.snapshot import Swaps
 from csimnb.state.values import ABSENT
+from csimnb.state.walk import Walk, follow
 
 Data = dict[str, Any]
 _PARTS = {
@@ -81,7 +82,7 @@ class ChangeMaker:
         for change in changes:
             if "variable" in change:
                 values.setdefault(change["variable"], [change["first"]]).append(change["value"])
-        for one in Snapshot(roots).objects if values else ():
+        for one in Walk(roots).objects if values else ():
             if isinstance(one, Variable) and _is_among(one.get(), values.get(one.name, [])):
                 self.variables[one.name], self.users_values[one.name] = one, one.get()
                 one.set(decode(values[one.name][0]))

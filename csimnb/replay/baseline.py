@@ -8,7 +8,8 @@ from typing import Any
 from csimnb.state.kinds import Cursor
 from csimnb.state.scopes import ANY_VARIABLE, Variable, global_generators
 from csimnb.state.snapshot import Saved, Snapshot, restore
-from csimnb.state.walk import CODE, Walk
+from csimnb.state.values import CODE
+from csimnb.state.walk import Walk
 
 
 class Baseline:

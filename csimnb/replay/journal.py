@@ -8,7 +8,7 @@ edit. To keep a step quick, large values are left out. Who changed those is foun
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from itertools import islice
 from sys import getsizeof
 from typing import Any, TypeVar
@@ -17,13 +17,16 @@ from csimnb.debugging.moment import INTERRUPT, Moment
 from csimnb.kernel import Actor, Kernel
 from csimnb.replay.baseline import Baseline
 from csimnb.replay.edits import Address, Change, Edit
+from csimnb.replay.start import Start
 from csimnb.running.build import Blueprint
+from csimnb.running.collector import collector_paused
 from csimnb.source.files import is_users
 from csimnb.state.catalogue import LENGTH
 from csimnb.state.kinds import WHOLE
-from csimnb.state.scopes import global_generators
+from csimnb.state.scopes import generators_open_to, libraries_in
 from csimnb.state.snapshot import Saved, Snapshot, restore
-from csimnb.state.walk import CODE, is_data
+from csimnb.state.values import CODE
+from csimnb.state.walk import is_data
 
 NOTEBOOK = -1  # in place of a device's number
 BUDGET = 1000  # values that are compared at each step, in the notebook and in each device
@@ -37,8 +40,10 @@ Built = TypeVar("Built")
 class Journal:
     def __init__(self, blueprint: Blueprint) -> None:
         self.blueprint = blueprint
-        self.given = Snapshot(_values_of(blueprint), is_data)
-        self.roots = [*blueprint.types.values(), *filter(_may_be_shared, self.given.objects)]
+        with collector_paused():
+            self.given = Snapshot(_values_of(blueprint), is_data)
+        shared = filter(_may_be_shared, self.given.objects)
+        self.roots = [*blueprint.types.values(), *blueprint.checks, *shared]
         self.baseline = Baseline(self.roots)
         self.edits: list[Edit] = []
         self.bytes = 0
@@ -81,7 +86,9 @@ class Journal:
             if changed := snapshot.changed():
                 if whose == NOTEBOOK:
                     self._note_run_changed(changed, kernel.count)
-                if not snapshot.catch_up(changed):
+                if caught_up := snapshot.caught_up(changed):
+                    self.tracked[whose] = caught_up
+                else:
                     self._track(kernel, whose)
 
     def _note_run_changed(self, changed: Iterable[Saved], events: int) -> None:
@@ -120,15 +127,21 @@ class Journal:
         return {whose: found for whose, one in self.tracked.items() if (found := one.changed())}
 
     def _start(self, kernel: Kernel) -> None:
-        start = Snapshot(self.roots)
-        self.baseline.add(start)
-        # A library may draw from these where the model's own code does not name them.
-        self.baseline.add(Snapshot(global_generators(), known=start.steps))
-        self.in_notebook, self.always_tracked = set(self.baseline.numbers), set(start.steps)
-        if start.size <= BUDGET and not start.left_out:
-            self.tracked[NOTEBOOK] = start
+        start = Start(self.roots, BUDGET)
+        self.baseline.add(start.snapshot)
+        self._save_global_generators(start.libraries | libraries_in(self.given.objects))
+        self.in_notebook = set(self.baseline.numbers)
+        self.always_tracked = set(start.snapshot.steps)
+        if start.is_small:
+            self.tracked[NOTEBOOK] = start.snapshot
         else:
             self._track(kernel, NOTEBOOK)
+
+    def _save_global_generators(self, libraries: set[str], known: Container[int] = ()) -> None:
+        """A library may draw from these where the model's own code does not name them."""
+        generators = generators_open_to(libraries)
+        if new := [one for one in generators if id(one) not in self.baseline.numbers]:
+            self.baseline.add(Snapshot(new, known=known))
 
     # Edits
 
@@ -180,6 +193,7 @@ class Journal:
         self.edits.append(edit)
         self.bytes += _bytes(edit)
         if edit.brought is not None:
+            self._save_global_generators(libraries_in(edit.brought.objects), edit.brought.steps)
             self.baseline.add(edit.brought)
             self.always_tracked |= edit.brought.steps.keys()
 

@@ -21,7 +21,7 @@ def live_class(kind: type[Device], variables: tuple[str, ...], **constants: obje
     variables = tuple(filter(str.isidentifier, variables))
     slots: dict[str, object] = {}
     hooks = ("__setattr__", "__getattribute__", "__getattr__")
-    has_hooks = any(hook in vars(base) for base in kind.__mro__[:-1] for hook in hooks)
+    has_hooks = not all(vars(base).keys().isdisjoint(hooks) for base in kind.__mro__[:-1])
     body = {
         "__slots__": variables,
         "__slotted__": slots,

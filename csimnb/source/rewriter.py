@@ -7,7 +7,7 @@ its stack. A call that is rewritten is decided again each time it is made.
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from inspect import CO_ASYNC_GENERATOR, CO_COROUTINE, CO_GENERATOR
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -50,22 +50,8 @@ class Rewriter:
         wanted = self.wanted
         if use == PLAIN or function.__code__.co_flags & _RUNS_LATER:
             wanted &= ~BLOCK
-        effects = {call: self._of_call(call, outline, function) for call in outline.calls}
-        calls = frozenset(call for call, effect in effects.items() if effect & wanted)
-        plan = Plan(
-            calls=calls,
-            blocking=frozenset(call for call in calls if effects[call] & wanted & BLOCK),
-            helpers=frozenset(call for call in calls if effects[call] & ENTER),
-            records=bool(wanted & WRITE and outline.writes),
-            on_device=function in self._owners,
-            is_thread=use == THREAD,
-        )
-        if not calls and not plan.records:
-            return None
-        try:
-            return rewritten(outline, plan), bool(plan.blocking)
-        except (SyntaxError, RecursionError):  # it has passed a limit of the compiler's
-            return None
+        effects = tuple([self._of_call(call, outline, function) for call in outline.calls])
+        return _rewritten(outline, effects, wanted, function in self._owners, use == THREAD)
 
     @cached_property
     def _owners(self) -> dict[FunctionType, list[type]]:
@@ -150,3 +136,25 @@ class Rewriter:
         if function.__code__.co_flags & _RUNS_LATER:
             return self._of_function(function) & ~BLOCK | DROP * call.is_dropped | ENTER
         return self._of_function(function) | ENTER
+
+
+@lru_cache(maxsize=2048)
+def _rewritten(
+    outline: Outline, effects: tuple[int, ...], wanted: int, on_device: bool, is_thread: bool
+) -> tuple[CodeType, bool] | None:
+    """`effects` has what each of the outline's calls may do."""
+    calls = {call: one for call, one in zip(outline.calls, effects, strict=True) if one & wanted}
+    plan = Plan(
+        calls=frozenset(calls),
+        blocking=frozenset(call for call in calls if calls[call] & wanted & BLOCK),
+        helpers=frozenset(call for call in calls if calls[call] & ENTER),
+        records=bool(wanted & WRITE and outline.writes),
+        on_device=on_device,
+        is_thread=is_thread,
+    )
+    if not calls and not plan.records:
+        return None
+    try:
+        return rewritten(outline, plan), bool(plan.blocking)
+    except (SyntaxError, RecursionError):  # it has passed a limit of the compiler's
+        return None

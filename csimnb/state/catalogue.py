@@ -18,9 +18,11 @@ from types import FunctionType, MemberDescriptorType
 from typing import Any
 
 from csimnb.kernel import NOT_VARIABLES, Actor, Facility, Message, variables_of
+from csimnb.source.bytecode import mentions
 from csimnb.source.files import is_users
 from csimnb.state.arrays import ARRAY, BIT_GENERATOR, RANDOM_STATE, TABLE
 from csimnb.state.kinds import (
+    Annotated,
     Binding,
     Cursor,
     Entries,
@@ -36,10 +38,11 @@ from csimnb.state.kinds import (
 from csimnb.state.scopes import (
     is_users_class,
     members_of,
+    named_by,
     reach_of_function,
     reach_of_module,
 )
-from csimnb.state.values import ABSENT, is_constant, is_library_class, lineage
+from csimnb.state.values import ABSENT, is_constant, is_library_class, lineage, same_items
 
 Kinds = tuple[Kind, ...]
 _POINTER = struct.calcsize("P")
@@ -99,6 +102,19 @@ class _Attributes(Fields):
             self.slots[name].__delete__(owner)
         else:
             self.slots[name].__set__(owner, value)
+
+
+class _Reach(Kind):
+    """What a function's code leads to."""
+
+    def save(self, owner: Any) -> Any:
+        state: Any = Annotated(self.read(owner))
+        state.used = mentions(owner.__code__)
+        state.named = named_by(owner, state.used)
+        return state
+
+    def differs(self, owner: Any, state: Any) -> bool:
+        return not same_items(named_by(owner, state.used), state.named)
 
 
 def _own_slots(cls: type) -> dict[str, Any]:
@@ -161,7 +177,7 @@ DEVICE = Fields(_read_device, _write_device)
 VARIABLE = Binding()
 PICKLED = Pickled()
 _CLASS = (Members(members_of, _set_attribute), Kind(attrgetter("__bases__")))
-_FUNCTION = (Kind(reach_of_function), Members(lambda one: dict(vars(one)), _set_attribute))
+_FUNCTION = (_Reach(reach_of_function), Members(lambda one: dict(vars(one)), _set_attribute))
 _ITS_CLASS = Kind(lambda owner: (type(owner),))
 _REFERENTS = Kind(lambda owner: tuple(gc.get_referents(owner)))
 _SEQUENCE_CURSOR = (
@@ -250,6 +266,11 @@ def kinds_of(value: object) -> Kinds:
         _kinds.clear()
     kinds = _kinds[cls] = _classify(value) + (_ITS_CLASS,) * is_users_class(cls)
     return kinds
+
+
+def is_of_a_run(value: object) -> bool:
+    """Whether it is a simulation, or may keep one alive."""
+    return isinstance(value, Actor) or str(type(value).__module__).startswith(_SIMULATOR[1:])
 
 
 def _classify(value: Any) -> Kinds:

@@ -12,8 +12,7 @@ from typing import Any
 from csimnb.kernel import Actor, Entry, Facility, Store, text
 from csimnb.state.catalogue import LIST, kinds_of
 from csimnb.state.kinds import Entries, Fields, Kind, Unordered
-from csimnb.state.values import ATOMS, are_constant, is_constant
-from csimnb.state.walk import CODE
+from csimnb.state.values import ATOMS, CODE, are_constant, is_constant
 
 
 def _bytes(tokens: Any) -> bytes:

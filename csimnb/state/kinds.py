@@ -211,10 +211,8 @@ class Length(Kind):
         owner[state[0] :] = state[1:]
 
 
-class WithCopy(tuple[Any, ...]):
-    """A state that is good for comparing, and a copy of its owner for restoring."""
-
-    copy: Any
+class Annotated(tuple[Any, ...]):
+    """A state, with more that its kind needs to compare or to restore it."""
 
 
 class Copied(Kind):
@@ -225,7 +223,7 @@ class Copied(Kind):
         self.duplicate = duplicate
 
     def save(self, owner: Any) -> Any:
-        state = WithCopy(self.read(owner))
+        state: Any = Annotated(self.read(owner))
         state.copy = self.duplicate(owner)
         return state
 

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import builtins
 import sys
+from gc import get_referents
 from types import CellType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 from csimnb.kernel import Actor
 from csimnb.model.device import Device
-from csimnb.source.bytecode import mentions
+from csimnb.source.bytecode import Mentions, mentions
 from csimnb.source.files import is_library_module, is_users
-from csimnb.state.values import ABSENT, is_library_class
+from csimnb.state.values import ABSENT, CODE, is_library_class
 
 
 class Variable:
@@ -60,6 +61,7 @@ class AnyVariable:
 
 
 ANY_VARIABLE = AnyVariable()
+NOT_IMPORTED = object()  # stands for a module that a function has yet to import
 _COMPUTE_NAMES = (eval, exec, globals)
 
 
@@ -69,8 +71,8 @@ def reach_of_function(function: FunctionType) -> tuple[Any, ...]:
     if not is_users(function):  # its globals are the library's own, but it may wrap the user's
         return vars(function).get("__wrapped__"), *([] if _is_published(function) else cells)
     used = mentions(code)
-    found: list[Any] = []
     modules = [sys.modules.get(name) for name in used.imports]
+    found: list[Any] = [NOT_IMPORTED] if None in modules else []
     for one in (*(variable(space, name) for name in used.globals), *cells):
         value = one.get()
         if value is ABSENT:
@@ -79,6 +81,8 @@ def reach_of_function(function: FunctionType) -> tuple[Any, ...]:
             modules.append(value)
         if any(value is builtin for builtin in _COMPUTE_NAMES):
             found.append(ANY_VARIABLE)
+        elif value is builtins.__import__:
+            found.append(NOT_IMPORTED)
         elif not _is_vocabulary(value):
             found.append(OnlyAppendedTo(one) if one.name in used.only_appended else one)
     for module in filter(None, modules):
@@ -88,6 +92,18 @@ def reach_of_function(function: FunctionType) -> tuple[Any, ...]:
             found.append(module.random)  # NumPy loads it on first use
         found.append(module)
     return *found, function.__defaults__, function.__kwdefaults__
+
+
+def named_by(function: FunctionType, used: Mentions) -> list[Any]:
+    """All that a function's reach depends on. It is much quicker to get."""
+    return [
+        function.__code__,
+        function.__defaults__,
+        function.__kwdefaults__,
+        *get_referents(*function.__closure__ or ()),
+        *map(function.__globals__.get, used.globals),
+        *map(sys.modules.get, used.imports),
+    ]
 
 
 def _is_published(function: FunctionType) -> bool:
@@ -115,6 +131,26 @@ def global_generators() -> list[Any]:
     """The generator behind `random.random()` and, if it is loaded, that of `numpy.random`."""
     modules = map(sys.modules.get, _GENERATOR_MODULES)
     return [module.random.__self__ for module in modules if module and hasattr(module, "random")]
+
+
+def libraries_in(objects: list[Any]) -> set[str]:
+    """The libraries that these objects come from, but for the builtins and csimnb."""
+    modules = {
+        one.__name__
+        if isinstance(one, ModuleType)
+        else str((one if isinstance(one, CODE) else type(one)).__module__)
+        for one in objects
+    }
+    packages = {name.partition(".")[0] for name in modules if is_library_module(name)}
+    unknown = {"unknown"} if any(one is NOT_IMPORTED for one in objects) else set()
+    return packages - {"builtins", "csimnb"} | unknown
+
+
+def generators_open_to(libraries: set[str]) -> list[Any]:
+    """The global generators that these could draw from. Python's own libraries do not use NumPy."""
+    if not libraries:
+        return []
+    return global_generators()[:1] if libraries <= sys.stdlib_module_names else global_generators()
 
 
 def is_users_class(cls: type) -> bool:

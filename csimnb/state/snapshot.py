@@ -98,17 +98,20 @@ class Snapshot(Walk):
         """The objects that are no longer as they were saved."""
         return [one for one in self.saved if one.kind.differs(one.owner, one.state)]
 
-    def catch_up(self, changed: list[Saved]) -> bool:
-        """Save these again, if they lead nowhere new and have not grown. Return whether so."""
+    def caught_up(self, changed: list[Saved]) -> Snapshot | None:
+        """A snapshot with these saved again; None if they lead elsewhere now, or have grown."""
+        if not changed:
+            return self
         fresh = {}
         for old in changed:
             state = old.kind.save(old.owner)
             parts = (*old.kind.parts(old.state), *old.kind.parts(state))
             if len(state) > len(old.state) or not are_constant(parts):
-                return False
+                return None
             fresh[id(old)] = Saved(old.owner, old.kind, state)
-        self.saved = [fresh.get(id(one), one) for one in self.saved]
-        return True
+        new = object.__new__(Snapshot)
+        vars(new).update(vars(self), saved=[fresh.get(id(one), one) for one in self.saved])
+        return new
 
 
 def restore(saved: list[Saved], swap: Swaps | None = None) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from functools import lru_cache
 from itertools import chain
 from operator import is_
+from types import BuiltinMethodType, FunctionType, ModuleType
 from typing import Any
 
 from csimnb.kernel import Actor
@@ -13,6 +14,7 @@ from csimnb.source.files import is_library_module
 
 ABSENT: Any = object()  # the value of a name or key that is not there
 ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes})
+CODE = (FunctionType, BuiltinMethodType, ModuleType, type)  # deepcopy does not copy these
 _IMMUTABLE_TYPE, _HEAP_TYPE = 1 << 8, 1 << 9  # CPython's flags of a type
 _IMMUTABLE = {f"builtins.{name}" for name in ("int", "float", "complex", "str", "bytes", "range")}
 _IMMUTABLE |= {"datetime.date", "datetime.time", "datetime.timedelta", "decimal.Decimal"}

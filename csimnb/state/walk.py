@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from types import BuiltinMethodType, FunctionType, ModuleType
+from types import FunctionType
 from typing import Any
 
 from csimnb.state.catalogue import kinds_of
 from csimnb.state.kinds import Kind
 from csimnb.state.scopes import OnlyAppendedTo
-from csimnb.state.values import ATOMS, are_constant, is_constant
+from csimnb.state.values import ATOMS, CODE, are_constant, is_constant
 
-CODE = (FunctionType, BuiltinMethodType, ModuleType, type)  # deepcopy does not copy these
 _BUILT_IN = frozenset({list, dict, tuple, set, FunctionType})  # the commonest that are not constant
 
 Step = tuple[Any, Kind, int]  # how the walk came to an object: its holder, and which of its parts

@@ -577,3 +577,94 @@ def test_a_hash_is_the_same_in_another_process():
         for seed in "12"
     }
     assert len(hashes) == 1
+
+
+def test_a_stores_key_may_change_the_notebook(solo):
+    asked = []
+
+    def start_up(self):
+        for item in range(9):
+            self.shelf.put(item)
+            DELAY(1)
+
+    sim = solo(start_up, shelf=Store(key=lambda item: asked.append(item) or item))
+    sim.step(2)
+    then = list(asked)
+    sim.step(3)
+    sim.goto(2)
+    assert asked == then != []
+
+
+def test_a_package_that_an_edit_brings_may_draw_from_numpy(solo):
+    sim = solo(
+        lambda self: [(DELAY(1), self.drawn.append(self.draw())) for _ in range(9)],
+        drawn=[],
+        draw=int,
+    )
+    sim.step(2)
+    table = pd.Series(range(999))
+    sim["a"].draw = lambda: int(table.sample().iloc[0])
+    sim.step(4)
+    drawn = sim["a"].drawn
+    sim.back(2)
+    sim.step(2)
+    assert sim["a"].drawn == drawn
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda table: table.__setitem__("x", [1.0, 2.5]),
+        lambda table: table.__setitem__("x", [1, 2]),
+        lambda table: table.__setitem__("any", np.array([1.0, "b"], object)),
+        lambda table: setattr(table, "columns", ["y", "any"]),
+        lambda table: setattr(table, "index", [0.0, 1.0]),
+        lambda table: setattr(table.index, "name", "row"),
+        lambda table: table.attrs.update(unit="s"),
+    ],
+)
+@pytest.mark.parametrize("cells", [["a", "b"], [1, "b"]])
+def test_any_edit_of_a_small_table_is_noticed(solo, edit, cells):
+    table = pd.DataFrame({"x": [1.0, 2.0], "any": np.array(cells, object)})
+    sim = acting(solo, lambda: table.to_csv() + repr(table.attrs))
+    before = sim["a"].x
+    edit(table)
+    sim.step(2)
+    after = sim["a"].x
+    sim.back()
+    assert sim["a"].x == after != before
+
+
+@pytest.mark.parametrize("way", ["value", "variable", "default", "attribute"])
+def test_a_second_simulation_starts_from_the_notebook_as_it_is_then(way):
+    rows, mine = [0], [5]
+
+    def act(extra=[0]):  # noqa: B006
+        for one in (rows, extra, getattr(act, "more", [0])):
+            one[0] += 1
+
+    sim = simulation([(lambda value, number: act(), None)])
+    sim.step(3)
+    sim.discard()
+    if way == "value":
+        mine, rows[0] = rows, 5
+    elif way == "variable":
+        rows = mine
+    else:
+        setattr(act, *(("__defaults__", (mine,)) if way == "default" else ("more", mine)))
+    second = Simulation(sim.model)
+    second.step(5)
+    second.goto(2)
+    assert mine == [6]
+
+
+def test_a_dropped_simulation_that_its_model_names_is_freed(solo):
+    holder = []
+    sim = acting(solo, lambda: len(holder), 0)
+    holder.append(sim)
+    sim.step(2)
+    dropped = weakref.ref(sim)
+    holder.clear()
+    del sim
+    gc.collect()
+    assert dropped() is None

@@ -12,7 +12,8 @@ from csimnb.notebook.markup import styled
 # JupyterLab takes keys pressed on a list or a slider for its own commands: R makes the cell Raw.
 KEEP_KEYS = """
 box.addEventListener("focusin", ({target}) =>
-  target.matches("select, .noUi-handle") && target.setAttribute("data-lm-suppress-shortcuts", ""))
+  target.matches("select, .noUi-handle, .ui-slider-handle")
+  && target.setAttribute("data-lm-suppress-shortcuts", ""))
 """
 
 # Messages go through a hidden text box. While the kernel is busy, ipywidgets sends only a box's

@@ -1,6 +1,7 @@
 """The notebook around a widget: its names, and when the widget's cell is rerun or deleted."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from IPython.core.getipython import get_ipython
@@ -13,10 +14,21 @@ def notebook_names() -> dict[str, Any]:
 
 
 def cell_of(file: str) -> str | None:
-    """Return "Cell In[3]" for that cell's file. IPython 7 does not name cells."""
+    """Return a name such as "Cell In[3]", if the file is a cell's."""
     shell: Any = get_ipython()
-    format_name = getattr(shell and shell.compile, "format_code_name", None)
-    return " ".join(name) if format_name and (name := format_name(file)) else None
+    if shell is None:
+        return None
+    if hasattr(shell.compile, "format_code_name"):
+        return " ".join(shell.compile.format_code_name(file) or ()) or None
+    # IPython 7 keeps no such names, but makes the file's from the cell's text.
+    history = reversed(list(enumerate(shell.history_manager.input_hist_raw)))
+    return next((f"Cell In[{n}]" for n, text in history if file in _files(shell, text, n)), None)
+
+
+@cache
+def _files(shell: Any, text: str, number: int) -> list[str]:
+    """The history has dropped any last newline."""
+    return [shell.compile.get_code_name(one, one, number) for one in (text, text + "\n")]
 
 
 class CellWatch:

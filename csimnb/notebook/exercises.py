@@ -39,7 +39,7 @@ def check(
         check("the jobs done", sim["server"].done, 5, hint="Does the routine loop?", trial=sim)
 
     Numbers, also those inside lists, arrays and dicts, may be out by `within`. Give the `trial`
-    that was run: a livelock or deadlock in it fails the check, and a jam is shown with the fault.
+    that was run: a livelock, deadlock or violation fails the check, and a jam is shown with it.
     """
     if _CELLS.report_failure():
         return
@@ -47,6 +47,8 @@ def check(
     stop = None if trial is None else trial.last_stop
     if stop is not None and stop.reason in ("livelock", "deadlock"):
         _not_yet(f"the model is stuck. {stop}", hint)
+    elif stop is not None and stop.reason == "violation":
+        _not_yet(str(stop), hint)
     elif _agree(got, expected, within):
         print(f"{TICK} Right: {what}.")
     else:

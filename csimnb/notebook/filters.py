@@ -5,7 +5,7 @@ from functools import partial
 
 import ipywidgets as widgets
 
-from csimnb.notebook.markup import button, styled
+from csimnb.notebook.markup import button, styled, with_tip
 from csimnb.plots.diagram.selection import Filter, kinds_of_record, matching
 from csimnb.plots.style import one_line
 from csimnb.trace import Trace
@@ -43,7 +43,7 @@ class Filters:
     def _part(self, name: str) -> widgets.VBox:
         options = [(one_line(option, 60), option) for option in self._known[name]]
         box = widgets.SelectMultiple(options=options, rows=max(2, min(_ROWS, len(options))))
-        box.tooltip = "Ctrl-click or shift-click to choose several"
+        with_tip(box, "Ctrl-click or shift-click to choose several")
         self.lists[name], self._headings[name] = box, widgets.Label()
         self._mark(name)
         box.observe(lambda change: self._picked(name, list(change.new)), "value")

@@ -14,6 +14,7 @@ from ipywidgets import VBox, Widget
 from matplotlib.figure import Figure
 from traitlets import HasTraits
 
+from csimnb.notebook import stills
 from csimnb.notebook.browser import KEEP_KEYS, page_code
 from csimnb.notebook.cell_watch import CellWatch
 from csimnb.notebook.markup import escaped, styled
@@ -104,6 +105,8 @@ class LiveBox(VBox):  # type: ignore[misc]
         options = {"raw": True, "display_id": self._still_id, "update": update}
         display(bundle, metadata=metadata, **options)  # type: ignore[no-untyped-call]
         self._has_still = True
+        if update:
+            stills.leave_for_server(bundle, metadata)
 
     def _repr_mimebundle_(self, **_options: Any) -> dict[str, Any]:
         """The still alone, for tools that cannot take two outputs."""
@@ -111,14 +114,15 @@ class LiveBox(VBox):  # type: ignore[misc]
 
     def _still_bundle(self) -> tuple[dict[str, Any], dict[str, Any]]:
         figure, words = self.still(), self._caption()
-        picture, size = figure._repr_png_()  # type: ignore[attr-defined]
+        png, size = figure._repr_png_()  # type: ignore[attr-defined]
+        picture = b64encode(png).decode()
         page = (
             f'<div class="csimnb-still {self._still_id}"><img alt="{escaped(words)}" '
-            f'width="{size["width"]}" src="data:image/png;base64,{b64encode(picture).decode()}">'
+            f'width="{size["width"]}" src="data:image/png;base64,{picture}">'
             f"<p>{_REVIVE}</p></div>{_STILL_STYLE}"
         )
         bundle = {"text/html": page, "image/png": picture, "text/plain": words}  # PDF needs the PNG
-        return bundle, {"image/png": size}
+        return bundle, {"image/png": size, stills.KEY: self._still_id}
 
     def _ipython_display_(self, **_options: Any) -> None:
         bundle: dict[str, Any] = {"text/plain": repr(self)}

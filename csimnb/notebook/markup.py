@@ -44,6 +44,12 @@ def styled(widget: Any, classes: str) -> Any:
     return widget
 
 
+def with_tip(widget: Any, tip: str) -> Any:
+    """Return the widget, with a tooltip. In ipywidgets 7 only a widget's label has one."""
+    setattr(widget, "tooltip" if widget.has_trait("tooltip") else "description_tooltip", tip)
+    return widget
+
+
 def set_class(widget: widgets.Widget, name: str, wanted: object) -> None:
     """Give a widget a class of the style sheet, or take it away."""
     (widget.add_class if wanted else widget.remove_class)(name)
@@ -78,7 +84,8 @@ class Picker(widgets.Dropdown):  # type: ignore[misc]
     options: Any
 
     def __init__(self, tip: str, picked: Callable[[Any], object]) -> None:
-        super().__init__(tooltip=tip)
+        super().__init__()
+        with_tip(self, tip)
         self._offering = False
         self.observe(lambda change: self._offering or picked(change.new), "value")
 

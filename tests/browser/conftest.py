@@ -96,7 +96,7 @@ def page(browser_path):
     """A browser for one test. Playwright holds an event loop, which must not outlive the test."""
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=30_000)
+    expect.set_options(timeout=PATIENCE * 1000 / 3)
     with sync_playwright() as playwright:
         # That channel drives an ordinary Firefox, in place of Playwright's own build.
         # Playwright 1.60 does so with Firefox 153 ESR; 1.66 sends it a command that it lacks.

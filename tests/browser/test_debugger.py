@@ -57,6 +57,7 @@ class Panel:
             self.root.locator(".inspector .page .page:visible"),
         )
         self.events = self.root.locator(".history .widget-readout")
+        self.slider = self.root.locator(".history :is(.noUi-target, .ui-slider)")
         self.root.scroll_into_view_if_needed()
 
     def press(self, name, says=None):
@@ -65,9 +66,9 @@ class Panel:
             expect(self.status).to_contain_text(says)
 
     def pick(self, tip, label):
-        self.root.locator(f"[title='{tip}'] select, select[title='{tip}']").select_option(
-            label=label
-        )
+        tipped = f"[title='{tip}']"  # which in ipywidgets 7 is the list's label
+        box = self.root.locator(f"{tipped} select, select{tipped}, {tipped} ~ select")
+        box.select_option(label=label)
 
     def click_line(self, code):
         self.root.locator(".line", has_text=code).click()
@@ -131,7 +132,7 @@ def test_stepping_and_going_back(open_notebook, page):
     expect(panel.output).to_have_text("served 0\nserved 1")
     panel.go_to(3)
     expect(panel.clock).to_have_text("2")
-    slider = panel.root.locator(".history .noUi-target").bounding_box()
+    slider = panel.slider.bounding_box()
     page.mouse.click(slider["x"] + slider["width"] - 2, slider["y"] + slider["height"] / 2)
     expect(panel.clock).to_have_text("9")
     panel.root.get_by_placeholder("time").fill("soon")
@@ -286,6 +287,29 @@ def test_no_record_and_the_saved_still(open_notebook, run_cell, saved_notebook):
     assert picture.evaluate("image => image.naturalWidth") > 600
 
 
+def test_the_still_that_is_saved_after_a_reload_is_the_latest(open_notebook, saved_notebook):
+    page = open_notebook(*PIPELINE, DEBUG)
+
+    def save_until(words):
+        for _ in range(60):
+            still = saved_notebook().cells[4].outputs[-1].data
+            if words in still["text/plain"]:
+                return still
+            page.wait_for_timeout(500)
+        pytest.fail(f"the file has {still['text/plain']}")
+
+    Panel(page).press("Step", "after 1 event.")
+    before = save_until("after 1 event.")
+    page.reload()
+    Panel(page).press("Run until", "Finished at time 15")
+    after = save_until("Finished at time 15")
+    assert after["image/png"] != before["image/png"] and after["image/png"] in after["text/html"]
+    page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
+    assert saved_notebook().cells[4].outputs[-1].data == after
+    page.reload()
+    expect(page.get_by_alt_text("Debugger: Finished at time 15")).to_be_visible()
+
+
 def test_a_large_model_has_its_device_typed(open_notebook):
     crowd = "model = Model()\nmodel.add_many('source', Source, 5000)\ndebug(model)"
     panel = Panel(open_notebook(*PIPELINE[:2], crowd))
@@ -378,7 +402,7 @@ def test_clicks_and_keys_that_come_faster_than_the_kernel(open_notebook, run_cel
     panel.pick("Events a second", "1,000/s")
     panel.press("Play", "Playing")
     expect(panel.clock).to_have_text(re.compile(r"^\d{3,}$"))
-    slider = panel.root.locator(".history .noUi-target").bounding_box()
+    slider = panel.slider.bounding_box()
     page.mouse.move(slider["x"] + slider["width"], slider["y"] + 2)
     page.mouse.down()
     page.mouse.move(slider["x"] + slider["width"] / 2, slider["y"] + 2, steps=5)

@@ -41,7 +41,7 @@ def test_running_a_cell_again_frees_its_old_widget(open_notebook, run_cell):
 # Those parts that reach past the output's right edge, or past a parent that does not scroll.
 CUT_OFF = """root => [root, ...root.querySelectorAll("*")].filter(part => {
     const box = part.getBoundingClientRect()
-    if (!box.width || part.closest("svg, .noUi-target")) return false
+    if (!box.width || part.closest("svg, .noUi-target, .ui-slider")) return false
     for (let parent = part; parent != root.parentElement.parentElement; ) {
         parent = parent.parentElement
         if (parent.matches(".scroll, .csimnb-threads table")) return false

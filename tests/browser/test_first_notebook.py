@@ -1,5 +1,6 @@
 """The first notebook, as a student meets it in JupyterLab."""
 
+import IPython
 from playwright.sync_api import expect
 
 SOURCE = """\
@@ -29,6 +30,11 @@ DEFINITIONS = ("%load_ext csimnb", SOURCE, "%%device Server\ndone = 0", THREAD)
 def cell(page, number):
     """The cell whose prompt is [number]."""
     return page.locator(".jp-Notebook .jp-CodeCell").nth(number - 1)
+
+
+def named(words):
+    """IPython 7's own tracebacks name a cell by its file."""
+    return words * (IPython.version_info >= (8,))
 
 
 def type_in(page, number, text):
@@ -90,9 +96,9 @@ def test_help_and_errors_in_the_magics_cells(open_notebook, tmp_path):
         page.keyboard.press("Escape")
 
     for number, text, words in [
-        (6, "%%thread Server.start_up\nDELAY(1)\nDELAY(1 2)", "Cell In[8], line 3"),
+        (6, "%%thread Server.start_up\nDELAY(1)\nDELAY(1 2)", named("Cell In[8], ") + "line 3"),
         (6, "%%thread Server.start_up\nDELAY(1)\nDELAY(1 / self.done)", "[9]"),
-        (7, "Simulation(model).run()", "Cell In[9], line 3"),
+        (7, "Simulation(model).run()", named("Cell In[9], line 3") or "ZeroDivisionError"),
         (5, "%%topology model\nsource = Sorce", "Did you mean 'Source'?"),
     ]:
         type_in(page, number, text)

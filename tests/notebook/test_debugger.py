@@ -489,3 +489,30 @@ def test_the_panel_still_follows_cells_after_play_was_stopped_between_two_paints
         assert panel.controls.history.value == sim.event_count
 
     asyncio.run(scenario())
+
+
+@pytest.mark.parametrize("speed", [1000, float("inf")])
+def test_play_stops_in_red_at_a_violation_and_a_new_panel_shows_it(speed):
+    class Counter(Device):
+        count = 0
+
+        def start_up(self):
+            while True:
+                DELAY(1)
+                self.count += 1
+
+    async def session():
+        model = Model()
+        model.add("a", Counter)
+        model.always("below three", lambda sim: sim["a"].count < 3)
+        played = debug(model)
+        played.player.speed = speed
+        played.controls.play.click()
+        await until(lambda: "Violation" in status(played))
+        assert not played.player.playing and played.simulation.now == 3
+        for panel in (played, debug(played.simulation)):
+            assert "'below three' does not hold" in status(panel)
+            assert 'class="alarm"' in panel.controls.status.value
+            panel.close()
+
+    asyncio.run(session())

@@ -79,3 +79,19 @@ def test_a_breakpoint_on_a_thread_can_be_added(panel):
     page.kind.value, page.where.value = "thread", "ward.patient#3"
     page.add.click()
     assert panel.simulation.run().time == 2
+
+
+def test_the_stack_is_the_followed_threads_until_another_is_chosen(panel):
+    def number():
+        panel.refresh()
+        return re.search(r"number</td><td>(\d)", stack.body.value)[1]
+
+    stack, box = panel.inspector.pages["Stack"], panel.inspector.pages["Follow"].name
+    panel.simulation.run(5)
+    box.value = "ward.patient#3"
+    panel.inspector.tabs.value = "Stack"
+    assert number() == "2" and stack.threads.label == "ward.patient#3"
+    stack.threads.value = 0
+    assert number() == "0"
+    box.value = "ward.patient#2"
+    assert number() == "1"

@@ -10,7 +10,7 @@ from csimnb.notebook.browser import Entry
 from csimnb.notebook.debugger import conditions
 from csimnb.notebook.debugger.player import Player
 from csimnb.notebook.debugger.tables import ROWS, Sight, page
-from csimnb.notebook.markup import bar, button, escaped, note, show, styled, typed_time
+from csimnb.notebook.markup import bar, button, escaped, note, show, styled, typed_time, with_tip
 from csimnb.wording import ModelError
 
 
@@ -29,7 +29,7 @@ class BreakpointsPage:
             "thread": ("ed.patient#17", lambda typed: sim.break_at(thread=typed)),
             "condition": ("server.done > 3", self._break_when),
         }
-        self.kind = widgets.Dropdown(options=list(self._kinds), tooltip="Kind of breakpoint")
+        self.kind = with_tip(widgets.Dropdown(options=list(self._kinds)), "Kind of breakpoint")
         self.kind.layout.width = "92px"
         self.kind.observe(lambda _change: player.changed(), "value")
         self.add = button("Add", "plus", "Add this breakpoint")

@@ -12,7 +12,7 @@ from csimnb.notebook.cell_watch import notebook_names
 from csimnb.notebook.debugger.moves import Move
 from csimnb.notebook.debugger.player import Player
 from csimnb.notebook.debugger.wording import Warnings, coming, sentence
-from csimnb.notebook.markup import bar, button, escaped, styled, typed_time
+from csimnb.notebook.markup import bar, button, escaped, styled, typed_time, with_tip
 from csimnb.wording import ModelError
 
 _SPEEDS = {f"{speed:,}/s": speed for speed in (1, 2, 5, 10, 100, 1000)} | {"full speed": inf}
@@ -54,15 +54,14 @@ class Controls:
             "Run the next event of the device whose source is shown",
             lambda: sim.step_device(device()),
         )
-        self.speed = widgets.Dropdown(
-            options=_SPEEDS, value=player.speed, tooltip="Events a second", layout={"width": "92px"}
-        )
+        self.speed = widgets.Dropdown(options=_SPEEDS, value=player.speed, layout={"width": "92px"})
+        with_tip(self.speed, "Events a second")
         self.speed.observe(lambda change: setattr(player, "speed", change.new), "value")
         self.run = button("Run until", "forward", "Run to this time")
         until = Entry("time", self.run, lambda typed: player.do(partial(self._run_until, typed)))
         self.until = until.text
         self.clock = styled(widgets.HTML(), "clock")
-        self.history = widgets.IntSlider(max=0, continuous_update=False, tooltip="Go to an event")
+        self.history = with_tip(widgets.IntSlider(max=0, continuous_update=False), "Go to an event")
         self.history.observe(self._go, "value")
         self.status = styled(widgets.HTML(), "status")
         self._total = styled(widgets.HTML(), "dim total")

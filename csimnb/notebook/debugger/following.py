@@ -8,7 +8,7 @@ import pandas as pd
 
 from csimnb.notebook.debugger.player import Player
 from csimnb.notebook.debugger.tables import ROWS, Sight, page, plain_table
-from csimnb.notebook.markup import bar, button, note, styled
+from csimnb.notebook.markup import bar, button, note, styled, with_tip
 from csimnb.plots.diagram.wording import value_of
 from csimnb.simulation.simulation import Simulation
 
@@ -35,6 +35,14 @@ class Followed:
         self.task: int | None = None
         self.words = ""
         self._blueprint = self._sim.blueprint
+
+    @property
+    def is_in_view(self) -> bool:
+        """Whether the panel shows it. A routine that has paused or failed comes first."""
+        if self.place is None:
+            return False
+        position = self._sim.position
+        return position is None or position.state not in ("paused", "failed")
 
     def refresh(self) -> None:
         """Find the thread in the simulation as it stands."""
@@ -65,7 +73,7 @@ class FollowPage:
         self._sim, self._followed = player.simulation, followed
         step = partial(player.do, self._step, pause=True)
         self.next = button("Next", "step-forward", "Run through this thread's next event", step)
-        self.name = widgets.Combobox(placeholder="thread", tooltip="Thread to follow")
+        self.name = with_tip(widgets.Combobox(placeholder="thread"), "Thread to follow")
         self.name.continuous_update = False
         self.name.observe(lambda change: player.do(partial(followed.choose, change.new)), "value")
         self.clear = button(

@@ -39,7 +39,7 @@ class Inspector:
         sim = self._sim = player.simulation
         self.pages: dict[str, Page] = {
             "Variables": VariablesPage(sim),
-            "Stack": StackPage(player),
+            "Stack": StackPage(player, followed),
             "Why": WhyPage(player),
             "Follow": FollowPage(player, followed),
             **{name.title(): TablePage(sim, name, *how) for name, how in _TABLES.items()},

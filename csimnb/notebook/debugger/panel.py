@@ -17,7 +17,7 @@ from csimnb.notebook.debugger.player import Player
 from csimnb.notebook.debugger.source import SourcePane
 from csimnb.notebook.debugger.wording import sentence
 from csimnb.notebook.live import LiveBox
-from csimnb.notebook.markup import preformatted, set_class, styled
+from csimnb.notebook.markup import preformatted, set_class, styled, with_tip
 from csimnb.plots.style import literal, new_figure
 from csimnb.plots.topology.figure import draw
 from csimnb.simulation.simulation import Simulation
@@ -54,7 +54,7 @@ class Debugger(LiveBox):
         self.topology = TopologyPane(simulation)
         self.inspector = Inspector(player, self.followed)
         self._pictured = ""  # the caption of the latest still
-        self.output = styled(widgets.HTML(tooltip="What the model has printed"), "printed")
+        self.output = styled(with_tip(widgets.HTML(), "What the model has printed"), "printed")
         self.panes = Panes(
             {
                 "diagram": self.diagram.widget,

@@ -6,6 +6,7 @@ from itertools import islice
 import ipywidgets as widgets
 
 from csimnb.notebook.cell_watch import cell_of
+from csimnb.notebook.debugger.following import Followed
 from csimnb.notebook.debugger.player import Player
 from csimnb.notebook.debugger.tables import ROWS, Sight, page, plain_table
 from csimnb.notebook.markup import (
@@ -23,11 +24,14 @@ from csimnb.wording import ModelError
 
 
 class StackPage:
-    """The frames and local variables of a thread of the device in view, and any traceback."""
+    """The frames and local variables of a thread of the device in view, and any traceback.
 
-    def __init__(self, player: Player) -> None:
-        self._sim = player.simulation
-        self._device = ""
+    Until one is chosen, it is the thread whose line the source marks.
+    """
+
+    def __init__(self, player: Player, followed: Followed) -> None:
+        self._sim, self._followed = player.simulation, followed
+        self._subject: object = None
         self.threads = Picker("Thread", lambda _thread: player.changed())
         self.frames = Picker("Frame", lambda _frame: player.changed())
         self.body = widgets.HTML()
@@ -39,15 +43,19 @@ class StackPage:
         sim, device = self._sim, sight.device
         standing = sim.table("threads", most=ROWS, device=device).query("kind == 'thread'")
         threads = [f"{row.routine}: {row.waiting_for}" for row in standing.itertuples()]
-        self._offer(self.threads, f"choose a thread of {device}", threads, device != self._device)
-        self._device = device
-        stack = sim.stack(device, thread=self.threads.value)
+        followed, subject = self._followed, (device, self._followed.name)
+        default = followed.name if followed.is_in_view else f"choose a thread of {device}"
+        self._offer(self.threads, default, threads, subject != self._subject)
+        self._subject, thread = subject, self.threads.value
+        if thread is None and followed.is_in_view:
+            thread = followed.place
+        stack = sim.stack(device, thread=thread)
         self._offer(self.frames, "choose a frame", list(stack.function), False)
         failure = "" if sim.error is None else f'<div class="bad">{_traceback(sim.error)}</div>'
         if stack.empty:
             self.body.value = failure + note(f"{device} has no thread standing.")
             return
-        names = sim.locals(device, thread=self.threads.value, frame=self.frames.value)
+        names = sim.locals(device, thread=thread, frame=self.frames.value)
         frames = plain_table(stack[["function", "line", "source"]].tail(ROWS))
         values = plain_table(names.rename(columns={"name": "local"}).head(ROWS))
         self.body.value = (

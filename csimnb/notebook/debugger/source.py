@@ -14,7 +14,7 @@ from csimnb.notebook.debugger.following import Followed
 from csimnb.notebook.debugger.listing import Listing
 from csimnb.notebook.debugger.player import Player
 from csimnb.notebook.debugger.routines import exits_of, routines_of
-from csimnb.notebook.markup import Picker, bar, styled
+from csimnb.notebook.markup import Picker, bar, styled, with_tip
 from csimnb.wording import ModelError
 
 _LISTED = 200  # with more devices than this, a name is typed
@@ -52,8 +52,7 @@ class SourcePane:
         self._stop = stop
         self.device = self.chosen or stopped_in or (position.device if position else first)
         followed = self._followed
-        is_midway = position and position.state in ("paused", "failed")
-        if followed.device and followed.place is not None and not is_midway:
+        if followed.device and followed.is_in_view:
             self.device = followed.device
             position = self._standing(followed.place)
         elif position is None or position.device != self.device:
@@ -152,9 +151,9 @@ class SourcePane:
         else:
             names = [group.member(0) for group in roster.groups[:_LISTED]]
             picker = widgets.Combobox(options=names, placeholder=_FOLLOW, continuous_update=False)
-        picker.tooltip, picker.value = "Device", self.chosen or ""
+        picker.value = self.chosen or ""
         picker.observe(self._picked, "value")
-        return styled(picker, "grow")
+        return styled(with_tip(picker, "Device"), "grow")
 
     def _picked(self, change: Any) -> None:
         if change.new != self.chosen:  # or else a stop has set it

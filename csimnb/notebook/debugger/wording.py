@@ -22,10 +22,10 @@ def sentence(player: Player) -> tuple[str, str]:
         return "alarm", f"{type(sim.error).__name__}: {sim.error}. {notes} {advice}"
     if player.playing:
         return "", "Playing…"
+    if stop is not None and stop.reason in ("deadlock", "livelock", "violation"):
+        return "alarm", str(stop)
     if stop is None or not (stop.event_count or stop.detail or stop.time):
         return "", "Ready. Step or play, or click a line of source to set a breakpoint."
-    if stop.reason in ("deadlock", "livelock"):
-        return "alarm", str(stop)
     return ("warning", f"{stuck} {stop}") if (stuck := _stuck(stop)) else ("", str(stop))
 
 

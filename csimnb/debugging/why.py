@@ -8,10 +8,28 @@ from typing import NamedTuple
 import pandas as pd
 
 from csimnb.dataframes import frame
-from csimnb.kernel import KEY, Record, Recorder, Write, actor_of, name_of, place_of, text, thread_of
+from csimnb.kernel import (
+    KEY,
+    Record,
+    Recorder,
+    Write,
+    actor_of,
+    loss_of,
+    name_of,
+    place_of,
+    text,
+    thread_of,
+)
 
 GIVEN = " (given, not set by a routine)"
 _WAKES = {"TIMEOUT": "times out", "queued": "takes a queued resume"}
+_LOSSES = {
+    "link": "this message was lost on its link",
+    "partition": "this message was lost to a partition",
+    "crash": "this message was lost to a crash",
+    "buffer": "this message was dropped by a full buffer",
+}
+_FAULTS = {"crash": "crashes", "restart": "restarts", "duplicate": "its link duplicates it"}
 
 
 class Row(NamedTuple):
@@ -33,17 +51,27 @@ def table(rows: Iterable[Row]) -> pd.DataFrame:
 
 def chain(recorder: Recorder, change: Row, cause: int, most: int) -> list[Row]:
     """A change after its causes. It begins with "…" if `most`, or the record's limit, cuts it."""
-    rows = [change]
+    rows, effect = [change], None
     while cause >= recorder.first:
         record = recorder.get(cause)
-        if record.kind != "wake" or record.value:  # a plain wake says nothing
+        is_copy = record.kind == "send" and recorder.get(record.cause).name == "duplicate"
+        is_copy = is_copy and recorder.get(record.cause).kind == "fault"
+        if (record.kind != "wake" or record.value) and not is_copy:  # these would say nothing
             if len(rows) == most or (row := row_of(recorder, cause)) is None:
                 break
+            if record.kind == "send" and (effect is None or effect.device == record.device):
+                row = _with_loss(row, recorder, cause, change.event)
             rows.append(row)
-        cause = record.cause
+        cause, effect = record.cause, record
     if cause >= 0:
         rows[-1] = rows[-1]._replace(what=f"… {rows[-1].what}")
     return rows[::-1]
+
+
+def _with_loss(row: Row, recorder: Recorder, send: int, event: int) -> Row:
+    """A send's row, saying so if its message had been lost by that event."""
+    loss = loss_of(recorder, send, event)
+    return row if loss is None else row._replace(what=f"{row.what}: {_LOSSES[str(loss.value)]}")
 
 
 def row_of(recorder: Recorder, serial: int) -> Row | None:
@@ -73,6 +101,12 @@ def with_thread(row: Row, recorder: Recorder, task: int, serial: int) -> Row:
 def _what(record: Record, peer: str) -> str:
     name, value = name_of(record), text(record.value)
     match record.kind:
+        case "variable" if record.task < 0 <= record.cause:
+            return f"{name} = {value} (its first value)"
+        case "fault" if name in ("lost", "dropped"):
+            return _LOSSES[value]
+        case "fault" if name in _FAULTS:
+            return _FAULTS[name]
         case "variable":
             return f"{name} = {value}" + GIVEN * (record.task < 0)
         case "send":

@@ -20,9 +20,11 @@ from csimnb.kernel.core.variants import PLAIN, THREAD
 from csimnb.kernel.helpers import HelperSite
 from csimnb.kernel.primitives.choices import WAIT_ANY
 from csimnb.kernel.primitives.combinations import ALL_OF
+from csimnb.kernel.primitives.crashes import renew
 from csimnb.kernel.primitives.facilities import Facility
 from csimnb.kernel.primitives.kernel import Kernel
 from csimnb.kernel.primitives.messages import Message
+from csimnb.kernel.primitives.outages import CRASH, HEAL, PARTITION, RESTART, set_outages, sides_of
 from csimnb.kernel.primitives.resources import Resource
 from csimnb.kernel.primitives.schedules import Schedule
 from csimnb.kernel.primitives.states import STATE
@@ -58,6 +60,7 @@ from csimnb.kernel.primitives.triggers import (
 from csimnb.kernel.primitives.vocabulary import (
     BLOCKING_METHODS,
     BLOCKING_WORDS,
+    BROADCAST,
     CALL_THREAD,
     CAN_SEND,
     CHECK,
@@ -86,6 +89,7 @@ from csimnb.kernel.primitives.vocabulary import (
     list_out_ports,
 )
 from csimnb.kernel.probe import Probe, TaskFilter, task_of
+from csimnb.kernel.recording.faults import FaultRecorder
 from csimnb.kernel.recording.recorder import Recorder
 from csimnb.kernel.recording.snapshots import WIDTH
 from csimnb.kernel.recording.storage import Record
@@ -102,6 +106,15 @@ from csimnb.kernel.views.entities import (
     stay_history,
     thread_names,
     visit_history,
+)
+from csimnb.kernel.views.faults import (
+    crashed_devices,
+    declared_facilities,
+    logged_mishaps,
+    loss_of,
+    outages_begun,
+    standing_partitions,
+    unlogged_mishaps,
 )
 from csimnb.kernel.views.measures import (
     Measure,
@@ -162,6 +175,7 @@ __all__ = [
     "ALL_OF",
     "BLOCKING_METHODS",
     "BLOCKING_WORDS",
+    "BROADCAST",
     "CALL_ON_ACQUIRE",
     "CALL_ON_ALL_OF",
     "CALL_ON_GET",
@@ -177,10 +191,12 @@ __all__ = [
     "CHECK",
     "COMPILED",
     "CONTEXT",
+    "CRASH",
     "CSIM_PREEMPT_EVENT",
     "CSIM_TIME",
     "DELAY",
     "DELAY_UNTIL",
+    "HEAL",
     "INTERRUPT",
     "JOIN",
     "KERNEL_FOLDER",
@@ -191,11 +207,13 @@ __all__ = [
     "METHOD_EFFECTS",
     "NONQUEUABLE",
     "NOT_VARIABLES",
+    "PARTITION",
     "PLAIN",
     "QUEUABLE",
     "RECEIVE",
     "RECEIVE_ALL_PORTS",
     "RECEIVE_ANY",
+    "RESTART",
     "RESUME",
     "RESUME_ALL",
     "SEND",
@@ -229,6 +247,7 @@ __all__ = [
     "Container",
     "Entry",
     "Facility",
+    "FaultRecorder",
     "HelperSite",
     "Interrupted",
     "Kernel",
@@ -267,7 +286,9 @@ __all__ = [
     "code_of",
     "contents",
     "count_of",
+    "crashed_devices",
     "declared",
+    "declared_facilities",
     "describe",
     "due_tasks",
     "entity_history",
@@ -289,6 +310,8 @@ __all__ = [
     "list_out_ports",
     "listens_to_all",
     "livelock_suspects",
+    "logged_mishaps",
+    "loss_of",
     "misuse",
     "name_of",
     "name_when_run",
@@ -297,10 +320,12 @@ __all__ = [
     "next_event",
     "not_a_plain_function",
     "number",
+    "outages_begun",
     "place_of",
     "queued_tasks",
     "quoted_text",
     "recorder_of",
+    "renew",
     "reorderings_of",
     "resource_cycle",
     "resource_states",
@@ -308,7 +333,10 @@ __all__ = [
     "result",
     "returned",
     "rows",
+    "set_outages",
+    "sides_of",
     "span_at",
+    "standing_partitions",
     "standing_places",
     "state_rows",
     "statistics_since",
@@ -323,6 +351,7 @@ __all__ = [
     "thread_of",
     "threads_on",
     "traffic",
+    "unlogged_mishaps",
     "variables_of",
     "visit_history",
     "whole",

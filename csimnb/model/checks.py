@@ -15,7 +15,7 @@ _RESERVED = ("name", "index", "random", "stream", "_number", "_random", "_stream
 _TAKES_ROUTINE = {"CALL_THREAD", "TRIGGER_THREAD"} | {
     word for word in kernel.__all__ if word.startswith(("TRIGGER_", "CALL_", "SET_WAITING_"))
 }
-BLOCKING = {"SEND", *ALWAYS_WAITS}
+BLOCKING = {"SEND", "BROADCAST", *ALWAYS_WAITS}
 _YIELDED = BLOCKING | {"acquire", "request", "timeout"}  # the last two are SimPy's
 
 

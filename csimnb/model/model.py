@@ -10,13 +10,14 @@ from functools import cached_property
 from inspect import isfunction
 from math import inf
 from numbers import Number
+from random import Random
 from typing import Any
 
 from csimnb.kernel import ModelError, count_of, suggest
 from csimnb.model import capacities, shapes
 from csimnb.model.device import Device, declared_variables, latest
 from csimnb.model.invariants import Check, checked
-from csimnb.model.links import SETTINGS, Link, checked_settings
+from csimnb.model.links import KEYWORDS, Link, checked_settings
 from csimnb.model.roster import ByIndex, Group, Roster
 
 MAX_DEVICES = 50_000_000
@@ -95,17 +96,33 @@ class Model:
         queue: float = inf,
         rate: float = inf,
         overhead: float = 0,
-        latency: float = 0,
+        latency: float | Callable[[Random], float] = 0,
+        *,
+        loss: float = 0,
+        duplicate: float = 0,
+        ordered: bool = True,
+        buffer: float = inf,
     ) -> None:
         """Link two ports, each written "device.port". A port has one link.
 
         `direction` is smplx (one way), fdplx (both, independently) or hdplx (both, in turn). A
         message holds one of `queue` places until it is received, occupies the link for
-        `overhead + length / rate`, and arrives `latency` after that.
+        `overhead + length / rate`, and arrives `latency` after that. The latency may be a function
+        of a `random.Random`, which is drawn for each message.
+
+        `loss` and `duplicate` are the chances that a message is lost, or arrives twice. Unless they
+        are `ordered`, messages may overtake. `buffer` messages can wait for the link while it is
+        occupied, and a further one is dropped.
         """
         place = f"The link {source} → {target}"
         start, end = self._port(source), self._port(target)
-        settings = checked_settings(place, direction, queue, rate, overhead, latency)
+        faults = loss, duplicate, ordered, buffer
+        settings = checked_settings(place, direction, queue, rate, overhead, latency, *faults)
+        if buffer != inf and rate == inf and not overhead:
+            raise ModelError(
+                f"{place} takes no time to send a message, so its buffer would never fill. Give it "
+                "a rate; or, to limit the messages that have not been received, a queue."
+            )
         if start == end:
             raise ModelError(f"{place} joins a port to itself. Use two ports.")
         for port in (start, end):
@@ -129,7 +146,7 @@ class Model:
 
         A port is named after the device at its far end. An undirected edge is fdplx. A directed
         one is smplx, and its far port is "from:" and the sender's name. An edge's own attributes
-        (queue, rate, overhead, latency) override those given here.
+        (such as rate, latency and loss) override those given here.
         """
         if not hasattr(graph, "is_directed"):
             raise ModelError(f"{graph!r} is not a networkx graph.")
@@ -171,6 +188,23 @@ class Model:
         for key, value in values.items():
             model._set(key, value)
         return model
+
+    def sending_port(self, written: str) -> tuple[int, str]:
+        """The device's number and the port's name in "device.port", which a link must leave by."""
+        port = self._port(written)
+        place = self._link_at(*port)
+        if place is None:
+            ports = (
+                f"{self.roster.name(port[0])}.{name}"
+                for name, at in self._linked.items()
+                if port[0] in at
+            )
+            raise ModelError(f"{written} has no link. {suggest(written, ports, 'linked ports')}")
+        link = self.links[place]
+        if link.direction == "smplx" and port != link[:2]:
+            source = f"{self.roster.name(link.source)}.{link.out_port}"
+            raise ModelError(f"{written} only receives. Name its link by the sender, {source}.")
+        return port
 
     def copy(self) -> Model:
         """A model like this one, which can be changed without changing it."""
@@ -272,8 +306,8 @@ class Model:
         return groups[place].size
 
     def _connect_all(self, name: str, edges: Iterable[shapes.Edge], link: dict[str, Any]) -> None:
-        for setting in link.keys() - set(SETTINGS):
-            hint = suggest(setting, SETTINGS, "settings")
+        for setting in link.keys() - set(KEYWORDS):
+            hint = suggest(setting, KEYWORDS, "settings")
             raise ModelError(f"A link has no setting {setting!r}. {hint}")
         before = len(self.links)
         first = None if name in self._modules else self.roster.firsts[self.roster.places[name]]
@@ -336,11 +370,12 @@ class Model:
         place = self._link_at(*self._port(written))
         if place is None:
             raise ModelError(f"{written} has no link, so it has no {setting}.")
-        if setting not in SETTINGS:
-            hint = suggest(setting, SETTINGS, "settings")
+        if setting not in KEYWORDS:
+            hint = suggest(setting, KEYWORDS, "settings")
             raise ModelError(f"The link of {written} has no setting {setting!r}. {hint}")
-        link = self.links[place]._replace(**{setting: value})
-        settings = checked_settings(f"The link of {written}", *link[4:])
+        link = self.links[place]
+        keywords = {**link.keywords(), setting: value}
+        settings = checked_settings(f"The link of {written}", *keywords.values())
         self.links[place] = Link._make((*link[:4], *settings))
 
 

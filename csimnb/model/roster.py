@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from csimnb.kernel import ModelError, suggest
@@ -75,6 +75,20 @@ class Roster:
         if place is None or not self.groups[place].indexed:
             return self.number(name)
         return slice(self.firsts[place], self.firsts[place] + self.groups[place].size)
+
+    def numbers(self, name: str) -> Sequence[int]:
+        """Those of a device, of all in a group, or of all in a module or a group of modules."""
+        if not isinstance(name, str):
+            raise ModelError(f'a device is named by a string, such as "node[1]", not by {name!r}.')
+        try:
+            place = self.place_of(name)
+        except ModelError:
+            inside = re.compile(re.escape(name) + r"(\[\d+\])?/")
+            groups = [group.name for group in self.groups if inside.match(group.name)]
+            if not groups:
+                raise
+            return [number for group in groups for number in self.numbers(group)]
+        return range(self.size)[place] if isinstance(place, slice) else [place]
 
     def number(self, name: str) -> int:
         """The number of the device with this name."""

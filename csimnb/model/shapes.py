@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from csimnb.kernel import ModelError
-from csimnb.model.links import SETTINGS
+from csimnb.model.links import KEYWORDS
 
 Edge = tuple[int, str, int, str, dict[str, Any]]  # member, port, member, port, own settings
 
@@ -36,6 +36,6 @@ def graph(name: str, count: int, network: Any) -> Iterator[Edge]:
     directed = network.is_directed()
     for tail, head, attributes in network.edges(data=True):
         source, target = member[tail], member[head]
-        own = {key: value for key, value in attributes.items() if key in SETTINGS}
+        own = {key: value for key, value in attributes.items() if key in KEYWORDS}
         back = f"from:{name}[{source}]" if directed else f"{name}[{source}]"
         yield source, f"{name}[{target}]", target, back, own

@@ -10,7 +10,7 @@ from typing import Any
 
 from csimnb.kernel import Facility, ModelError, suggest
 from csimnb.model.device import Device
-from csimnb.model.links import DIRECTIONS, SETTINGS
+from csimnb.model.links import DIRECTIONS, KEYWORDS
 from csimnb.model.model import Model, each
 
 FORMS = {
@@ -19,7 +19,7 @@ FORMS = {
     "graph": "graph node network",
     "expose": "expose uplink switch.up",
 }
-_COLUMNS = SETTINGS[:4]  # latency has no column in CSIM, so it is always written latency=…
+_COLUMNS = KEYWORDS[:4]  # the others have no column in CSIM, so they are written as latency=…
 _ARROWS = {"->", "-->", "<->", "→"}
 _GAP = "\0"  # stands for the space between columns, as a column can hold spaces in brackets
 _TOKEN = re.compile(
@@ -205,8 +205,8 @@ class _Reader:
                 )
             else:
                 key = _COLUMNS[place]
-            if key not in SETTINGS:
-                hint = suggest(key, SETTINGS, "settings")
+            if key not in KEYWORDS:
+                hint = suggest(key, KEYWORDS, "settings")
                 raise ModelError(f"a link has no setting {key!r}. {hint}")
             if key in given:
                 raise ModelError(f"{key} is given twice, as {given[key]} and as {word}.")
@@ -217,6 +217,8 @@ class _Reader:
         if key == "direction":
             is_bare = word.isidentifier() and word not in self.names
             return word if word.lower() in DIRECTIONS or is_bare else self._value(word)
+        if key == "ordered" and word.lower() in ("true", "false"):
+            return word.lower() == "true"
         return inf if word.lower() == "inf" else self._value(word)
 
     def _type(self, written: str) -> tuple[Any, dict[str, Any]]:

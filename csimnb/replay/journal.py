@@ -263,3 +263,4 @@ def _values_of(blueprint: Blueprint) -> Iterator[Any]:
         yield from group.values.values()
         for given in group.exceptions.values():
             yield from given.values()
+    yield from (link.faults.delay for link in blueprint.model.links if link.faults)

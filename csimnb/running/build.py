@@ -8,15 +8,18 @@ from functools import partial
 from typing import Any
 
 from csimnb.kernel import (
+    FaultRecorder,
     Kernel,
     Recorder,
     is_atom,
 )
 from csimnb.model.device import Device, declared_variables, latest
+from csimnb.model.faults import Fault
 from csimnb.model.model import Model, check_declared
 from csimnb.model.roster import Group
 from csimnb.running.collector import collector_paused
 from csimnb.running.copying import Memo, fill
+from csimnb.running.faults import Refill, inject
 from csimnb.running.live import live_class, record_assignments
 from csimnb.running.ties import TieOrder, order_ties
 from csimnb.source.files import is_library_module
@@ -33,6 +36,7 @@ class Blueprint:
     livelock_limit: int
     stackless: bool
     ties: TieOrder
+    faults: list[Fault]
     simulation: Callable[[], object]  # a weak reference, for the model's checks
 
     def __post_init__(self) -> None:
@@ -54,13 +58,16 @@ class Blueprint:
         }
         for kind, live in classes.items():
             kernel.add_type(live, kind.__name__)
+        shared: Memo = {}
+        kernel.prepare_for_faults(self.seed, Refill(self.model, self.defaults, shared))
         with collector_paused():
-            kernel.fill_devices(partial(self._add_groups, kernel, classes))
+            kernel.fill_devices(partial(self._add_groups, kernel, classes, shared))
             for link in self.model.links:
                 kernel.add_link(link)
+        inject(kernel, self.faults, self.model)
         if self.records:
             recorder = Recorder(kernel, self.records, is_library_module)
-            kernel.attach_observer(recorder)
+            kernel.attach_observer(recorder, FaultRecorder(recorder))
             for live in classes.values():
                 record_assignments(live, recorder)
         checks = self.model.checks.items()
@@ -69,8 +76,7 @@ class Blueprint:
         order_ties(kernel, self.ties, self.seed)
         return kernel
 
-    def _add_groups(self, kernel: Kernel, classes: dict[type[Device], Any]) -> None:
-        shared: Memo = {}
+    def _add_groups(self, kernel: Kernel, classes: dict[type[Device], Any], shared: Memo) -> None:
         for group in self.model.roster.groups:
             kind = self.types[group.kind]
             self._add_devices(kernel, group, kind, classes[kind], shared)

@@ -20,10 +20,12 @@ from csimnb.kernel import (
     whole,
     whole_valued,
 )
+from csimnb.model.faults import Fault, checked_faults
 from csimnb.model.model import Model
 from csimnb.running.build import Blueprint
 from csimnb.running.lifetime import TURN
 from csimnb.running.ties import Reordering, TieOrder, checked_ties
+from csimnb.simulation.faults import Faulting
 from csimnb.simulation.observers import Observers
 from csimnb.simulation.run import Run
 from csimnb.simulation.stop import Stop
@@ -43,7 +45,9 @@ from csimnb.simulation.standing import Standing
 from csimnb.simulation.status import Status
 
 
-class Simulation(Looking, Measuring, Entities, Drawing, Standing, Backwards, Saving, Status):
+class Simulation(
+    Looking, Measuring, Entities, Drawing, Standing, Backwards, Faulting, Saving, Status
+):
     """One run of a model, with its own copy of every value.
 
     `seed` keys the devices' random streams. `record` keeps the history for `trace`, diagrams and
@@ -53,6 +57,8 @@ class Simulation(Looking, Measuring, Entities, Drawing, Standing, Backwards, Sav
 
     Events that are due at one time run in the order they were scheduled. `ties="random"` orders
     them by the seed instead, and `ties=other.reorderings` as they ran in another simulation.
+    `faults` are crashes, partitions and losses to inject, such as
+    `{"kind": "crash", "device": "node[1]", "at": 3, "until": 5}`.
 
         sim = Simulation(model, seed=1)
         sim.run(until=100)
@@ -67,6 +73,7 @@ class Simulation(Looking, Measuring, Entities, Drawing, Standing, Backwards, Sav
         livelock_limit: int | None = None,
         stackless: bool = True,
         ties: TieOrder = "fifo",
+        faults: list[Fault] | None = None,
     ) -> None:
         if not isinstance(model, Model):
             raise ModelError(
@@ -83,7 +90,14 @@ class Simulation(Looking, Measuring, Entities, Drawing, Standing, Backwards, Sav
         limit = whole(livelock_limit, "livelock_limit", 1)
         self._run = Run(
             Blueprint(
-                model, seed, records, limit, bool(stackless), checked_ties(ties), weakref.ref(self)
+                model,
+                seed,
+                records,
+                limit,
+                bool(stackless),
+                checked_ties(ties),
+                checked_faults(faults, model),
+                weakref.ref(self),
             )
         )
         self._observers = Observers()

@@ -33,6 +33,8 @@ _COLUMNS: dict[str, dict[str, Any]] = {
         "mean_queue": float,
         "mean_wait": float,
         "gave_up": int,
+        "lost": int,
+        "dropped": int,
     },
     "messages": {
         "source": str,

@@ -103,10 +103,13 @@ def _events(trace: "Trace", start: list[float], length: list[float]) -> Iterator
     lanes, times, matches = trace.lane.tolist(), trace.time.tolist(), trace.match.tolist()
     columns = trace.thread, trace.command, trace.peer, trace.name, trace.value
     thread_of, commands, peers, names, values = (one.objects().tolist() for one in columns)
+    is_lost = trace.is_lost.tolist()
     for row, parent in enumerate(trace.parent.tolist()):
         details = {"row": row, "value": values[row], "origin": trace.origin(row)}
         if peers[row]:
             details |= {"peer": peers[row], "matched": matches[row] != NONE}
+        if is_lost[row]:
+            details["lost"] = values[trace.loss[row]]
         if isfinite(times[row]):
             details["time"] = times[row]
         category = _CATEGORIES[commands[row]]

@@ -9,7 +9,8 @@ import numpy as np
 from csimnb.trace import order
 from csimnb.trace.columns import NONE, Ints, Mask, Words, latest
 from csimnb.trace.errors import TraceError
-from csimnb.trace.escapes import MARK, NOTHING, unescape
+from csimnb.trace.escapes import MARK, NOTHING, tag_of, unescape
+from csimnb.trace.faults import LOSSES, Faults, paired
 from csimnb.trace.lines import MAX_DIGITS, Lines
 from csimnb.trace.text import StrPath, read_text
 from csimnb.trace.trace import Trace
@@ -180,6 +181,20 @@ def _fault(line: str) -> str:
     return f"{_quoted(line)} {fault}"
 
 
+def _tagged_faults(text: dict[str, Words]) -> Faults | None:
+    value, is_event = text["value"], text["command"].among("E")
+    if all(tag_of(word) is None for word in value.distinct(is_event)):
+        return None
+    tags = np.array([NONE if (tag := tag_of(word)) is None else tag for word in value.words])
+    tags = tags[value.codes]
+    is_fault = is_event & (tags != NONE)
+    sends = np.flatnonzero(text["command"].among("S") & (tags != NONE))
+    send_with = dict(zip(tags[sends].tolist(), sends.tolist(), strict=True))
+    losses = np.flatnonzero(is_fault & text["name"].among(LOSSES))
+    lost = np.array([send_with.pop(tag, NONE) for tag in tags[losses].tolist()], dtype=np.int64)
+    return Faults(is_fault, paired(len(tags), losses, lost))
+
+
 def _merge(programs: Sequence[_Program]) -> Trace:
     owner: dict[str, _Program] = {}
     for program in programs:
@@ -191,11 +206,12 @@ def _merge(programs: Sequence[_Program]) -> Trace:
                 )
     processors = list(owner)
     text = {key: Words.join([p.text[key] for p in programs]) for key in programs[0].text}
-    match = None
+    match = faults = None
     if any(program.escaped for program in programs):  # tags in values take part in the pairing
         lanes = text["processor"].index_in(processors), text["peer"].index_in(processors)
         value = text["value"].map(lambda word: word or NOTHING)
         match = order.pair(*lanes, text["command"].among("S"), text["name"].codes, value.codes)
+        faults = _tagged_faults(text)
         text = {key: column.map(unescape) for key, column in text.items()}
         processors = list(dict.fromkeys(map(unescape, processors)))
     origins = _Origins(
@@ -208,5 +224,6 @@ def _merge(programs: Sequence[_Program]) -> Trace:
         processors,
         notes=[note for program in programs for note in program.notes],
         match=match,
+        faults=faults,
         locate=origins,
     )

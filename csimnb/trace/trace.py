@@ -14,6 +14,7 @@ from csimnb.trace import order
 from csimnb.trace.activity import Activity, activity_of
 from csimnb.trace.columns import NONE, Floats, Ints, Mask, Words, latest, nullable, starts_of_runs
 from csimnb.trace.errors import TraceError
+from csimnb.trace.faults import LOSSES, Faults, faults_of_run
 from csimnb.trace.perfetto import write_perfetto
 from csimnb.trace.text import StrPath
 from csimnb.trace.writer import write_sr
@@ -62,6 +63,7 @@ class Trace:
         *,
         notes: Sequence[str] = (),
         match: Ints | None = None,
+        faults: Faults | None = None,
         run: Run | None = None,
         locate: Callable[[int], str] | None = None,
     ) -> None:
@@ -86,37 +88,54 @@ class Trace:
         self.is_clock = self.is_variable & self.name.among(["LVT"])
         self.time = run.time if run else self._virtual_times()
         self.match = self._first_in_first_out() if match is None else match
-        self.parent = np.where(self.is_receive, self.match, NONE)
+        if run:
+            faults = faults_of_run(run.kind, self.name, run.cause)
+        self.is_fault, self.loss = faults or Faults.none(len(self))
+        self.parent = after = np.where(self.is_receive, self.match, NONE)
         if run:
             elsewhere = (run.cause != NONE) & (self.lane[run.cause] != self.lane)
-            self.parent = np.where(elsewhere, run.cause, self.parent)
+            self.parent = after = np.where(elsewhere, run.cause, after)
+        if self.is_fault.any():  # a loss comes after its send, but tells its lane nothing
+            is_loss = self.is_loss
+            after = np.where(is_loss, self.loss, after)
+            self.parent = np.where(is_loss | (is_loss[after] & (after != NONE)), NONE, after)
         try:
-            self.position, self.instants = order.place(
-                self.by_lane, self.lane, self.parent, self.time
-            )
+            self.position, self.instants = order.place(self.by_lane, self.lane, after, self.time)
         except order.CycleError as cycle:
-            raise TraceError(self._explain_cycle(cycle.receives)) from None
+            raise TraceError(self._explain_cycle(cycle.receives, after)) from None
         self.rolled_back = self._rolled_back()
 
     def __len__(self) -> int:
         return len(self.lane)
 
     def __repr__(self) -> str:
-        unmatched = int(self.is_unmatched.sum())
+        odd = {"lost": int(self.is_lost.sum()), "unmatched": int(self.is_unmatched.sum())}
         counts = {
             "processor": len(self.processors),
             "record": len(self),
             "message": int((self.is_send | self.is_unmatched).sum()),
         }
         summary = ", ".join(count_of(count, noun) for noun, count in counts.items())
-        summary += f" ({unmatched:,} unmatched)" if unmatched else ""
+        if aside := ", ".join(f"{count:,} {word}" for word, count in odd.items() if count):
+            summary += f" ({aside})"
         return f"<Trace: {'; '.join([summary, *self.notes])}>"
 
     @property
     def is_unmatched(self) -> Mask:
-        """Which records are a send that nobody received, or a receive that nobody sent."""
-        unmatched: Mask = (self.is_send | self.is_receive) & (self.match == NONE)
+        """Which records are a send that nobody received or lost, or a receive that nobody sent."""
+        unmatched: Mask = (self.is_send | self.is_receive) & (self.match == NONE) & ~self.is_lost
         return unmatched
+
+    @property
+    def is_lost(self) -> Mask:
+        """Which records are the send of a message that was lost or dropped."""
+        lost: Mask = self.is_send & (self.loss != NONE)
+        return lost
+
+    @property
+    def is_loss(self) -> Mask:
+        """Which records say that a message to their processor was lost or dropped."""
+        return self.is_fault & self.name.among(LOSSES)
 
     @property
     def records(self) -> pd.DataFrame:
@@ -130,12 +149,15 @@ class Trace:
 
     @property
     def messages(self) -> pd.DataFrame:
-        """A row for each message. `send` and `receive` are rows of `records`, NA if unmatched."""
+        """A row for each message. `send` and `receive` are rows of `records`, NA if unmatched.
+
+        `lost` says what lost it, if anything did: "link", "buffer", "partition" or "crash".
+        """
         rows = np.flatnonzero(self.is_send | self.is_unmatched)
         was_sent = self.is_send[rows]
         send, receive = np.where(was_sent, rows, NONE), np.where(was_sent, self.match[rows], rows)
         here, there = self.processor.take(rows).objects(), self.peer.take(rows).objects()
-        time = np.append(self.time, np.nan)
+        time, loss = np.append(self.time, np.nan), self.loss[rows]
         columns = {
             "sender": _text(np.where(was_sent, here, there)),
             "receiver": _text(np.where(was_sent, there, here)),
@@ -146,6 +168,7 @@ class Trace:
             "sent": time[send],
             "received": time[receive],
             "matched": self.match[rows] != NONE,
+            "lost": _text(self.value.take(loss[loss != NONE]).spread(loss != NONE).objects()),
         }
         if self.run:
             columns["arrived"] = np.append(self.run.arrived, np.nan)[receive]
@@ -271,11 +294,11 @@ class Trace:
             undone[rows] = self.time[rows] > earliest_later.to_numpy()
         return undone
 
-    def _explain_cycle(self, receives: list[int]) -> str:
+    def _explain_cycle(self, receives: list[int], after: Ints) -> str:
         steps = [
             f"  {self.origin(row)}: {self.processor[row]}: {self.command_text(row)}"
             for receive in receives[:_CYCLE_STEPS_SHOWN]
-            for row in (self.parent[receive], receive)
+            for row in (after[receive], receive)
         ]
         if len(receives) > _CYCLE_STEPS_SHOWN:
             steps.append(f"  and {count_of(len(receives) - _CYCLE_STEPS_SHOWN, 'more message')}")

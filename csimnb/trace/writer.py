@@ -48,8 +48,9 @@ def _sections(trace: "Trace", first_in_first_out: Ints) -> list[str]:
     # Messages that a reader would pair wrongly get a tag. The rest were paired in order among
     # themselves, so taking these out leaves them paired as they were.
     value = trace.value.map(escape).objects()
-    for row in np.flatnonzero(trace.match != first_in_first_out).tolist():
-        partner = trace.match[row]
+    is_tagged = (trace.match != first_in_first_out) | trace.is_fault | trace.is_lost
+    for row in np.flatnonzero(is_tagged).tolist():
+        partner = max(trace.match[row], trace.loss[row])
         value[row] += tag(row if partner == NONE else min(row, partner))
 
     columns = (trace.realtime, trace.thread.objects(), trace.command.objects(), name, value)

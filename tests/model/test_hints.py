@@ -115,7 +115,7 @@ def test_a_helper_that_yields_a_request_is_refused():
         (lambda model: model.add("b", Desk, selfless=max), "is a routine, not a variable"),
         (lambda model: model.connect("a", "out", "a", "in"), '"device.port"'),
         (lambda model: model.connect("a.out", "a.in", "duplex"), "both ways at once on fdplx"),
-        (lambda model: model.connect("a.out", "a.in", latency=max), "device between"),
+        (lambda model: model.connect("a.out", "a.in", rate=max), "make latency a function"),
         (lambda model: model.connect("a.out", "n[-1].in"), r"There are 2, counted from n\[0\]"),
     ],
 )

@@ -69,7 +69,7 @@ def test_ways_of_writing_one_model(text):
 @pytest.mark.parametrize("rest", ["", "smplx", "* * * *", "smplx inf INF 0", "queue=* latency=*"])
 def test_defaults(rest):
     (link,) = parse(f"a = Node\na out a in {rest}").links
-    assert link[4:] == ("smplx", inf, inf, 0, 0)
+    assert link[4:] == ("smplx", inf, inf, 0, 0, None)
 
 
 def test_strings_keep_their_spaces_and_comment_signs():

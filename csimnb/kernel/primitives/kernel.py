@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any, Final, cast
+from typing import TYPE_CHECKING, Any, Final, cast
 
 from greenlet import getcurrent
 from mypy_extensions import i32, i64
 
 from csimnb.kernel.core.actors import Actor
-from csimnb.kernel.core.clock import Rounder
+from csimnb.kernel.core.clock import NEVER, Rounder
 from csimnb.kernel.core.context import CONTEXT, running_scheduler
 from csimnb.kernel.core.heap import Entry
 from csimnb.kernel.core.instruments import Guard, Hook, Observer
@@ -19,6 +19,10 @@ from csimnb.kernel.primitives.invariants import Invariants
 from csimnb.kernel.primitives.network import Network
 from csimnb.kernel.primitives.registry import Registry
 from csimnb.kernel.primitives.ties import Ties
+from csimnb.kernel.primitives.unreliable import DUPLICATE, LOSS, FaultObserver
+
+if TYPE_CHECKING:
+    from csimnb.kernel.primitives.outages import Timetable
 
 _NEW_ACTOR: Final[Any] = Actor.__new__
 _SET: Final[Any] = object.__setattr__
@@ -31,6 +35,9 @@ class Kernel(Scheduler):
         super().__init__(rewrite, livelock_limit)
         self.registry = Registry()
         self.network = Network()
+        self.timetable: Timetable | None = None
+        self.refill: Any = None  # gives a restarted device its first values
+        self.after_leaving: Any = None
         self.ties: Ties | None = None
         self.invariants: Invariants | None = None
         self.amounts = Rounder()  # for containers, whose numbers are in other decades than times
@@ -57,8 +64,27 @@ class Kernel(Scheduler):
     def add_link(self, link: Any) -> None:
         self.network.add_link(self, link)
 
-    def attach_observer(self, observer: Observer) -> None:
-        self.observer = observer
+    def prepare_for_faults(self, seed: object, refill: Any) -> None:
+        self.network.faults.seed, self.refill = seed, refill
+
+    def add_chance(self, devices: set[int], kind: str, chance: float) -> None:
+        """Lose or duplicate more messages on the links among these devices."""
+        for channel in self.network.channels:
+            assert channel.far_end is not None
+            if channel.device in devices and channel.far_end.ports.device in devices:
+                mishaps = self.network.faults.mishaps_of(channel)
+                mishaps.add_chance(LOSS if kind == "loss" else DUPLICATE, chance)
+
+    def add_mishap(self, device: i32, port: str, kind: str, message: int) -> None:
+        """Lose or duplicate a port's message of this number."""
+        mishaps = self.network.faults.mishaps_of(self.network.ports_of(self, device).channel(port))
+        mishaps.add_listed(LOSS if kind == "loss" else DUPLICATE, message)
+
+    def leave_nothing_to_chance(self) -> None:
+        self.network.faults.is_exact = True
+
+    def attach_observer(self, observer: Observer, of_faults: FaultObserver) -> None:
+        self.observer, self.network.faults.observer = observer, of_faults
 
     def attach_guard(self, guard: Guard | None) -> None:
         self.guard = guard
@@ -78,8 +104,36 @@ class Kernel(Scheduler):
 
     # Running
 
+    def run(self, until: float, last_event: i64) -> str:
+        if self.timetable is None:
+            return self.run_agenda(until, last_event)
+        return self.timetable.run(until, last_event)
+
+    def run_agenda(self, until: float, last_event: i64) -> str:
+        reason = Scheduler.run(self, until, last_event)
+        while self.after_leaving is not None:
+            action, self.after_leaving = self.after_leaving, None
+            outer, CONTEXT.running = CONTEXT.running, self
+            try:
+                action()
+            except Exception as error:
+                self._fail(error)
+            finally:
+                CONTEXT.running = outer
+            earlier = self.reason
+            later = Scheduler.run(self, until, self.last_event)
+            reason = earlier if earlier and later == "step" else later
+        return reason
+
+    def leave_routine(self, action: Any) -> None:
+        """Never return to the running routine. Its caller's `run` calls `action`, and goes on."""
+        self.after_leaving = action
+        self.pool.switch_to_caller()
+
     def next_time(self) -> float:
         """When the next event is due; infinity if there is none."""
+        if self.timetable is not None and self.timetable.is_idle():
+            return NEVER
         return self.agenda.first().time
 
     def round_time(self, time: float) -> float:
@@ -150,6 +204,7 @@ class Kernel(Scheduler):
             for channel, ahead in self.network.occupation_to_come(self).items():
                 channel.busy -= ahead
             super().close()
+            self.refill = None
 
 
 def running(word: str) -> Kernel:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from typing import TYPE_CHECKING, Any, Final, cast
+from typing import TYPE_CHECKING, Any, Final, cast, final
 
 from mypy_extensions import i32, i64
 
@@ -19,6 +19,7 @@ from csimnb.kernel.primitives.messages import Message
 
 if TYPE_CHECKING:
     from csimnb.kernel.core.scheduler import Scheduler
+    from csimnb.kernel.primitives.unreliable import Mishaps
 
 _POINTS: Final = 1000  # kept of each statistic of a link
 _UNUSED_QUEUE: Final = Level(0.0, _POINTS)  # shared by the links that have carried nothing
@@ -26,6 +27,7 @@ _UNUSED_WAIT: Final = Tally(_POINTS)
 _NO_BACKLOG: Final = Backlog()
 
 
+@final
 class Wire:
     """What carries the messages, one at a time. The two ways of a half-duplex link share one."""
 
@@ -39,18 +41,20 @@ class Wire:
         return self.overhead + length / self.rate
 
 
+@final
 class Channel(WaitQueue):
     """One direction of a link. As a queue, it holds the senders that wait for room."""
 
     def __init__(self, kernel: Scheduler, device: i32, port: str, wire: Wire, room: float) -> None:
         super().__init__(kernel)
         self.device = device
+        self.in_flight: i32 = 0
         self.port = port
         self.wire = wire
         self.room = room
         self.promised = 0.0  # places reserved for senders that have yet to continue
         self.far_end: Inbox | None = None
-        self.in_flight: i64 = 0
+        self.mishaps: Mishaps | None = None
         self.sent: i64 = 0
         self.abandoned: i64 = 0
         self.busy = 0.0  # includes transmissions that are still to come
@@ -63,6 +67,9 @@ class Channel(WaitQueue):
     def has_room(self) -> bool:
         return self.queued.value + self.promised < self.room
 
+    def is_ordered(self) -> bool:
+        return self.mishaps is None or self.mishaps.is_ordered
+
     def can_send(self) -> bool:
         fired = self.kernel.fired_wait
         return self.has_room() or (
@@ -71,6 +78,14 @@ class Channel(WaitQueue):
 
     def reserve(self, wait: Entry, request: object, priority: float) -> Item | None:
         return self._promise() if self.has_room() else None
+
+    def reserve_now(self) -> Item | None:
+        """A place for the running routine: the one that started it, or else a free one."""
+        fired = self.kernel.fired_wait
+        if fired is None or fired.queue is not self or fired.reserved is None:
+            return self._promise() if self.has_room() else None
+        self.kernel.fired_wait = None
+        return fired.reserved
 
     def _promise(self) -> Item:
         self.promised += 1.0
@@ -82,7 +97,7 @@ class Channel(WaitQueue):
 
     def offer_room(self, cause: i64) -> None:
         sender = self.first_waiter()
-        if sender is not None:
+        if sender is not None and self.has_room():  # a duplicate can overfill it
             place = self._promise()
             place.cause = cause
             self.grant(sender, place)
@@ -93,57 +108,88 @@ class Channel(WaitQueue):
     def describe(self, request: object) -> str:
         return "SEND " + self.port
 
-    def send(self, data: object, length: object, kind: str | None, timeout: object) -> object:
+    def message_of(self, data: object, length: object, type: object) -> Message:
+        """From the arguments of a SEND."""
         assert self.far_end is not None
-        label = self.port if kind is None else kind
-        message = Message(data, 1 if length is None else length, self.far_end.port, 0.0, 0.0, label)
+        if isinstance(data, Message):
+            length = data.length if length is None else length
+            type = data._given_type if type is None else type
+            data = data.data
+        kind = None if type is None else str(type)
+        message = Message(
+            data,
+            1 if length is None else length,
+            self.far_end.port,
+            0.0,
+            0.0,
+            self.port if kind is None else kind,
+            self.kernel.devices[i64(self.device)],
+        )
         if length is not None:
             message._size = amount(length, "the length")
         message._given_type = kind
-        return self.obtain(None, message, 0.0, timeout)
+        return message
 
     def take(self, item: Item, payload: object) -> object:
         """The place on the link becomes the item that carries the message."""
-        kernel, wire, inbox, message = self.kernel, self.wire, self.far_end, cast(Message, payload)
+        message = cast(Message, payload)
+        self.promised -= 1.0
+        if self.mishaps is not None:
+            self.mishaps.send(item, message)
+            return True
+        self.count_sent(item, message)
+        arrives = item.since = self.occupy(message._size)
+        if self.wire.latency > 0.0:
+            arrives = self.kernel.rounder.add(arrives, self.wire.latency)
+        self.launch(item, message, arrives)
+        return True
+
+    def count_sent(self, item: Item, message: Message) -> None:
+        kernel, inbox = self.kernel, self.far_end
         assert inbox is not None
         if not self.carried:
             self.queued, self.wait = Level(self.since, _POINTS), Tally(_POINTS)
             self.first_event = kernel.count
-        self.promised -= 1.0
-        now = arrives = kernel.now
-        occupation = wire.occupation(message._size)
-        if occupation > 0.0:
-            wire.free_at = kernel.rounder.add(max(now, wire.free_at), occupation)
-            self.busy += occupation
-        if wire.free_at > now:
-            arrives = wire.free_at
-        item.since = arrives  # when it is off the wire
-        if wire.latency > 0.0:
-            arrives = kernel.rounder.add(arrives, wire.latency)
-        message._sent, message._arrived = now, arrives
+        self.sent += 1
+        self.carried += 1
+        message._sent = kernel.now
         item.queue = inbox
         item.value = message
         if kernel.observer is not None:
             item.cause = kernel.observer.send(inbox.ports.device, message.type, message.data)
-        self.sent += 1
-        self.carried += 1
-        self.queued.shift(now, 1.0)
+
+    def occupy(self, length: float) -> float:
+        """Put a message on the wire after those before it, and return when it is off."""
+        now, wire = self.kernel.now, self.wire
+        occupation = wire.occupation(length)
+        if occupation > 0.0:
+            wire.free_at = self.kernel.rounder.add(max(now, wire.free_at), occupation)
+            self.busy += occupation
+        return max(now, wire.free_at)
+
+    def launch(self, item: Item, message: Message, arrives: float) -> None:
+        kernel, inbox = self.kernel, self.far_end
+        assert inbox is not None
+        message._arrived = arrives
+        self.queued.shift(kernel.now, 1.0)
         self.in_flight += 1
-        if arrives == now and self.in_flight == 1:
+        if arrives == kernel.now and self.in_flight == 1:
             inbox.land(item)
         else:
             kernel.schedule(Entry(inbox.ports.device, NO_ROUTINE, item), arrives)
-        return True
 
     def reset_statistics(self) -> None:
         self.sent = self.abandoned = 0
         self.busy = 0.0
         self.since = self.kernel.now
+        if self.mishaps is not None:
+            self.mishaps.reset_statistics()
         if self.carried:
             self.queued.reset(self.since)
             self.wait.reset(self.since)
 
 
+@final
 class Inbox(WaitQueue):
     """An in-port: the messages that have arrived, and those who wait on this port alone."""
 
@@ -156,24 +202,30 @@ class Inbox(WaitQueue):
         self.label = ""
 
     def land(self, item: Item) -> None:
-        self.channel.in_flight -= 1
+        channel = self.channel
+        channel.in_flight -= 1
+        if channel.mishaps is not None and channel.mishaps.loses(item):
+            return
         item.order = self.kernel.next_order()
         self._offer(item)
 
-    def _offer(self, item: Item) -> None:
-        ports = self.ports
+    def next_receiver(self) -> Wait | None:
+        """Whoever has waited longest on this port, alone or among others."""
         waiter = self.first_waiter()
-        rival = ports.longest_waiter_on(self) if ports.waiters.size else None
-        if rival is not None and (waiter is None or precedes(rival, waiter)):
-            ports.grant(rival, item)
-        elif waiter is not None:
-            self.grant(waiter, item)
-        else:
-            if self.backlog is _NO_BACKLOG:
-                self.backlog = Backlog()
-            self.backlog.push(item)
-            if ports.arrivals is not None:
-                ports.arrivals[item] = None
+        rival = self.ports.longest_waiter_on(self) if self.ports.waiters.size else None
+        is_rivals = rival is not None and (waiter is None or precedes(rival, waiter))
+        return rival if is_rivals else waiter
+
+    def _offer(self, item: Item) -> None:
+        waiter = self.next_receiver()
+        if waiter is not None:
+            cast(WaitQueue, waiter.queue).grant(waiter, item)
+            return
+        if self.backlog is _NO_BACKLOG:
+            self.backlog = Backlog()
+        self.backlog.push(item)
+        if self.ports.arrivals is not None:
+            self.ports.arrivals[item] = None
 
     def reserve(self, wait: Entry, request: object, priority: float) -> Item | None:
         item = self.backlog.pop()
@@ -303,6 +355,14 @@ class Ports(WaitQueue):
         if not chosen:
             raise misuse("the list of ports is empty. Link an in-port of this device, and list it.")
         return chosen
+
+    def choose_channels(self, ports: Any) -> list[Channel]:
+        """Those of a port or a list of ports, each once; or all, for None."""
+        if ports is None:
+            return self.channels()
+        if isinstance(ports, str) or not hasattr(ports, "__iter__"):
+            return [self.channel(ports)]
+        return list(dict.fromkeys([self.channel(port) for port in ports]))
 
     def require_inbox(self) -> None:
         if self.first_inbox is None:

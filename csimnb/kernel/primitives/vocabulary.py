@@ -13,10 +13,10 @@ from csimnb.kernel.core.statistics import Level, Statistic, Tally
 from csimnb.kernel.core.threads import DELAYED, Thread
 from csimnb.kernel.core.times import Time
 from csimnb.kernel.core.waits import cancel, interrupt, rouse
+from csimnb.kernel.primitives.broadcasts import Broadcast
 from csimnb.kernel.primitives.choices import WAIT_ANY
 from csimnb.kernel.primitives.kernel import Kernel, running
 from csimnb.kernel.primitives.links import Ports
-from csimnb.kernel.primitives.messages import Message
 from csimnb.kernel.primitives.synchrons import QUEUABLE, resumes_of
 
 _TIME: Final[Any] = Time
@@ -201,12 +201,25 @@ def SEND(
     forwards its data and length, and its type if it was given one.
     """
     channel = _ports("SEND").channel(port)
-    if isinstance(data, Message):
-        length = data.length if length is None else length
-        type = data._given_type if type is None else type
-        data = data.data
-    label = None if type is None else str(type)
-    return channel.send(data, length, label, timeout)
+    return channel.obtain(None, channel.message_of(data, length, type), 0.0, timeout)
+
+
+def BROADCAST(
+    data: object = None,
+    ports: object = None,
+    length: object = None,
+    type: object = None,
+    timeout: object = None,
+) -> Any:
+    """SEND `data` from every out-port, or from those listed. Return True, or TIMEOUT.
+
+    It blocks until all their links have room, and then sends on all at once.
+    """
+    kernel = running("BROADCAST")
+    channels = kernel.network.ports_of(kernel, kernel.task.device).choose_channels(ports)
+    messages = [channel.message_of(data, length, type) for channel in channels]
+    queue = kernel.network.broadcasts_of(kernel)
+    return queue.obtain(Broadcast(channels, messages), None, 0.0, timeout)
 
 
 def CAN_SEND(port: object) -> bool:
@@ -319,6 +332,7 @@ BLOCKING_WORDS: Final[Any] = frozenset(
         DELAY,
         DELAY_UNTIL,
         SEND,
+        BROADCAST,
         RECEIVE,
         RECEIVE_ANY,
         RECEIVE_ALL_PORTS,

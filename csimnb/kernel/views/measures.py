@@ -65,6 +65,10 @@ def built_in_measures(kernel: Kernel) -> Iterator[tuple[str, Measure]]:
             yield f"{name}.utilization", Reading(utilization, 1.0)
         if channel.room < inf:
             yield f"{name}.gave_up", Reading(int(channel.abandoned))
+        if mishaps := channel.mishaps:
+            yield f"{name}.lost", Reading(int(mishaps.lost))
+            if mishaps.buffer < inf:
+                yield f"{name}.dropped", Reading(int(mishaps.dropped))
 
 
 def _of_facility(facility: Resource | Buffer, now: float) -> Iterator[tuple[str, Measure]]:

@@ -97,7 +97,9 @@ def threads(kernel: Kernel, most: int | None, device: int | None) -> Rows:
 
 def _event(kernel: Kernel, entry: Entry) -> tuple[float, str, str, str]:
     routine, kind = entry.routine.name, kind_of(entry)
-    if isinstance(entry.var, Item):
+    if kernel.timetable is not None and entry is kernel.timetable.alarm:
+        routine, kind = "", "fault"
+    elif isinstance(entry.var, Item):
         routine, kind = "", "arrival" if isinstance(entry.var.queue, Inbox) else "schedule"
     elif entry.routine is NO_ROUTINE and isinstance(entry.var, Wait):
         routine, kind = entry.var.routine.name, "timeout"
@@ -142,6 +144,8 @@ def links(kernel: Kernel, most: int | None, device: int | None) -> Rows:
             channel.queued.mean(now),
             channel.wait.mean(now),
             channel.abandoned,
+            channel.mishaps.lost if channel.mishaps else 0,
+            channel.mishaps.dropped if channel.mishaps else 0,
         )
         for channel, utilization in zip(channels, link_utilizations(kernel, channels), strict=True)
     )

@@ -11,6 +11,7 @@ from csimnb.kernel.core.handles import Handles, Joining
 from csimnb.kernel.core.heap import Entry
 from csimnb.kernel.core.routines import NO_ROUTINE
 from csimnb.kernel.core.threads import QUEUED, Thread, Wait
+from csimnb.kernel.primitives.broadcasts import Broadcast, Broadcasts
 from csimnb.kernel.primitives.choices import Choices, Option
 from csimnb.kernel.primitives.combinations import Combination
 from csimnb.kernel.primitives.holds import Hold
@@ -54,8 +55,11 @@ def is_any_full(kernel: Kernel) -> bool:
 def need_of(wait: Entry) -> Need:
     assert isinstance(wait, Wait)
     queue, is_free = wait.queue, wait.timer is not None or _can_be_preempted(wait)
+    if isinstance(queue, Broadcasts):  # one link that stays full is enough
+        queue = next(iter(cast(Broadcast, wait.request).stand_ins))
     if isinstance(queue, Channel):
         assert queue.far_end is not None
+        is_free = is_free or bool(queue.mishaps and queue.in_flight)  # a loss makes room
         far_end = queue.far_end.ports.device, queue.far_end.port
         return Need("RECEIVE", ports=[far_end], may_end_anyway=is_free)
     if isinstance(queue, Inbox | Ports):

@@ -1,0 +1,65 @@
+"""The faults that have happened, and those that stand now."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from csimnb.kernel.primitives.kernel import Kernel
+from csimnb.kernel.primitives.unreliable import LOSS, MOST_LOGGED
+from csimnb.kernel.recording.recorder import Recorder
+from csimnb.kernel.recording.storage import Record
+
+
+def outages_begun(kernel: Kernel) -> list[int]:
+    """The places, among the given faults, of the crashes and partitions that have begun."""
+    return [] if kernel.timetable is None else list(kernel.timetable.begun)
+
+
+def logged_mishaps(kernel: Kernel) -> Iterator[dict[str, Any]]:
+    """The messages that links have lost or duplicated, in the form of given faults."""
+    faults = kernel.network.faults
+    numbers = iter(faults.log or ())
+    for time, place, kind, message in zip(numbers, numbers, numbers, numbers, strict=True):
+        yield {
+            "kind": "loss" if kind == LOSS else "duplicate",
+            "link": faults.affected[int(place)].title(),
+            "message": int(message),
+            "at": time,
+        }
+
+
+def unlogged_mishaps(kernel: Kernel) -> int:
+    """How many later ones there were."""
+    return max(0, kernel.network.faults.logged - MOST_LOGGED)
+
+
+def loss_of(recorder: Recorder, send: int, event: int) -> Record | None:
+    """The record of a message's loss, if that came no later than the event."""
+    kernel = recorder.kernel
+    assert isinstance(kernel, Kernel)
+    for serial in range(send + 1, recorder.total) if kernel.network.faults.affected else ():
+        record = recorder.get(serial)
+        if record.event > event or (record.cause == send and record.kind == "receive"):
+            break
+        if record.cause == send and record.kind == "fault" and record.name in ("lost", "dropped"):
+            return record
+    return None
+
+
+def crashed_devices(kernel: Kernel) -> list[int]:
+    return sorted(kernel.network.faults.down)
+
+
+def standing_partitions(kernel: Kernel) -> list[list[list[int]]]:
+    """The groups of devices in each."""
+    return [
+        [[one for one in sides if sides[one] == side] for side in dict.fromkeys(sides.values())]
+        for sides in kernel.network.faults.partitions
+    ]
+
+
+def declared_facilities(kernel: Kernel, device: Any) -> list[Any]:
+    """Those that were made with a device, in the order they were made."""
+    number = device._number
+    return [one for one in kernel.registry.lasting if one._device == number and not one._origin]

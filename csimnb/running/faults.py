@@ -1,0 +1,101 @@
+"""Setting a kernel's given faults, and the values that a restarted device gets."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from math import inf
+from types import SimpleNamespace
+from typing import Any
+
+from csimnb.kernel import (
+    Facility,
+    Kernel,
+    ModelError,
+    declared_facilities,
+    renew,
+    set_outages,
+    sides_of,
+    suggest,
+    variables_of,
+)
+from csimnb.model.device import Device
+from csimnb.model.faults import Fault, numbers_of
+from csimnb.model.model import Model
+from csimnb.running.copying import Memo, fill
+
+
+def inject(kernel: Kernel, faults: list[Fault], model: Model) -> None:
+    """`faults` have been checked against the model."""
+    outages = []
+    for place, fault in enumerate(faults):
+        kind = fault["kind"]
+        if kind == "exact":
+            kernel.leave_nothing_to_chance()
+        elif "among" in fault:
+            kernel.add_chance(set(numbers_of(fault["among"], model)), kind, fault["chance"])
+        elif "link" in fault:
+            kernel.add_mishap(*model.sending_port(fault["link"]), kind, fault["message"])
+        else:
+            if kind == "crash":
+                sides = dict.fromkeys(model.roster.numbers(fault["device"]), 0)
+            else:
+                sides = sides_of([numbers_of(one, model) for one in fault["groups"]], model.roster)
+            outages.append((place, kind == "crash", sides, fault["at"], fault.get("until", inf)))
+    if outages:
+        set_outages(kernel, outages)
+
+
+def durable_variables(kind: type[Device], declared: dict[str, Any]) -> list[str]:
+    """Those that a restart keeps, or a ModelError."""
+    given = getattr(kind, "__durable__", ())
+    names = list(given) if isinstance(given, tuple | list | set | frozenset) else [given]
+    for name in names:
+        if not isinstance(name, str) or name not in declared:
+            raise ModelError(
+                f"{kind.__name__}.__durable__ names {name!r}, which is none of its variables. "
+                f"{suggest(name, declared, 'variables')} Give a tuple of the names of class "
+                'attributes, as in __durable__ = ("term", "log").'
+            )
+    return names
+
+
+class Refill:
+    """Gives a device its first values again. What it shares with other devices stays as it is."""
+
+    def __init__(self, model: Model, defaults: dict[Any, dict[str, Any]], shared: Memo) -> None:
+        self.roster = model.roster
+        self.defaults = defaults
+        self.shared = shared
+        self.durable = {kind: durable_variables(kind, one) for kind, one in defaults.items()}
+
+    def __call__(self, kernel: Kernel, device: Any) -> None:
+        kind = type(device).__base__
+        place, index = self.roster.locate(device._number)
+        group, defaults = self.roster.groups[place], self.defaults[kind]
+        given = {**group.values, **group.exceptions.get(index, {})}
+        volatile = {name: one for name, one in defaults.items() if name not in self.durable[kind]}
+        own: Memo = {}
+        # A device keeps its own resources and stores, which were made in the order of these.
+        named = {one: one.name for one in declared_facilities(kernel, device)}  # fixes each name
+        live = [one for one in named if id(one) not in self.given]
+        if live:
+            own = dict(zip(self._unused(kernel, device, defaults, given), live, strict=False))
+            for original, unused in self._unused(kernel, device, volatile, given).items():
+                renew(own[original], unused)
+        for name in variables_of(device).keys() - defaults.keys():
+            object.__delattr__(device, name)
+        fill(device, volatile, given, self.shared, own)
+
+    @cached_property
+    def given(self) -> set[int]:
+        """The ids of the copies of what was given in the model, rather than declared in a type."""
+        return {id(one) for copier in self.shared.values() for one in copier.shared.values()}
+
+    def _unused(
+        self, kernel: Kernel, device: Any, defaults: dict[str, Any], given: dict[str, Any]
+    ) -> Memo:
+        """Copies of the facilities in a device's defaults, by the ids of those."""
+        stand_in = SimpleNamespace(name=device.name, index=device.index, __seed__=device.__seed__)
+        copies: Memo = {}
+        kernel.call_outside(fill, stand_in, defaults, given, self.shared, copies)
+        return {key: one for key, one in copies.items() if isinstance(one, Facility)}

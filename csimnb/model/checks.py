@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import inspect
+import random
 from types import CodeType, FunctionType
 
 from csimnb import kernel
@@ -16,12 +17,18 @@ _TAKES_ROUTINE = {"CALL_THREAD", "TRIGGER_THREAD"} | {
     word for word in kernel.__all__ if word.startswith(("TRIGGER_", "CALL_", "SET_WAITING_"))
 }
 BLOCKING = {"SEND", "BROADCAST", *ALWAYS_WAITS}
+NO_IMPORT_OF_RANDOM = (
+    "remove this import. Every device has self.random, a seeded generator with the same "
+    "functions, as in self.random.expovariate(2)."
+)
 _YIELDED = BLOCKING | {"acquire", "request", "timeout"}  # the last two are SimPy's
 
 
 def check_type(kind: type) -> None:
     """Raise a ModelError for the first mistake in the body of a Device subclass."""
     body = vars(kind)
+    if body.get("random") is random.random or inspect.ismodule(body.get("random")):
+        raise ModelError(f"{kind.__name__} imports random: {NO_IMPORT_OF_RANDOM}")
     for name in _RESERVED:
         if name in body or name in inspect.get_annotations(kind):
             raise ModelError(

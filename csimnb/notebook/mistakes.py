@@ -7,7 +7,7 @@ import linecache
 import re
 from collections.abc import Iterator, Sequence
 
-from csimnb.model.checks import BLOCKING
+from csimnb.model.checks import BLOCKING, NO_IMPORT_OF_RANDOM
 from csimnb.wording import ModelError
 
 _C = re.compile(
@@ -48,10 +48,7 @@ def check_class_body(name: str, statements: Sequence[ast.stmt]) -> None:
                 "Remove either the `class` line or the %%device line."
             )
         if isinstance(node, ast.alias) and (node.asname or node.name) == "random":
-            raise ModelError(
-                f"{name}, line {node.lineno}: remove this import. Every device has self.random, a "
-                "seeded generator with the same functions, as in self.random.expovariate(2)."
-            )
+            raise ModelError(f"{name}, line {node.lineno}: {NO_IMPORT_OF_RANDOM}")
         if isinstance(node, ast.Name) and node.id == "self":
             raise ModelError(
                 f"{name}, line {node.lineno}: there is no self outside a routine. Declare a "

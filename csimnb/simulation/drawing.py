@@ -33,6 +33,11 @@ class Drawing(SimulationBase):
         device = self.kernel.task.device
         return device if device >= 0 else None
 
+    @property
+    def exits(self) -> frozenset[int]:
+        """If `position` has "ended", the lines at which it may have. A step knows which."""
+        return self._run.last_lines.exits(self.kernel)
+
     def resource_states(self, most: int) -> list[ResourceState]:
         """So many resources, with their first holders and waiters. A deadlock's are among them."""
         return resource_states(self.kernel, most)

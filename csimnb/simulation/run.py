@@ -12,10 +12,11 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Any
 
 from csimnb.debugging.breakpoints import Breakpoints
+from csimnb.debugging.exits import LastLines
 from csimnb.debugging.frames import position_of
 from csimnb.debugging.listing import Listing
 from csimnb.debugging.moment import INTERRUPT, LIVELOCK, START, Moment, Spot
-from csimnb.debugging.monitor import BreakpointMonitor, Hit, Memory
+from csimnb.debugging.monitor import ANY_LINE, BreakpointMonitor, Hit, Memory
 from csimnb.kernel import Kernel, ModelError, TaskFilter, abandoned_units, is_any_running
 from csimnb.model.hints import add_hint
 from csimnb.model.model import Model
@@ -59,6 +60,7 @@ class Run:
         self.undone: deque[Edit] = deque()  # by going back, until the history takes a new course
         self.undone_objects: list[Saved] = []  # those that these edits gave to the model
         self.furthest = 0
+        self.last_lines = LastLines()
         self.places: dict[str, Any] = {}  # among the devices, of the names that have been looked up
         self._adopt(kernel, START, deque(maxlen=EVENTS))
 
@@ -152,7 +154,12 @@ class Run:
             spared = self.announced
             if stepping and not (self.last_stop and self.last_stop.breakpoint):
                 spared = kernel.count - (kernel.paused is not None)
-            monitor = BreakpointMonitor(kernel, points, simulation, self.memory, goal, spared)
+            self.last_lines.forget_what_is_to_come(kernel, by_line=goal is ANY_LINE)
+            is_one_step = stepping and last_event == kernel.count + (kernel.paused is None)
+            listener = self.last_lines.listener(kernel) if is_one_step else None
+            monitor = BreakpointMonitor(
+                kernel, points, simulation, self.memory, goal, spared, listener=listener
+            )
             reason = "interrupted"
             try:
                 with monitor, Capture(kernel, self.printed, self.echo):
@@ -163,6 +170,8 @@ class Run:
                         to_come = until if reason in ("until", "finished") else kernel.now
                         monitor.finish(to_come, look_ahead=reason == "step")
             finally:
+                if monitor.spot is not None:
+                    self.last_lines.note_pause(kernel)
                 spot = monitor.spot or (LIVELOCK if reason == "livelock" else INTERRUPT)
                 self.moment = self.moment.then(kernel.count, spot if kernel.paused else None)
                 self.furthest = max(self.furthest, kernel.count)

@@ -337,6 +337,12 @@ def test_an_ended_routine_is_marked_at_its_exits(opened, alone, routine, expecte
     assert marks(opened(sim)) == expected
 
 
+def test_a_step_marks_the_exit_that_was_taken(opened, alone):
+    panel = opened(alone(may_return))
+    panel.controls.step.click()
+    assert marks(panel) == {"return  # early": "ended here"}
+
+
 def test_the_diagram_has_a_lane_for_a_chosen_device_that_has_been_quiet(opened, pair):
     sim = pair(lambda self: DELAY(10**6), lambda self: [DELAY(1) for _ in range(500)])
     sim.run(until=400)

@@ -116,6 +116,13 @@ def test_other_errors_show_as_they_did(new_notebook):
     assert shown("%load_ext csimnb") == shown("pass")
 
 
+@pytest.mark.parametrize(
+    "line", ["import random", "from random import random", "from numpy import random"]
+)
+def test_an_import_of_random_in_a_plain_class_gets_the_advice_that_mends_it(notebook, line):
+    assert "remove this import" in notebook.fail(f"class Server(Device):\n    {line}")
+
+
 def test_an_earlier_handler_keeps_its_exceptions(new_notebook):
     notebook = new_notebook()
     notebook.shell.set_custom_exc((ImportError,), lambda *_, **__: print("Install it."))

@@ -13,7 +13,7 @@ from csimnb.debugging.frames import Position
 from csimnb.notebook.debugger.following import Followed
 from csimnb.notebook.debugger.listing import Listing
 from csimnb.notebook.debugger.player import Player
-from csimnb.notebook.debugger.routines import exits_of, routines_of
+from csimnb.notebook.debugger.routines import routines_of
 from csimnb.notebook.markup import Picker, bar, styled, with_tip
 from csimnb.wording import ModelError
 
@@ -100,12 +100,12 @@ class SourcePane:
         return Position(self.device, stack.function[0], last.file, int(last.line), "blocked")
 
     def _current(self, position: Position | None) -> dict[int, list[str]]:
-        """The lines to mark. Which of several exits a routine took is not recorded."""
+        """The lines to mark. Only a step sees which of several exits a routine takes."""
         if position is None or not position.line:
             return {}
         if position.state != "ended":
             return {position.line: ["current", position.state]}
-        exits = exits_of(self._sim.type_of(self.device), position)
+        exits = self._sim.exits
         return {line: ["ended", "here" if len(exits) == 1 else "perhaps"] for line in exits}
 
     def _reveal(self, position: Position | None, line: int) -> None:

@@ -96,3 +96,4 @@ def test_a_stores_row_is_of_its_gets():
     sim.run()
     row = sim.resources.iloc[0]
     assert (row.served, row.mean_wait, row.mean_queue) == (5, 3, 1)
+    assert sim.measures()["shop.shelf.served"] == 5

@@ -82,12 +82,12 @@ def _of_facility(facility: Resource | Buffer, now: float) -> Iterator[tuple[str,
         if used.changing is not None:
             yield "capacity", used.changing.level
             yield "overtime", used.changing.overtime
-        yield "served", Reading(int(used.queues[0].wait.count))
     else:
         yield "level", used.level
         for queue in used.queues:
             yield f"{queue.verb}_wait", queue.wait
             yield f"{queue.verb}_queue", queue.length
+    yield "served", Reading(int(used.queues[0].wait.count))
     yield "gave_up", Reading(used.gave_up)
     if used.preempted is not None:
         yield "preempted", Reading(used.preempted)

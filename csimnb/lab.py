@@ -143,8 +143,11 @@ def _handout(arguments: argparse.Namespace) -> int:
 def _write_pages(folder: Path) -> None:
     _require("nbconvert")
     settings = {"TagRemovePreprocessor": {"remove_cell_tags": {"check"}}}
+    # IPython's own lexer would leave the body of a %%device cell plain.
+    as_python = import_module("nbconvert.filters").Highlight2HTML(pygments_lexer="python")
     exporter = import_module("nbconvert").HTMLExporter(
         config=import_module("traitlets.config").Config(settings),
+        filters={"highlight_code": as_python},
         exclude_input_prompt=True,
         exclude_output_prompt=True,
     )

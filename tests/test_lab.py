@@ -120,6 +120,7 @@ def test_the_pages_have_pictures_and_working_links_but_no_checks(tmp_path):
         assert "Run this cell to check" not in page and "Hint:" not in page
         assert "data:image/png" in page or name == "00-index.html"
         assert set(re.findall(r'<a href="([^":#]+)"', page)) <= pages.keys()
+    assert '<span class="nf">start_up</span>' in pages["01-tour.html"]  # in a %%device cell
 
 
 def test_without_jupyterlab_it_says_what_to_install(lessons, monkeypatch, capsys):

@@ -87,38 +87,67 @@ def test_each_check_ticks_right_answers_and_no_others(lesson, tmp_path):
     assert not faults, "\n".join(faults)
 
 
+def after(lesson, question, folder, changes=(), leave_out="plot_w|film"):
+    """The numbers that `question` prints after a lesson, with [old, new] changes to its cells."""
+    cells = [cell for cell in code_of(FOLDER / f"{lesson}.ipynb") if not tagged(cell, "check")]
+    sources = [cell.source for cell in cells if not re.search(leave_out, cell.source)]
+    for old, new in changes:
+        assert any(old in source for source in sources), old
+        sources = [source.replace(old, new) for source in sources]
+    ran = outcome([*map(new_code_cell, [*sources, question])], folder)
+    return [float(word) for word in printed(ran[-1]).split()]
+
+
+def test_packets_gain_only_because_two_links_work_at_once(tmp_path):
+    instant_second_link = ("receiver  in    rate=100  overhead=0.5", "receiver  in")
+    question = "print(transfer(1).now, transfer(3).now)"
+    whole, cut = after("03-links", question, tmp_path, [instant_second_link])
+    assert cut > whole
+
+
 def test_separate_streams_are_what_narrows_the_paired_interval(tmp_path):
-    cells = [
-        cell for cell in code_of(FOLDER / "05-randomness.ipynb") if "plot_w" not in cell.source
-    ]
-    paired = 'print(summarize(both, WAITS, baseline={"office.mean_service": 1.0}).half_width[0])'
-    sources = [cell.source for cell in cells if not tagged(cell, "check")]
-    one_stream = [re.sub(r'stream\("\w+"\)', "random", source) for source in sources]
-    ran = outcome([*map(new_code_cell, [*sources, paired, *one_stream, paired])], tmp_path)
-    apart, together = (float(printed(cell)) for cell in ran if cell.source == paired)
+    question = 'print(summarize(both, WAITS, baseline={"office.mean_service": 1.0}).half_width[0])'
+    one_stream = [('stream("arrivals")', "random"), ('stream("service")', "random")]
+    [apart], [together] = (
+        after("05-randomness", question, tmp_path, changes) for changes in ([], one_stream)
+    )
     assert together > 2 * apart
+
+
+def test_the_crowd_is_what_biases_the_first_interval(tmp_path):
+    question = """
+runs = sweep(model, {}, replications=30, until=1000, progress=False)
+print(*summarize(runs, "office.clerk.wait").loc[0, ["low", "high"]])"""
+    no_crowd = ("crowd = 30", "crowd = 0")
+    low, high = after("05-randomness", question, tmp_path, [no_crowd], leave_out="runs|both|plot_")
+    assert low < 4 < high
+
+
+def test_the_cut_and_not_the_window_is_what_loses_on_a_slow_network(tmp_path):
+    no_window = ('"latency": latency,', '"latency": latency, "window": float("inf"),')
+    question = """
+speedups = runs.query("latency >= 10").groupby("cut").speedup
+print(speedups.max()["alternate"], speedups.min()["halves"])"""
+    alternate, halves = after("09-circuits", question, tmp_path, [no_window])
+    assert alternate < 1 < halves
 
 
 def test_the_evening_is_what_makes_the_ward_wait_at_night(tmp_path):
     """Only the evening's arrivals are cut. The night's arrivals and doctors stay as they are."""
-    sources = [cell.source for cell in code_of(FOLDER / "10-ward.ipynb") if not cell.metadata]
-    at_night = "print(seen[seen.asked % 24 < 4].wait.mean())"
-    quiet_evening = [source.replace("16: 6.5", "16: 4") for source in sources]
-    ran = outcome([*map(new_code_cell, [*sources, at_night, *quiet_evening, at_night])], tmp_path)
-    busy, quiet = (float(printed(cell)) for cell in ran if cell.source == at_night)
+    question = "print(seen[seen.asked % 24 < 4].wait.mean())"
+    [busy], [quiet] = (
+        after("10-ward", question, tmp_path, changes, leave_out="film|timeline|sweep")
+        for changes in ([], [("16: 6.5", "16: 4")])
+    )
     assert quiet < busy / 2  # most of the wait goes
 
 
 def test_the_wards_rosters_meet_the_same_patients_and_the_evening_wins(tmp_path):
-    sources = [
-        cell.source for cell in code_of(FOLDER / "10-ward.ipynb") if "film" not in cell.source
-    ]
-    verdict = """
+    question = """
 assert (runs.groupby("seed")["ward.nurse.wait"].nunique() == 1).all()
 waits = runs.groupby("roster")["ward.doctors.wait"].mean()
 print(*waits[list(rosters)] / waits["as it is"])"""
-    ran = outcome([*map(new_code_cell, [*sources, verdict])], tmp_path)
-    _, night, evening = map(float, printed(ran[-1]).split())
+    _, night, evening = after("10-ward", question, tmp_path)
     assert night > 0.8
     assert evening < 0.5
 

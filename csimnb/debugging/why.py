@@ -94,7 +94,7 @@ def row_of(recorder: Recorder, serial: int) -> Row | None:
 
 def with_thread(row: Row, recorder: Recorder, task: int, serial: int) -> Row:
     """`task` is as in the records, and the thread had not ended before record `serial`."""
-    name, var = thread_of(recorder, task, serial) or ("", None)
+    name, var = (row.routine and thread_of(recorder, task, serial)) or ("", None)
     return row._replace(thread=name, var="" if var is None else text(var))
 
 

@@ -125,7 +125,7 @@ class _FullBuffers:
         for task in free:
             keys: list[Any] = [task]
             for action in self.actions(task):
-                if action.verb in (ANYTHING, "INTERRUPT", "CSIM_PREEMPT_EVENT"):
+                if action.verb in (ANYTHING, "INTERRUPT", "CSIM_PREEMPT_EVENT", "CRASH", "RESTART"):
                     return []
                 is_vague = action.verb in ("get", "put") and not action.is_certain
                 keys += [(action.verb,)] if is_vague else _met_by(task, action)

@@ -60,7 +60,8 @@ def history_of(recorder: Recorder, most: int | None = None) -> History:
     match = np.full(len(records), NONE)
     match[receives], match[cause[receives]] = cause[receives], receives
     arrived = np.full(len(records), np.nan)
-    arrived[is_receive] = [records[row].detail for row in np.flatnonzero(is_receive)]
+    of_messages = np.flatnonzero(kind.among(["send", "receive", "fault"]))
+    arrived[of_messages] = [records[row].detail for row in of_messages]  # None becomes NaN
     history = {
         "processor": Words(np.searchsorted(numbers, device), names),
         "realtime": column("event"),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -12,8 +12,10 @@ from csimnb.kernel import (
     Waiter,
     abandoned_units,
     count_of,
+    crashed_devices,
     describe,
     livelock_suspects,
+    lost_on_the_way_to,
     need_of,
     newest_resource_cycle,
     queued_tasks,
@@ -89,8 +91,18 @@ def stop_of(kernel: Kernel, reason: str, detail: str = "", point: Breakpoint | N
         )
     elif reason == "halt":
         detail = f"{kernel.title(kernel.task)} called halt()"
-    detail = "; ".join(filter(None, [detail, abandoned_units(kernel)]))
+    faults = _faults(kernel, tasks) if waiting else []
+    detail = "; ".join(filter(None, [detail, *faults, abandoned_units(kernel)]))
     return Stop(reason, time, kernel.count, detail, waiting, cycle, point)
+
+
+def _faults(kernel: Kernel, cycle: list[Entry]) -> Iterator[str]:
+    """Clauses on what may have left them waiting."""
+    if lost := lost_on_the_way_to(kernel, {task.device for task in cycle}):
+        yield f"{count_of(lost, 'message')} to them {'was' if lost == 1 else 'were'} lost"
+    if down := crashed_devices(kernel):
+        names = [kernel.devices[device].name for device in down[:3]]
+        yield f"{_listed(names, len(down))} {'has' if len(down) == 1 else 'have'} crashed"
 
 
 def _cycle(tasks: list[Entry], cycle: tuple[Waiter, ...]) -> str:

@@ -31,7 +31,6 @@ RECEIVES = ("RECEIVE", "RECEIVE_ANY", "RECEIVE_ALL_PORTS")
 COMPOSED_WAITS = ("ALL_OF", "DELAY_UNTIL", "JOIN", "WAIT_ANY", "WAIT_UNTIL")
 ALWAYS_WAITS = ("DELAY", "WAIT", *RECEIVES, *COMPOSED_WAITS)  # SEND waits only on a full link
 _TAKES_ROUTINE = ("TRIGGER_", "CALL_", "SET_WAITING_")
-_STANDS_FOR = {"BROADCAST": "SEND", "CRASH": ANYTHING, "RESTART": ANYTHING}
 _HARMLESS_DESCRIPTORS = (
     FunctionType,
     MethodDescriptorType,
@@ -144,8 +143,8 @@ class Reach:
         if isinstance(owner, Facility):
             yield Action(_METHODS.get(name, name), owner, True)
         elif str(getattr(callee, "__module__", "")).startswith("csimnb.kernel"):
-            is_port = isinstance(first, str) and name not in _STANDS_FOR
-            name = _STANDS_FOR.get(name, name)
+            is_port = isinstance(first, str) and name != "BROADCAST"
+            name = "SEND" if name == "BROADCAST" else name
             yield Action(name, first if is_port else UNKNOWN, is_port)
             if name == "WAIT_ANY":  # it may take from any store or port
                 yield from (Action(verb, UNKNOWN, False) for verb in ("get", "RECEIVE_ANY"))

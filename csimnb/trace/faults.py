@@ -1,6 +1,5 @@
 """The faults in a trace: lost messages, and the stretches for which a lane is down or cut off."""
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ if TYPE_CHECKING:
     from csimnb.trace.trace import Trace
 
 LOSSES = ("lost", "dropped")
-_ENDS = {"restart": "crash", "heal": "partition"}
+OUTAGES = {"crash": "restart", "partition": "heal"}  # with what ends each
 
 
 class Faults(NamedTuple):
@@ -42,26 +41,20 @@ def faults_of_run(kind: Words, name: Words, cause: Ints) -> Faults | None:
     return Faults(is_fault, paired(len(cause), losses, cause[losses]))
 
 
-class Outage(NamedTuple):
-    """A "crash" or "partition" of one lane, by its rows. An end off the trace is `NONE`."""
+def outages_of(trace: "Trace", name: str) -> tuple[Ints, Ints]:
+    """Return the rows at which each "crash" or "partition" of a lane begins, and ends.
 
-    name: str
-    begin: int
-    end: int
-
-
-def outages_of(trace: "Trace") -> Iterator[Outage]:
-    if not trace.is_fault.any():
-        return
-    standing: dict[tuple[int, str, str], list[int]] = {}
-    for row in np.flatnonzero(
-        trace.is_fault & trace.name.among([*_ENDS, *_ENDS.values()])
-    ).tolist():
-        name = _ENDS.get(trace.name[row], trace.name[row])
-        begun = standing.setdefault((trace.lane[row], name, trace.value[row]), [])
-        if name == trace.name[row]:
+    Either is `NONE` if it is off the trace.
+    """
+    rows = np.flatnonzero(trace.is_fault)
+    standing: dict[tuple[int, str], list[int]] = {}
+    spans = []
+    for row in rows[trace.name.take(rows).among([name, OUTAGES[name]])].tolist():
+        begun = standing.setdefault((trace.lane[row], trace.value[row]), [])
+        if trace.name[row] == name:
             begun.append(row)
         else:
-            yield Outage(name, begun.pop(0) if begun else NONE, row)
-    for (_, name, _), begun in standing.items():
-        yield from (Outage(name, row, NONE) for row in begun)
+            spans.append((begun.pop(0) if begun else NONE, row))
+    spans += [(row, NONE) for begun in standing.values() for row in begun]
+    begin, end = np.array(spans, dtype=np.int64).reshape(-1, 2).T
+    return begin, end

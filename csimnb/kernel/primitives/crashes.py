@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any, cast
+from typing import Any, Final, cast
 
 from mypy_extensions import i32, i64
 
 from csimnb.kernel.core.context import CONTEXT
 from csimnb.kernel.core.heap import Entry
-from csimnb.kernel.core.routines import NO_ROUTINE
+from csimnb.kernel.core.routines import NO_ROUTINE, Routine
 from csimnb.kernel.core.threads import DONE, QUEUED, RUNNING, Claim, Thread
 from csimnb.kernel.core.waits import cancel
 from csimnb.kernel.core.workers import Worker
@@ -21,6 +21,9 @@ from csimnb.kernel.primitives.supplies import Stock
 from csimnb.kernel.primitives.synchrons import Synchron
 from csimnb.kernel.primitives.units import Units
 from csimnb.kernel.primitives.unreliable import DOWN
+
+NOBODY: Final = Routine(None, None, NO_ROUTINE.census, False)  # does what no routine does
+NOBODY.name = ""
 
 
 class Crash:
@@ -160,7 +163,7 @@ def _release(claims: Any) -> None:
 
 def _as_nobody(kernel: Kernel, device: int, cause: i64, action: Any) -> None:
     """Call a function on a device, as no routine's doing."""
-    task, kernel.task = kernel.task, Entry(i32(device), NO_ROUTINE, None)
+    task, kernel.task = kernel.task, Entry(i32(device), NOBODY, None)
     observer = kernel.network.faults.observer
     try:
         if observer is None:
@@ -176,7 +179,10 @@ def restart(kernel: Kernel, device: int, cause: i64) -> None:
     faults, live = kernel.network.faults, kernel.devices[device]
     crash = faults.down.pop(device)
     mark = faults.note(i32(device), "restart", "", crash if cause < 0 else cause)
-    _as_nobody(kernel, device, mark, partial(kernel.refill, kernel, live))
+    refill: Any = partial(kernel.refill, kernel, live)
+    if faults.observer is not None:
+        refill = partial(faults.observer.refill, live, mark, refill)
+    _as_nobody(kernel, device, mark, refill)
     start_up = getattr(type(live), "start_up", None)
     if start_up is not None:
         entry = Entry(i32(device), kernel.routines.start_up(start_up, type(live)), None)
@@ -194,8 +200,10 @@ def renew(facility: object, first: Any) -> None:
         while facility._queue.backlog.pop() is not None:
             pass
     elif isinstance(facility, Resource):
-        if first._schedule is None and facility.capacity != first.capacity:
-            facility.capacity = first.capacity
+        units = facility._queue("RESTART")
+        if first._schedule is None and units.capacity != first._size:
+            units.changing_capacity().set(units.kernel.now, first._size)
+            units.fit_capacity(units.record_aside("resize", -1))
     elif isinstance(facility, Buffer):
         _renew_buffer(facility, first)
 

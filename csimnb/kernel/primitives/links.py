@@ -138,6 +138,9 @@ class Channel(WaitQueue):
             self.mishaps.send(item, message)
             return True
         self.count_sent(item, message)
+        observer = self.kernel.observer
+        if observer is not None and self.far_end is not None:
+            item.cause = observer.send(self.far_end.ports.device, message.type, message.data)
         arrives = item.since = self.occupy(message._size)
         if self.wire.latency > 0.0:
             arrives = self.kernel.rounder.add(arrives, self.wire.latency)
@@ -155,8 +158,6 @@ class Channel(WaitQueue):
         message._sent = kernel.now
         item.queue = inbox
         item.value = message
-        if kernel.observer is not None:
-            item.cause = kernel.observer.send(inbox.ports.device, message.type, message.data)
 
     def occupy(self, length: float) -> float:
         """Put a message on the wire after those before it, and return when it is off."""

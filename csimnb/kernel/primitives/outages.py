@@ -15,7 +15,7 @@ from csimnb.kernel.core.errors import ModelError
 from csimnb.kernel.core.heap import Entry
 from csimnb.kernel.core.routines import NO_ROUTINE
 from csimnb.kernel.core.waits import LAST_IN_INSTANT, WaitQueue
-from csimnb.kernel.primitives.crashes import Crash, restart
+from csimnb.kernel.primitives.crashes import NOBODY, Crash, restart
 from csimnb.kernel.primitives.kernel import Kernel, running
 
 
@@ -154,9 +154,12 @@ def _heal(kernel: Kernel, sides: dict[int, int], cause: i64) -> None:
 
 def _note_on_each(kernel: Kernel, sides: dict[int, int], name: str, cause: i64) -> None:
     if kernel.observer is not None:
-        value = _describe(kernel, sides)
-        for device in sides:
-            kernel.network.faults.note(i32(device), name, value, cause)
+        values: dict[int, str] = {}
+        for device, side in sides.items():
+            if side not in values:
+                others = [other for other in sides if sides[other] != side]
+                values[side] = "from " + _listed(kernel, others)
+            kernel.network.faults.note(i32(device), name, values[side], cause)
 
 
 class Outage:
@@ -262,6 +265,7 @@ class Timetable(WaitQueue):
         for device in outage.sides:
             if self.restarts.get(device) == outage.until:
                 del self.restarts[device]
+                self.kernel.task = Entry(i32(device), NOBODY, None)
                 restart(self.owner, device, -1)
 
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from array import array
 from collections import deque
-from typing import Any, Final
+from typing import Any, Final, cast
 
 from mypy_extensions import i32, i64
 
@@ -36,11 +36,22 @@ class FaultObserver:
     """The part of an observer that is told of faults. Numbers are marks, as in `Observer`."""
 
     def note(self, device: i32, name: str, value: str, cause: i64) -> i64:
-        """Something befalls a device, or a message to it."""
+        """Something befalls a device."""
         raise NotImplementedError
 
-    def duplicate(self, receiver: i32, message: Message, send: i64) -> i64:
+    def send(self, receiver: i32, message: Message, leaves: float) -> i64:
+        """`leaves` is when it gets the wire."""
+        raise NotImplementedError
+
+    def lose(self, receiver: i32, reason: str, arrived: float, send: i64) -> i64:
+        raise NotImplementedError
+
+    def duplicate(self, receiver: i32, message: Message, leaves: float, send: i64) -> i64:
         """A link copies the message that has just been sent."""
+        raise NotImplementedError
+
+    def refill(self, device: Any, restart: i64, action: Any) -> None:
+        """Call the function that gives a device its first values again."""
         raise NotImplementedError
 
     def act_as(self, cause: i64, thread: Thread | None, action: Any) -> None:
@@ -72,10 +83,13 @@ class Faults:
         """Why no message can pass between the devices now, or 0."""
         if self.down and target in self.down:
             return DOWN
+        return CUT if self.separates(source, target) else 0
+
+    def separates(self, source: int, target: int) -> bool:
         for groups in self.partitions:
             if source in groups and target in groups and groups[source] != groups[target]:
-                return CUT
-        return 0
+                return True
+        return False
 
     def note(self, device: i32, name: str, value: str, cause: i64) -> i64:
         return -1 if self.observer is None else self.observer.note(device, name, value, cause)
@@ -126,6 +140,9 @@ class Mishaps:
     def title(self) -> str:
         return f"{self.channel.kernel.device_name(self.channel.device)}.{self.channel.port}"
 
+    def is_cut(self) -> bool:
+        return self.faults.separates(self.channel.device, self.inbox.ports.device)
+
     def _stream(self, purpose: object) -> Any:
         return _STREAM(repr((self.faults.seed, "link", self.title(), purpose)))
 
@@ -137,15 +154,17 @@ class Mishaps:
                 self.delays = self._stream("latency")
             latency = self._drawn_latency(self.delays)
         channel.count_sent(item, message)
+        leaves = max(channel.wire.free_at, channel.kernel.now)
+        if faults.observer is not None:
+            item.cause = faults.observer.send(receiver, message, leaves)
         is_lost, is_doubled = self._befalls(LOSS), self._befalls(DUPLICATE)
         if self.buffer != NEVER and not self._joins_buffer():
             self.dropped += 1
-            self._explain_time_out(faults.note(receiver, "dropped", "buffer", item.cause))
-            channel.offer_room(item.cause)
+            self._report(item, "buffer", channel.kernel.now)
             return
         item.since = channel.occupy(message._size)
         item.order = CHANCE if is_lost else faults.obstacle(channel.device, receiver)
-        copy = None if is_lost or not is_doubled else self._copy(item, message)
+        copy = None if is_lost or not is_doubled else self._copy(item, message, leaves)
         if is_lost:
             self._log(LOSS)
         self._launch(item, message, latency)
@@ -196,13 +215,13 @@ class Mishaps:
         self.starts.append(start)
         return True
 
-    def _copy(self, item: Item, message: Message) -> Item:
+    def _copy(self, item: Item, message: Message, leaves: float) -> Item:
         self.duplicated += 1
         self._log(DUPLICATE)
         copy = Item(self.inbox, twin_of(message), item.order, -1)
         observer = self.faults.observer
         if observer is not None:
-            copy.cause = observer.duplicate(self.inbox.ports.device, message, item.cause)
+            copy.cause = observer.duplicate(self.inbox.ports.device, message, leaves, item.cause)
         return copy
 
     def _launch(self, item: Item, message: Message, latency: float) -> None:
@@ -233,15 +252,18 @@ class Mishaps:
         channel = self.channel
         self.lost += 1
         channel.queued.shift(channel.kernel.now, -1.0)
-        mark = self.faults.note(self.inbox.ports.device, "lost", _REASONS[reason], item.cause)
-        self._explain_time_out(mark)
-        channel.offer_room(mark)
+        self._report(item, _REASONS[reason], cast(Message, item.value)._arrived)
 
-    def _explain_time_out(self, loss: i64) -> None:
-        """If whoever would have got the message times out instead, the loss is the cause."""
-        wait = self.inbox.next_receiver() if loss >= 0 else None
-        if wait is not None:
-            owner_of(wait).cause = loss
+    def _report(self, item: Item, reason: str, arrived: float) -> None:
+        """Record a loss, and pass its place on."""
+        observer = self.faults.observer
+        mark: i64 = -1
+        if observer is not None:
+            mark = observer.lose(self.inbox.ports.device, reason, arrived, item.cause)
+            wait = self.inbox.next_receiver()
+            if wait is not None:  # if it now times out, this is why
+                owner_of(wait).cause = mark
+        self.channel.offer_room(mark)
 
     def reset_statistics(self) -> None:
         self.lost = self.dropped = self.duplicated = 0

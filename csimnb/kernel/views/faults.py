@@ -47,6 +47,12 @@ def loss_of(recorder: Recorder, send: int, event: int) -> Record | None:
     return None
 
 
+def lost_on_the_way_to(kernel: Kernel, devices: set[int]) -> int:
+    """How many messages to them have been lost or dropped."""
+    links = kernel.network.faults.affected if devices else ()
+    return sum(one.lost + one.dropped for one in links if one.inbox.ports.device in devices)
+
+
 def crashed_devices(kernel: Kernel) -> list[int]:
     return sorted(kernel.network.faults.down)
 

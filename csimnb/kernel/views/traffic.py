@@ -38,11 +38,16 @@ class ResourceState(NamedTuple):
 
 
 class Traffic(NamedTuple):
-    """The messages on some links. `next_to_arrive` has those in flight that are due soon."""
+    """The messages on some links. `next_to_arrive` has those in flight that are due soon.
+
+    `lost` counts those that have been lost or dropped, and `is_cut` is by a partition.
+    """
 
     in_flight: int
     at_port: int
     next_to_arrive: list[Message]
+    lost: int
+    is_cut: bool
 
 
 def resource_states(kernel: Kernel, most: int) -> list[ResourceState]:
@@ -78,7 +83,11 @@ def traffic(kernel: Kernel, bundles: Iterable[Iterable[int]]) -> list[Traffic]:
         in_flight = sum(channel.in_flight for channel in channels)
         at_port = sum(int(channel.queued.value) for channel in channels) - in_flight
         messages = [one for channel in channels for one in due.get(channel, ())]
-        found.append(Traffic(in_flight, at_port, messages))
+        unreliable = [channel.mishaps for channel in channels if channel.mishaps]
+        lost = sum(one.lost + one.dropped for one in unreliable)
+        found.append(
+            Traffic(in_flight, at_port, messages, lost, any(one.is_cut() for one in unreliable))
+        )
     return found
 
 

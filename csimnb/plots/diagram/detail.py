@@ -14,6 +14,7 @@ from csimnb.trace.trace import count_of
 
 MAX_LABELS = 400  # in a view with more to say than this, labels would only hide the arrows
 _SIDES = {looks.VARIABLE: 0, looks.EVENT: -1, looks.RESUMES: -1, looks.CUT_SHORT: 1}
+_SIDES[looks.OUTAGE_END] = -1
 
 
 class DetailPainter(Painter):
@@ -32,6 +33,7 @@ class DetailPainter(Painter):
         x, y = self.places(messages)
         sheet.lines(looks.AXIS, x, y, x, self.lanes.axis(self.selection.levels(messages)))
         self._paint_stretches()
+        self.paint_outages()
         self._paint_cones()
         self.paint_marks()
         arrows = self.paint_arrows()
@@ -50,7 +52,9 @@ class DetailPainter(Painter):
             return len(labels)
         rows = self.scene.rows
         levels, x = self.selection.levels(rows).tolist(), self.places(rows)[0].tolist()
-        labeller = Labeller(self.sheet, self.lanes, arrows, crowd)
+        losses = (self.scene.marks.get(cross, rows[:0]) for cross in looks.TO_CROSS)
+        crosses = np.column_stack(self.places(np.concatenate(list(losses))))
+        labeller = Labeller(self.sheet, self.lanes, arrows, crosses, crowd)
         return labeller.write(labels, zip(levels, x, strict=True))
 
     def _runs(self, rows: Ints, *keys: Floats | Mask) -> tuple[Ints, Floats, Floats, Floats]:
@@ -95,7 +99,7 @@ class DetailPainter(Painter):
         scene, trace = self.scene, self.trace
         records: list[tuple[bool, Label]] = []
         for look, rows in scene.marks.items():
-            if look is looks.ARM:
+            if look is looks.ARM or look in looks.TO_CROSS:
                 continue
             if look is looks.VARIABLE and self.selection.axis == "time":  # the ruler says it
                 rows = rows[~trace.is_clock[rows]]

@@ -22,7 +22,7 @@ def fan_out(selection: Selection, view: View, rows: Ints) -> tuple[Selection, Fl
     narrow on the page however far one zooms in.
     """
     trace, x = selection.trace, selection.x
-    partners = trace.match[rows]
+    partners = np.maximum(trace.match[rows], trace.loss[rows])
     partners = partners[(partners != NONE) & selection.shown[partners]]
     rows = np.union1d(rows, partners[(x[partners] >= view.left) & (x[partners] <= view.right)])
     rows = rows[np.lexsort((trace.position[rows], x[rows]))]

@@ -37,6 +37,7 @@ class FoldedPainter(Painter):
         self._paint_cells(
             self._colours(cells, bands * columns).reshape(bands, columns, 4), per_band
         )
+        self.paint_outages()
         self.paint_arrows()
         self.paint_marks()
 

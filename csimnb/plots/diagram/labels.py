@@ -13,6 +13,7 @@ from csimnb.plots.diagram.sheet import Sheet
 from csimnb.trace.columns import Floats
 
 _SPACE = 2  # points each side of a label
+_CROSS = 3.5  # from the middle of a lost message's cross to its edge
 _TOE = 1.5  # how far a label reaches past its leader
 
 # What each drawback of a place costs; a row further from the axis costs 1.
@@ -39,7 +40,7 @@ class Label(NamedTuple):
 class _Row:
     """A strip for labels: which points of its width are taken, and where arrows cross it."""
 
-    def __init__(self, y: float, width: float, arrows: Floats) -> None:
+    def __init__(self, y: float, width: float, arrows: Floats, crosses: Floats) -> None:
         self.y = y
         self.anchors: set[float] = set()
         self.taken = bytearray(int(width) + 1)
@@ -48,6 +49,8 @@ class _Row:
         edges = x0 + (x1 - x0) * np.clip((y + np.array([[-4], [4]]) - y0) / (y1 - y0), 0, 1)
         for left, right in np.clip(np.sort(edges, axis=0), 0, width).astype(int).T.tolist():
             self.crossed[left : right + 1] = b"\1" * (right + 1 - left)
+        for x in crosses[abs(crosses[:, 1] - y) < ROW / 2 + _CROSS, 0].tolist():
+            self.take(x - _CROSS, x + _CROSS)
 
     def is_free(self, left: float, right: float) -> bool:
         inside = left >= 0 and right < len(self.taken) - 1
@@ -64,9 +67,12 @@ class Labeller:
     A label keeps off the arrows if it can. In a `crowd` it must, or labels would bury them.
     """
 
-    def __init__(self, sheet: Sheet, lanes: Lanes, arrows: Floats, crowd: bool) -> None:
+    def __init__(
+        self, sheet: Sheet, lanes: Lanes, arrows: Floats, crosses: Floats, crowd: bool
+    ) -> None:
         self._crossing = np.inf if crowd else _CROSSED
         self._sheet, self._lanes, self._arrows = sheet, lanes, arrows
+        self._crosses = crosses  # rows of x and y, which no label may cover
         self._rows: dict[int, dict[int, list[_Row]]] = {}
         self._marks: dict[int, list[float]] = {}
         self._labelled: dict[int, list[float]] = {}
@@ -87,7 +93,9 @@ class Labeller:
     def _rows_of(self, level: int) -> dict[int, list[_Row]]:
         if level not in self._rows:
             self._rows[level] = {
-                side: [_Row(y, self._lanes.view.width, self._arrows) for y in middles]
+                side: [
+                    _Row(y, self._lanes.view.width, self._arrows, self._crosses) for y in middles
+                ]
                 for side, middles in self._lanes.label_rows(level).items()
             }
         return self._rows[level]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from csimnb.plots.diagram.sheet import View
-from csimnb.trace.columns import Floats
+from csimnb.trace.columns import Floats, Ints
 
 ROW = 11.0  # points for a line of labels, or a thread
 MAX_TRACKS = 24  # threads drawn side by side on one lane
@@ -77,6 +77,11 @@ class Lanes:
             side: [y for y in middles if abs(y - self.view.height / 2) <= reach]
             for side, middles in rows.items()
         }
+
+    def threads_height(self, level: Ints) -> Floats:
+        """Return how much room the tracks of those lanes take."""
+        heights: Floats = self._threads.take(level - self._levels.start, mode="clip")
+        return heights
 
     def has_threads(self, level: int) -> bool:
         """Return whether tracks lie between a lane's axis and the labels below it."""

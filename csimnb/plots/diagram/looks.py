@@ -35,7 +35,9 @@ ANTI = Look("anti-message", "line", BLUE, 4, 1.1, dashes=(0, (4, 2)))
 QUEUED = Look("waits at port", "line", BLUE, 4, 1.3, dashes=(0, (1, 1.4)))
 BACKWARDS = Look("runs backwards", "line", VERMILION, 4.5, 1.1, dashes=(0, (4, 2)))
 UNMATCHED = Look("unmatched", "mark", VERMILION, 7, 5.5, "X", ink="#A34700")
-UNRECEIVED = Look("not yet received", "mark", VERMILION, 7, 5.5, "X", ink=UNMATCHED.ink)
+UNRECEIVED = Look("not yet received", "mark", VERMILION, 7, 5, ink=UNMATCHED.ink)
+LOST = Look("lost", "mark", "#C1121F", 7, 7, "x", ink="#C1121F")
+DROPPED = replace(LOST, title="dropped", colour="#6A2C91")
 RESUME = Look("resume", "line", "#A8477C", 4, 1.1, dashes=(0, (3, 1.5)), ink="#8E3566")
 HANDOVER = Look("handover", "line", "#B07A00", 4, 1.0, dashes=(0, (5, 1.5, 1, 1.5)))
 THREAD = Look("thread", "line", INK, 3, 1.6, ink=GREY)
@@ -47,6 +49,8 @@ ON_SYNCHRON = Look("blocked: synchron", "area", PURPLE, 3.2, 0.5, fill="#F3DEEA"
 ON_RESOURCE = Look("blocked: resource", "area", ORANGE, 3.2, 0.5, fill="#FBE9BF")
 ON_UNKNOWN = Look("blocked earlier", "area", "#B5B5B5", 3.2, 0.5, fill="white")
 CUT_SHORT = Look("wait cut short", "mark", VERMILION, 6, 4.5, "v", ink=UNMATCHED.ink)
+DOWN = Look("crashed", "area", "#777777", 2.2, 0, fill="#DADADA", hatch="xxxxx")
+CUT_OFF = Look("partitioned", "area", "#D9B400", 1.6, 0, fill="#FFF6C9", hatch="\\\\\\\\")
 ROLLED_BACK = Look("rolled back", "area", "#E9A878", 1.5, 0, fill="#FBE9DC", hatch="/////")
 INSTANT = Look("one instant", "area", "#EFF1F4", 1, 0, fill="#EFF1F4")
 ONE_EVENT = replace(INSTANT, title="one event")
@@ -63,6 +67,8 @@ RULE = Look("", "line", "#AAAAAA", 2, 0.6)
 STRETCH = Look("", "area", "#F3F4F6", 1, 0, fill="#F3F4F6")
 BACKING = Look("", "area", "#FFFFFFD8", 5, 0, fill="#FFFFFFD8")
 RESUMES = Look("", "mark", RESUME.colour, 6, 4.5, "D", ink=RESUME.ink)
+TO_CROSS = {cross: Look("", "line", cross.colour, 4, 1.0) for cross in (LOST, DROPPED)}
+OUTAGE_END = Look("", "mark", INK, 6, 15, "|")
 THREAD_END = Look("", "mark", INK, 6, 6, "|")
 
 
@@ -70,7 +76,7 @@ def look_of_wait(on: str) -> Look:
     """Return the look of a thread that is blocked on that, such as "DELAY 2.5"."""
     if on.startswith("DELAY"):
         return ON_DELAY
-    if on.startswith(("RECEIVE", "SEND")):
+    if on.startswith(("RECEIVE", "SEND", "BROADCAST")):
         return ON_PORT
     return ON_SYNCHRON if on.startswith("WAIT") else ON_RESOURCE
 

@@ -8,6 +8,9 @@ from csimnb.plots.diagram.scene import Scene
 from csimnb.plots.diagram.selection import THREAD_KINDS
 from csimnb.plots.diagram.sheet import Sheet
 from csimnb.trace.columns import NONE, Floats, Ints, Mask
+from csimnb.trace.faults import LOSSES
+
+_SHORTFALL = 14.0  # points
 
 
 class Painter:
@@ -31,6 +34,9 @@ class Painter:
     def places(self, rows: Ints) -> tuple[Floats, Floats]:
         """Return where those records are on the sheet."""
         y = self.lanes.axis(self.selection.levels(rows)) + self.sides(rows) * self.offset
+        if (is_loss := self.trace.is_fault[rows]).any():
+            is_loss &= self.trace.name.take(rows).among(LOSSES)
+            y[is_loss] = self._heights_of_crosses(rows[is_loss])
         if (run := self.trace.run) and self.scene.threads.track:
             tracks = self.scene.threads.track
             track = np.array([tracks.get(task, NONE) for task in run.task[rows].tolist()])
@@ -38,6 +44,25 @@ class Painter:
             on_track &= (track != NONE) & (track < self.lanes.tracks)
             y += on_track * self.lanes.middle_of_track(track)
         return self.view.across(self.selection.x[rows]), y
+
+    def _heights_of_crosses(self, losses: Ints) -> Floats:
+        """A lost message ends short of its receiver's lane, and a dropped one near its sender's."""
+        sends = self.trace.loss[losses]
+        receiver = self.selection.levels(losses)
+        sender = np.where(sends == NONE, NONE, self.selection.levels(sends))
+        is_dropped = self.trace.name.take(losses).among(["dropped"]) & (sender != NONE)
+        near, far = np.where(is_dropped, [sender, receiver], [receiver, sender])
+        gap = min(_SHORTFALL, self.view.pitch * 0.3)
+        below = self.lanes.threads_height(near) + gap
+        return self.lanes.axis(near) + np.where(far > near, below, -gap)
+
+    def paint_outages(self) -> None:
+        """Shade each lane while it is down, or cut off."""
+        for look, spans in self.scene.outages.items():
+            level, left, right = spans.T
+            y, half = self.lanes.axis(level), self.lanes.core * (0.7 if look is looks.DOWN else 1)
+            x0, x1 = self.view.across(left), self.view.across(right)
+            self.sheet.areas(look, x0, y - half, x1, y + half)
 
     def lit(self, rows: Ints) -> Mask:
         """Return which rows keep their colour: all, or the chosen one with its two cones."""
@@ -79,7 +104,7 @@ class Painter:
                 self.sheet.lines(look, *ends[part].T, faded=faded)
                 x, y = ends[part & waited, 2:].T
                 self.sheet.lines(looks.QUEUED, x, y, received[part & waited], y, faded=faded)
-                if self.sheet.scale > 0.5:
+                if self.sheet.scale > 0.5 and look not in looks.TO_CROSS.values():
                     self.sheet.heads(look, *ends[part].T, gap=(gap * ~waited)[part], faded=faded)
             drawn.append(ends)
             waits = np.column_stack([ends[:, 2:], received, ends[:, 3]])

@@ -12,6 +12,7 @@ from csimnb.plots.diagram.selection import Selection
 from csimnb.plots.diagram.sheet import View
 from csimnb.plots.diagram.threads import Threads, threads_in_view
 from csimnb.trace.columns import NONE, Floats, Ints, Mask
+from csimnb.trace.faults import LOSSES, OUTAGES, outages_of
 from csimnb.trace.trace import count_of
 
 MAX_MARKS = 4000  # a view with more records than this folds them
@@ -46,6 +47,7 @@ class Scene:
     marks: dict[Look, Ints]
     arrows: dict[Look, Ints]
     threads: Threads
+    outages: dict[Look, Floats]  # rows of level, left and right
     instants: range  # those to shade: none, if they are too narrow
     fans: Floats  # as `fan_out` gives them
     shaded_fans: Floats
@@ -65,7 +67,7 @@ class Scene:
     def looks(self) -> list[Look]:
         """Return what the legend must explain."""
         trace = self.selection.trace
-        used = {*self.marks, *self.arrows, *self.threads.looks()}
+        used = {*self.marks, *self.arrows, *self.outages, *self.threads.looks()}
         if self.folded:
             used.add(looks.FOLDED)
         elif trace.run and looks.MESSAGE in self.arrows:
@@ -115,7 +117,9 @@ def find_scene(selection: Selection, view: View, focus: Focus | None) -> Scene:
         notes.append(f"{limit:,} of {len(chosen):,} {what} drawn")
         return np.sort(np.random.default_rng(0).choice(chosen, limit, replace=False))
 
-    receives = some(_crossing(selection, view, levels, trace.is_receive), "messages")
+    is_loss = trace.is_loss if trace.is_fault.any() else trace.is_fault
+    ends = some(_crossing(selection, view, levels, trace.is_receive | is_loss), "messages")
+    receives, losses = ends[~is_loss[ends]], ends[is_loss[ends]]
     backwards = x[receives] < x[trace.match[receives]]
     anti = trace.name.take(receives).among(["anti"])
     arrows = {
@@ -127,6 +131,10 @@ def find_scene(selection: Selection, view: View, focus: Focus | None) -> Scene:
     lone = trace.is_unmatched & trace.is_send if trace.run else trace.is_unmatched
     unmatched = some(np.flatnonzero(inside & lone), "unmatched messages")
     marks = {looks.UNRECEIVED if trace.run else looks.UNMATCHED: unmatched}
+    crosses = losses[inside[losses]] if folded else rows[is_loss[rows]]
+    for cross, line in looks.TO_CROSS.items():
+        arrows[line] = losses[trace.name.take(losses).among([cross.title])]
+        marks[cross] = crosses[trace.name.take(crosses).among([cross.title])]
     threads = Threads()
     if not folded:
         marks |= _marks(selection, rows)
@@ -149,6 +157,7 @@ def find_scene(selection: Selection, view: View, focus: Focus | None) -> Scene:
         marks,
         arrows,
         threads,
+        _outages(selection, view, levels),
         instants,
         fans,
         shaded,
@@ -168,7 +177,7 @@ def instants_in_view(selection: Selection, view: View) -> range:
 def _sources(selection: Selection, targets: Ints) -> Ints:
     trace = selection.trace
     if trace.run is None:
-        return trace.match[targets]
+        return np.maximum(trace.match[targets], trace.loss[targets])
     return np.where(trace.is_receive[targets], trace.match[targets], trace.run.cause[targets])
 
 
@@ -186,12 +195,32 @@ def _crossing(selection: Selection, view: View, levels: range, among: Mask) -> I
     return crossing
 
 
+def _outages(selection: Selection, view: View, levels: range) -> dict[Look, Floats]:
+    """Return the stretches in view for which a lane is down, or cut off."""
+    found = {}
+    for name, look in ("crash", looks.DOWN), ("partition", looks.CUT_OFF):
+        begin, end = outages_of(selection.trace, name)
+        rows, x = np.where(begin == NONE, end, begin), selection.x
+        left = np.where(begin == NONE, selection.extent[0], x[begin])
+        right = np.where(end == NONE, view.right, x[end])
+        level = selection.levels(rows)
+        kept = selection.shown[rows] & (level >= levels.start) & (level < levels.stop)
+        kept &= (left <= view.right) & (right >= view.left)
+        if kept.any():
+            found[look] = np.column_stack([level, left, right])[kept]
+    return found
+
+
 def _marks(selection: Selection, rows: Ints) -> dict[Look, Ints]:
     trace = selection.trace
-    matched = trace.match[rows] != NONE
+    matched = (trace.match[rows] != NONE) | (trace.loss[rows] != NONE)
+    is_fault, name = trace.is_fault[rows], trace.name.take(rows)
+    is_bound = is_fault & name.among([*OUTAGES, *OUTAGES.values()])
+    has_own_mark = is_bound | (is_fault & name.among(LOSSES))
     marks = {
         looks.VARIABLE: trace.is_variable[rows],
-        looks.EVENT: trace.is_event[rows],
+        looks.EVENT: trace.is_event[rows] & ~has_own_mark,
+        looks.OUTAGE_END: is_bound,
         looks.SEND: trace.is_send[rows] & matched,
         looks.RECEIVE: trace.is_receive[rows] & matched,
     }
@@ -199,7 +228,7 @@ def _marks(selection: Selection, rows: Ints) -> dict[Look, Ints]:
         kind = trace.run.kind.take(rows)
         has_reason = np.array([bool(trace.value[row]) for row in rows], dtype=bool)
         marks |= {
-            looks.EVENT: kind.among(["log", "resource"]),
+            looks.EVENT: kind.among(["log", "resource", "fault"]) & ~has_own_mark,
             looks.RECEIVE: trace.is_receive[rows],
             looks.RESUMES: kind.among(["resume"]),
             looks.ARM: kind.among(["arm"]),

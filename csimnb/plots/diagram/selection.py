@@ -118,9 +118,14 @@ def kinds_of_record(trace: Trace) -> dict[str, Kind]:
         "events": Kind("event type", trace.name, trace.is_event),
         "messages": Kind("message type", trace.name, trace.is_send | trace.is_receive),
     }
+    if trace.is_fault.any():  # a loss goes with its message
+        is_end = trace.is_fault & (trace.loss != NONE)
+        types = trace.name.take(np.where(is_end, trace.loss, np.arange(len(trace))))
+        kinds["events"] = kinds["events"]._replace(rows=trace.is_event & ~is_end)
+        kinds["messages"] = Kind("message type", types, kinds["messages"].rows | is_end)
     if run := trace.run:
         in_bars = run.kind.among(THREAD_KINDS)
-        kinds["events"] = kinds["events"]._replace(rows=trace.is_event & ~in_bars)
+        kinds["events"] = kinds["events"]._replace(rows=kinds["events"].rows & ~in_bars)
         kinds["threads"] = Kind("routine", run.routine, in_bars)
     return kinds
 

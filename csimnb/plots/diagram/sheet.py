@@ -141,7 +141,7 @@ class Sheet:
 
 def marker(look: Look, x: ArrayLike, y: ArrayLike, scale: float = 1.0) -> Line2D:
     """Return marks of that look."""
-    hollow = look.fill is not None or look.marker == "|"
+    hollow = look.fill is not None or look.marker in "|x"
     return Line2D(
         x,
         y,
@@ -150,7 +150,7 @@ def marker(look: Look, x: ArrayLike, y: ArrayLike, scale: float = 1.0) -> Line2D
         markersize=look.size * scale,
         markerfacecolor=look.fill or look.colour,
         markeredgecolor=look.colour,
-        markeredgewidth=(1.1 if hollow else 0.4) * scale,
+        markeredgewidth=(1.8 if look.marker == "x" else 1.1 if hollow else 0.4) * scale,
     )
 
 

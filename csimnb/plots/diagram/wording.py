@@ -17,8 +17,10 @@ def label_of(selection: Selection, row: int) -> str:
     name, value = one_line(trace.name[row], LONGEST), value_of(trace, row)
     if trace.run and trace.run.kind[row] == "wake":
         return value
+    if trace.is_fault[row] and name == "heal":
+        return name
     text = f"{name}={value}" if trace.is_variable[row] else f"{name} {value}".strip()
-    partner = trace.match[row]
+    partner = max(trace.match[row], trace.loss[row])
     if trace.peer[row] and (partner == NONE or not selection.shown[partner]):
         text += f" {'→' if trace.is_send[row] else '←'} {one_line(trace.peer[row], LONGEST)}"
     return text

@@ -16,7 +16,8 @@ _FILL, _RESOURCE_FILL, _MODULE_FILL = "#EAF3FA", "#F6F6F6", "#FAFAFA"
 _PADDING = 10 + 18j  # of a module's frame, whose name goes above its contents
 _NAME, _PORT = 24, 16  # letters
 _DROP = 23  # from the foot of a device to the top of a resource that it alone uses
-FLOW = "#A9B4BF"
+FLOW, UNRELIABLE = "#A9B4BF", "#A8477C"
+_KINDS = 6  # of unreliable link that are told apart
 _FULLEST = "8 of 8, 88 wait"
 
 
@@ -35,6 +36,7 @@ class Chart:
         for edge in graph.edges:
             if edge.source == edge.target:
                 self._loops[edge.source].append(edge)
+        self._faults = _fault_marks(graph.edges)
         self._gap = self._room_for_links()
         self.boxes = [_box(node) for node in graph.nodes]
         self.frames: list[Box] = []
@@ -142,7 +144,8 @@ class Chart:
             words.append(f"{_port(edge.out_port).text} → {_port(edge.in_port).text}")
         if len(edge.channels) > 1:
             words.append(f"{len(edge.channels):,} links")
-        return Label(": ".join(words), 0j, GREY)
+        mark = self._faults.get(edge.faults, "")
+        return Label(f"{': '.join(words)} {mark}".strip(), 0j, UNRELIABLE if mark else GREY)
 
     def _move(self, nodes: Iterable[int], frames: Iterable[int], shift: complex) -> None:
         for boxes, places in ((self.boxes, nodes), (self.frames, frames)):
@@ -169,7 +172,10 @@ class Chart:
             width = 1.8 if len(edge.channels) > 1 else 1.0 if len(self.routes) < 200 else 0.4
             dashed, both_ways = edge.direction == "hdplx", edge.direction != "smplx"
             colour, width = (GREY, width) if edge.channels else (FLOW, 2.0)
+            colour = UNRELIABLE if edge.faults else colour
             yield from arrow(route.points, colour, width, dashed, both_ways)
+        for words, mark in self._faults.items():
+            self.notes.append(f"{f'Marked {mark}' if mark else 'Purple links'}: {words}.")
         if any(edge.direction == "hdplx" for edge in self.graph.edges):
             self.notes.append("A dashed link is half duplex.")
 
@@ -214,6 +220,14 @@ def ways(edge: Edge, route: Route) -> list[Route]:
 def badge_place(route: Route) -> complex:
     """Return where the length of the queue at a route's end goes."""
     return route.at(max(route.length - 14.5, route.length / 2))
+
+
+def _fault_marks(edges: list[Edge]) -> dict[str, str]:
+    """A mark for each way in which links are unreliable, but the commonest. A note explains."""
+    kinds = Counter(edge.faults for edge in edges if edge.faults).most_common()
+    if len(kinds) > _KINDS:
+        return {"unreliable, in many ways": ""}
+    return {words: f"({at})" * bool(at) for at, (words, _) in enumerate(kinds)}
 
 
 def _family(node: Node, depth: int) -> str:

@@ -29,8 +29,8 @@ from csimnb.plots.style import (
     one_line,
     text_scale,
 )
-from csimnb.plots.topology.scene import ACTIVE, QUEUE, Picture, Scene, model_picture
-from csimnb.plots.topology.shapes import Box, Label, Line, Shape, arrow, bounds
+from csimnb.plots.topology.scene import ACTIVE, LOST, QUEUE, Picture, Scene, model_picture
+from csimnb.plots.topology.shapes import Box, Label, Line, Shape, arrow, bounds, cut
 from csimnb.simulation.simulation import Simulation
 from csimnb.wording import ModelError
 
@@ -41,6 +41,7 @@ _KEY = {
     "active": "ran last",
     "in flight": "message in flight",
     "at port": "messages at the port",
+    "cut": "cut by a partition",
     "holds": "held by",
     "queues": "queues for",
     "deadlock": "deadlock: waits for",
@@ -51,8 +52,9 @@ def topology(model_or_simulation: Model | Simulation, ax: Axes | None = None) ->
     """Draw the devices, ports and links of a model, and return the figure.
 
     For a simulation it also shows the device that ran last, the messages in flight and at each
-    port, who holds and who queues for each resource, and the cycle of a deadlock. Past a hundred
-    devices, groups are folded into one box each. The picture is scaled to fit the figure, or `ax`.
+    port, who holds and who queues for each resource, crashes, partitions, and the cycle of a
+    deadlock. Past a hundred devices, groups are folded into one box each. The picture is scaled to
+    fit the figure, or `ax`.
     """
     if isinstance(model_or_simulation, Simulation):
         picture = Scene(model_or_simulation).picture()
@@ -97,6 +99,8 @@ def _sample(mark: str, centre: complex) -> Iterable[Shape]:
     lines = {"holds": GREEN, "queues": ORANGE, "deadlock": VERMILION}
     if mark in lines:
         return arrow([centre - 9, centre + 9], lines[mark], 1.5, dashed=mark != "holds")
+    if mark == "cut":
+        return cut(centre + 5, 1, LOST)
     if mark == "in flight":
         return [Box(centre + 5, 7 + 7j, BLUE, radius=3.5)]
     return [Box(centre + 2, 14 + 9j, ACTIVE if mark == "active" else QUEUE, ORANGE, 2.5)]

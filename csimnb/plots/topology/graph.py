@@ -4,7 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from math import inf
 
+from csimnb.model.links import LinkFaults
 from csimnb.model.model import Model
 from csimnb.model.roster import Group
 
@@ -41,6 +43,7 @@ class Edge:
     in_port: str
     direction: str
     channels: list[int] = field(default_factory=list)
+    faults: str = ""  # how its links are unreliable
 
 
 class Graph:
@@ -88,18 +91,21 @@ class Graph:
         return len(self.nodes) - 1
 
     def _edges(self, model: Model) -> list[Edge]:
-        between: dict[tuple[int, int, str], list[tuple[str, str, int]]] = defaultdict(list)
+        between: dict[tuple[int, int, str], list[tuple[str, str, int, LinkFaults | None]]] = (
+            defaultdict(list)
+        )
         channel = 0
         for link in model.links:
             key = self.node_of(link.source), self.node_of(link.target), link.direction
-            between[key].append((link.out_port, link.in_port, channel))
+            between[key].append((link.out_port, link.in_port, channel, link.faults))
             channel += 1 if link.direction == "smplx" else 2
         edges = []
         for (source, target, direction), links in between.items():
             for bundle in [links] if len(links) > _PARALLEL else [[link] for link in links]:
-                out_ports, in_ports, channels = zip(*bundle, strict=True)
+                out_ports, in_ports, channels, faults = zip(*bundle, strict=True)
                 ports = _summary(out_ports), _summary(in_ports)
-                edges.append(Edge(source, target, *ports, direction, list(channels)))
+                words = _faults_in_words(faults)
+                edges.append(Edge(source, target, *ports, direction, list(channels), words))
         return edges
 
 
@@ -115,6 +121,22 @@ def graph_of(model: Model, most: int, apart: Collection[int] = ()) -> Graph:
 def _summary(ports: tuple[str, ...]) -> str:
     distinct = list(dict.fromkeys(ports))
     return ", ".join(distinct) if len(distinct) <= 2 else f"{distinct[0]}, …"
+
+
+def _faults_in_words(of_links: tuple[LinkFaults | None, ...]) -> str:
+    first = of_links[0]
+    if any(other != first for other in of_links):
+        return "some unreliable" if None in of_links else "unreliable"
+    if first is None:
+        return ""
+    words = {
+        f"loss {first.loss * 100:.3g}%": first.loss,
+        f"duplicate {first.duplicate * 100:.3g}%": first.duplicate,
+        "random latency": first.delay is not None,
+        "unordered": not first.ordered,
+        f"buffer {first.buffer:g}": first.buffer < inf,
+    }
+    return ", ".join(word for word, holds in words.items() if holds)
 
 
 def _family(group: Group) -> tuple[str, str]:

@@ -26,6 +26,12 @@ class Route:
         """Return the point that far from the start."""
         return complex(np.interp(distance, self._distances, self._points))
 
+    def middle(self) -> tuple[complex, complex]:
+        """Return the point halfway along, and the direction there as a unit vector."""
+        half = self.length / 2
+        along = self.at(half + 1) - self.at(half - 1)
+        return self.at(half), along / abs(along) if along else 1
+
     def every(self, step: float) -> list[complex]:
         """Return points about that far apart, from one end to the other."""
         distances = np.linspace(0, self.length, max(2, round(self.length / step) + 1))

@@ -6,19 +6,20 @@ from math import inf
 from typing import NamedTuple
 
 from csimnb.model.model import Model
-from csimnb.plots.style import BLUE, GREEN, INK, ORANGE, VERMILION, one_line
+from csimnb.plots.style import BLUE, GREEN, GREY, INK, ORANGE, VERMILION, one_line
 from csimnb.plots.topology import routes
 from csimnb.plots.topology.chart import BADGE, Chart, badge_place, ways
 from csimnb.plots.topology.graph import Graph, Node, graph_of
 from csimnb.plots.topology.layout import Tie
 from csimnb.plots.topology.routes import Route
-from csimnb.plots.topology.shapes import Box, Label, Shape, arrow, overlap
+from csimnb.plots.topology.shapes import Box, Label, Shape, arrow, cut, overlap
 from csimnb.simulation.drawing import ResourceState, Traffic
 from csimnb.simulation.simulation import Simulation
 from csimnb.simulation.stop import Waiter
-from csimnb.wording import text
+from csimnb.wording import count_of, text
 
 ACTIVE, STUCK, QUEUE = "#FFE9A8", "#FBE0D0", "#FBD38A"
+DOWN, LOST = "#D5D5D5", "#C1121F"
 _SAMPLE = 200  # of the groups, or of a deadlock's devices, of which there may be millions
 _CYCLE = 12  # devices of a deadlock that are taken out of their folds
 
@@ -88,8 +89,15 @@ class Scene:
         for at, node in enumerate(cycle_nodes[: None if len(cycle_nodes) == len(cycle) else -1]):
             if at not in through:
                 lines += self._waits_for(node, cycle_nodes[(at + 1) % len(cycle_nodes)])
+        crashed = Counter(
+            chart.graph.node_of(model.roster.number(one)) for one in simulation.crashed
+        )
+        for node, count in crashed.items():
+            is_whole = count == chart.graph.nodes[node].count
+            details[node] = "crashed" if is_whole else f"{count:,} crashed"
+        down = [node for node in crashed if details[node] == "crashed"]
         captions = (chart.captions(node, details.get(node, "")) for node in range(len(chart.boxes)))
-        shapes = [*chart.background, *lines, *self._boxes(cycle_nodes), *chart.labels]
+        shapes = [*chart.background, *lines, *self._boxes(cycle_nodes, down), *chart.labels]
         shapes += [*(line for pair in captions for line in pair), *self._messages()]
         return Picture(shapes, self._notes, self._marks)
 
@@ -117,12 +125,14 @@ class Scene:
             self._paths[key] = routes.between(*ends, chart.written, offset, bend)
         return self._paths[key]
 
-    def _boxes(self, cycle_nodes: list[int]) -> list[Box]:
+    def _boxes(self, cycle_nodes: list[int], down: list[int]) -> list[Box]:
         boxes = list(self._chart.boxes)
         if (last := self._simulation.last_device) is not None and not cycle_nodes:
             node = self._chart.graph.node_of(last)
             boxes[node] = boxes[node]._replace(fill=ACTIVE, colour=ORANGE, width=1.8)
-            self._marks.add("active")
+            self._marks |= {"active"} if node not in down else set()
+        for node in down:
+            boxes[node] = boxes[node]._replace(fill=DOWN, colour=GREY, width=1.0)
         for node in cycle_nodes:
             boxes[node] = boxes[node]._replace(fill=STUCK, colour=VERMILION, width=1.8)
             self._marks.add("deadlock")
@@ -172,7 +182,12 @@ class Scene:
         bundles = ([row + back for row in edge.channels] for edge, back, _ in counted)
         traffics = self._simulation.traffic(bundles)
         labels: list[Label] = []
+        if lost := sum(traffic.lost for traffic in traffics):
+            self._notes.append(f"{count_of(lost, 'message')} lost or dropped so far.")
         for (edge, back, route), traffic in zip(counted, traffics, strict=True):
+            if traffic.is_cut and not back:
+                self._marks.add("cut")
+                yield from cut(*route.middle(), LOST)
             if traffic.in_flight:
                 self._marks.add("in flight")
                 yield from self._in_flight(route, traffic, labels)

@@ -68,6 +68,19 @@ def overlap(one: Box | Label, other: Box | Label) -> bool:
     return abs(apart.real) < reach.real and abs(apart.imag) < reach.imag
 
 
+def cross(centre: complex, colour: str, reach: float = 3.5) -> list[Shape]:
+    return [
+        Line([centre - arm * reach, centre + arm * reach], colour, 1.8) for arm in (1 + 1j, 1 - 1j)
+    ]
+
+
+def cut(centre: complex, along: complex, colour: str) -> list[Shape]:
+    """Return two strokes across a line, which runs `along` that unit vector."""
+    arm = along * (1.5 - 4.5j)
+    middles = centre - 1.8 * along, centre + 1.8 * along
+    return [Line([middle - arm, middle + arm], colour, 1.6) for middle in middles]
+
+
 def arrow(
     points: Sequence[complex],
     colour: str,

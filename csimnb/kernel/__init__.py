@@ -95,7 +95,7 @@ from csimnb.kernel.recording.snapshots import WIDTH
 from csimnb.kernel.recording.storage import Record
 from csimnb.kernel.recording.values import is_atom, is_same, quoted_text, text
 from csimnb.kernel.recording.writes import KEY, LIST_FUNCTIONS, METHOD_EFFECTS, Assignment, Write
-from csimnb.kernel.sites import Site, carry_out, result, returned
+from csimnb.kernel.sites import KEYWORDS, Site, carry_out, result, returned
 from csimnb.kernel.tracer import LineTracer
 from csimnb.kernel.views import rows
 from csimnb.kernel.views.contents import Subject, contents
@@ -202,6 +202,7 @@ __all__ = [
     "JOIN",
     "KERNEL_FOLDER",
     "KEY",
+    "KEYWORDS",
     "LEVEL",
     "LIST_FUNCTIONS",
     "LOG_EVENT",

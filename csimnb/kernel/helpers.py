@@ -12,7 +12,7 @@ from typing import Any, Final
 
 from csimnb.kernel.core.context import CONTEXT
 from csimnb.kernel.core.variants import PLAIN
-from csimnb.kernel.recording.writes import LIST_FUNCTIONS, is_mutable_collection
+from csimnb.kernel.recording.writes import LIST_FUNCTIONS, is_recorded_collection
 from csimnb.kernel.sites import Site
 
 _BUILTIN: Final[object] = BuiltinFunctionType
@@ -32,7 +32,9 @@ class HelperSite:
         kernel, kind = CONTEXT.running, type(f)
         if kernel is None or isinstance(f, type):
             return f
-        if kind is _BUILTIN and not (is_mutable_collection(f.__self__) or f in LIST_FUNCTIONS):
+        if kind is _BUILTIN and not (
+            is_recorded_collection(kernel, f.__self__) or f in LIST_FUNCTIONS
+        ):
             return f
         function = f.__func__ if kind is _METHOD else f
         if type(function) is not _FUNCTION or self._drops_generator(function):
@@ -42,7 +44,7 @@ class HelperSite:
             return f if made is None else made
         if made is not None:
             return _BIND(made, f.__self__)
-        return partial(self.site.call_with, f) if is_mutable_collection(f.__self__) else f
+        return partial(self.site.call_with, f) if is_recorded_collection(kernel, f.__self__) else f
 
     def _drops_generator(self, function: Any) -> bool:
         return self.site.is_dropped and bool(function.__code__.co_flags & _RUNS_LATER)

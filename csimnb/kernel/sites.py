@@ -33,13 +33,16 @@ from csimnb.kernel.recording.writes import (
     METHOD_EFFECTS,
     NO_EFFECT,
     Write,
-    is_mutable_collection,
+    is_recorded_collection,
     length_of,
 )
 
 _ABSENT: Final = object()
 _PACKED: Final = object()  # as the third argument: the first two are *args and **kwargs
-_TIMED: Final = object()  # as the third argument: the last one given is the time-out
+# As the third argument: the last one given has that keyword.
+_TIMEOUT: Final = object()
+_WHERE: Final = object()
+KEYWORDS: Final = {"timeout": _TIMEOUT, "where": _WHERE}
 _OVER: Final[object] = iter(())
 _WAIT: Final[object] = (None,)
 _WORDS: Final[frozenset[object]] = BLOCKING_WORDS
@@ -98,7 +101,7 @@ class Site(Write):
             self.changed(owner, True)
             return None
         kernel, f = CONTEXT.running, getattr(owner, self.method)
-        if kernel is not None and type(f) is _BUILTIN and is_mutable_collection(owner):
+        if kernel is not None and type(f) is _BUILTIN and is_recorded_collection(kernel, owner):
             return self._change(kernel, owner, self.effect, f, a, _ABSENT, _ABSENT)
         return self.call(f, a)
 
@@ -109,6 +112,9 @@ class Site(Write):
         if kernel is None:
             return self._over(_closing(), _apply(f, a, b, c))
         return self._over(kernel, self._dispatch(kernel, f, a, b, c))
+
+    def begin_keyword(self, keyword: object, f: object, a: object, b: object = _ABSENT) -> object:
+        return self.begin(f, a, b, keyword)
 
     def begin_with(self, /, *arguments: object, **keywords: object) -> object:
         return self.begin(arguments[0], arguments[1:], keywords, _PACKED)
@@ -141,8 +147,8 @@ class Site(Write):
             return True
         return self._answer(kernel, self._call_kernel(kernel, f, a, b, c))
 
-    def ask_timed(self, f: object, a: object, b: object = _ABSENT) -> bool:
-        return self.ask(f, a, b, _TIMED)
+    def ask_keyword(self, keyword: object, f: object, a: object, b: object = _ABSENT) -> bool:
+        return self.ask(f, a, b, keyword)
 
     def ask_with(self, /, *arguments: object, **keywords: object) -> bool:
         return self.ask(arguments[0], arguments[1:], keywords, _PACKED)
@@ -230,7 +236,7 @@ class Site(Write):
                     return self._entered(
                         kernel, variant, _apply_to(variant.function, owner, a, b, c)
                     )
-            if kernel.observer is not None and is_mutable_collection(owner):
+            if is_recorded_collection(kernel, owner):
                 effect = self.effect if self.effect >= 0 else METHOD_EFFECTS.get(f.__name__, 0)
                 return self._change(kernel, owner, effect, f, a, b, c)
             if kind is _METHOD:
@@ -335,18 +341,25 @@ def _unpacked(a: Any, b: Any, c: object) -> tuple[Any, Any]:
     if c is _PACKED:
         return a, b
     given = [argument for argument in (a, b, c) if argument is not _ABSENT]
-    return (given[:-2], {"timeout": given[-2]}) if c is _TIMED else (given, {})
+    for name, keyword in KEYWORDS.items():
+        if c is keyword:
+            return given[:-2], {name: given[-2]}
+    return given, {}
 
 
 def _apply(f: Any, a: Any, b: Any, c: object) -> object:
     if c is _ABSENT:
         return f() if a is _ABSENT else f(a) if b is _ABSENT else f(a, b)
-    if c is _TIMED:
+    if c is _TIMEOUT:
         return f(timeout=a) if b is _ABSENT else f(a, timeout=b)
+    if c is _WHERE:
+        return f(where=a) if b is _ABSENT else f(a, where=b)
     return f(*a, **b) if c is _PACKED else f(a, b, c)
 
 
 def _apply_to(f: Any, owner: object, a: Any, b: Any, c: object) -> object:
     if c is _ABSENT:
         return f(owner) if a is _ABSENT else f(owner, a) if b is _ABSENT else f(owner, a, b)
-    return _apply(_BIND(f, owner), a, b, c) if c is _TIMED or c is _PACKED else f(owner, a, b, c)
+    if c is _TIMEOUT or c is _WHERE or c is _PACKED:
+        return _apply(_BIND(f, owner), a, b, c)
+    return f(owner, a, b, c)

@@ -6,6 +6,8 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_YOUNG_PASSES = 40  # to each full one; Python's own number is 10
+
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
@@ -20,21 +22,11 @@ def collector_paused() -> Iterator[None]:
 
 
 @contextmanager
-def older_objects_set_aside() -> Iterator[None]:
-    """For a long run. Its own garbage is still collected, without a look at every library."""
-    if gc.get_freeze_count():  # an outer run, or the user, has done so
-        yield
-        return
-    if gc.isenabled():
-        gc.collect(1)  # or this young garbage would grow old without being counted
+def full_passes_spaced() -> Iterator[None]:
+    """For a long run, whose growing logs would have the collector look at every library often."""
     thresholds = gc.get_threshold()
-    gc.freeze()
-    # Full passes come sooner when few objects are old, so space them as the libraries' would.
-    gc.set_threshold(*thresholds[:2], 4 * thresholds[2])
+    gc.set_threshold(*thresholds[:2], max(thresholds[2], _YOUNG_PASSES))
     try:
         yield
     finally:
-        if gc.isenabled() and gc.get_count()[2] > thresholds[2]:  # a pass is due, and cheap now
-            gc.collect()
         gc.set_threshold(*thresholds)
-        gc.unfreeze()

@@ -7,7 +7,7 @@ from math import inf
 from time import perf_counter
 
 from csimnb.kernel import Kernel
-from csimnb.running.collector import older_objects_set_aside
+from csimnb.running.collector import full_passes_spaced
 from csimnb.running.ctrl_c import StopOnCtrlC
 from csimnb.running.progress import Progress
 
@@ -41,7 +41,7 @@ def drive(
                     return "paused"
                 if now > long_from:
                     long_from = inf
-                    exits.enter_context(older_objects_set_aside())
+                    exits.enter_context(full_passes_spaced())
                 growth = min(SLICE, deadline - now) / max(now - started, 1e-9)
                 events, started = int(events * min(4.0, growth)) + 1, now
                 bar.update()

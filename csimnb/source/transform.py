@@ -16,6 +16,7 @@ from typing import Any, NamedTuple, TypeGuard, TypeVar
 from csimnb.kernel import (
     BLOCKING_METHODS,
     KEY,
+    KEYWORDS,
     METHOD_EFFECTS,
     Assignment,
     HelperSite,
@@ -131,6 +132,14 @@ class _Transformer(ast.NodeTransformer):
         enters = yields and call in self.plan.helpers
         code, is_dropped = self.outline.syntax.code, call.is_dropped
         site = Site(code, call.span, owner, call.method, yields, enters, is_dropped)
+        keyword = _take_keyword(node) if yields else None
+        if keyword is not None:
+            entry = site.begin_keyword if enters else site.ask_keyword
+            node.func, node.args = (
+                self._constant(entry),
+                [self._constant(keyword), node.func, *node.args],
+            )
+            return self._awaited(node, node) if enters else self._asked(node, node, is_dropped)
         if enters and not _is_plain(node, 3):
             node.func = self._call(site.helper, node.func)
             return self._awaited(node, node)
@@ -143,7 +152,7 @@ class _Transformer(ast.NodeTransformer):
             return node
         form, first = "begin" if enters else "ask" if yields else "call", node.func
         if not _is_plain(node, 3):
-            form += "_timed" if form == "ask" and _take_timeout(node) else "_with"
+            form += "_with"
         elif _is_plain(node, 1) and self._can_look_up_late(node, call, form):
             form, first = form + "_method", getattr(node.func, "value", first)
         as_written = deepcopy(node) if enters and not is_dropped and _is_all_names(node) else None
@@ -392,14 +401,14 @@ def _is_all_names(call: ast.Call) -> bool:
     return all(isinstance(one, ast.Name) for one in (call.func, *call.args))
 
 
-def _take_timeout(call: ast.Call) -> bool:
-    """Make the time-out the last argument, if it is the only keyword and follows at most one."""
+def _take_keyword(call: ast.Call) -> object:
+    """If it has one keyword that sites know, after one argument at most, make that the last."""
     keywords, call.keywords = call.keywords, []
-    if [one.arg for one in keywords] == ["timeout"] and _is_plain(call, 1):
+    if len(keywords) == 1 and keywords[0].arg in KEYWORDS and _is_plain(call, 1):
         call.args.append(keywords[0].value)
-        return True
+        return KEYWORDS[keywords[0].arg]
     call.keywords = keywords
-    return False
+    return None
 
 
 def _has_code(statement: ast.stmt) -> bool:

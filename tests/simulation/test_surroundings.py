@@ -137,9 +137,10 @@ def test_a_long_run_collects_its_own_garbage_and_leaves_the_collector_as_it_was(
             alive.add(payload := Payload())
             payload.itself = payload
             DELAY(1)
-        self.frozen, self.left = gc.get_freeze_count(), len(alive)
+        self.thresholds, self.left = gc.get_threshold(), len(alive)
 
-    before, sim = (gc.get_threshold(), gc.get_freeze_count()), alone(start_up)
+    before, sim = gc.get_threshold(), alone(start_up)
     sim.run()
-    assert (sim["a"].frozen > 0, sim["a"].left < 2000) == (True, True)
-    assert (gc.get_threshold(), gc.get_freeze_count()) == before
+    assert sim["a"].thresholds[:2] == before[:2]
+    assert sim["a"].left < 2000
+    assert gc.get_threshold() == before

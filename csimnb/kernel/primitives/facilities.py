@@ -14,7 +14,7 @@ from csimnb.kernel.core.statistics import Level, Tally
 from csimnb.kernel.core.threads import Wait
 from csimnb.kernel.core.waits import WaitQueue
 from csimnb.kernel.primitives.kernel import Kernel, running
-from csimnb.kernel.primitives.registry import Origin, facilities_in
+from csimnb.kernel.primitives.registry import DEPTH, Origin, facilities_in
 
 LEVEL_POINTS: Final = 8_000  # kept of each level, for plots and percentiles
 
@@ -46,8 +46,10 @@ class Facility:
     def name(self) -> str:
         """The name that it was given, or else that of the variable that holds it."""
         kernel = self._kernel
-        if not self._name and kernel is not None:
-            for facility, path in facilities_in(kernel.devices[self._device]):
+        for depth in range(DEPTH + 1):  # the shortest path, which spares most a look through logs
+            if self._name or kernel is None:
+                break
+            for facility, path in facilities_in(kernel.devices[self._device], depth):
                 # Only its own, or a shared one's name would depend on who asks first.
                 if facility._device == self._device and not facility._name:
                     facility._name = path

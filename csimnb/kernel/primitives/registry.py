@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 from mypy_extensions import i32, i64
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from csimnb.kernel.primitives.states import State
     from csimnb.kernel.primitives.synchrons import Synchron
 
-_DEPTH = 3  # of the lists and dicts in which a variable's facilities are looked for
+DEPTH: Final = 3  # of the lists and dicts in which a variable's facilities are looked for
 
 
 class Origin:
@@ -92,11 +92,11 @@ class Registry:
             facility._reset_statistics()
 
 
-def facilities_in(device: Any) -> list[tuple[Facility, str]]:
+def facilities_in(device: Any, depth: int = DEPTH) -> list[tuple[Facility, str]]:
     """The facilities in a device's variables, each with its path, such as "ward.beds[2]"."""
     found: list[tuple[Facility, str]] = []
     for name, value in variables_of(device).items():
-        _find(value, f"{device.name}.{name}", _DEPTH, found)
+        _find(value, f"{device.name}.{name}", depth, found)
     return found
 
 

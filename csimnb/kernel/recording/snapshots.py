@@ -69,6 +69,7 @@ class Shape:
         self.kind = kind
         self.is_tracked = bool(getattr(kind, "__tracked__", True))
         self.base: Any = next((one for one in COLLECTIONS if issubclass(kind, one)), None)
+        self.is_mutable = issubclass(kind, (list, dict, deque, set, bytearray))
         self.is_mapping = issubclass(kind, dict)
         self.is_sequence = issubclass(kind, (list, tuple, deque, bytearray))
         self.size: i64 = 64 if issubclass(kind, (Enum, Integral)) else 0  # if all are alike
@@ -86,6 +87,8 @@ class Shape:
         self.unseen = Snapshot(OBJECT, kind, 1, None)
 
     def length(self, collection: Any) -> i64:
+        if self.kind is list:
+            return len(cast(list[object], collection))
         size: i64 = len(collection) if self.kind is self.base else self.base.__len__(collection)
         return size
 

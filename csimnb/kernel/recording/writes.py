@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import bisect
 import heapq
-from collections import deque
 from types import CodeType
 from typing import Any, Final
 
@@ -13,6 +12,7 @@ from mypy_extensions import i64
 from csimnb.kernel.core.actors import Actor
 from csimnb.kernel.core.context import CONTEXT
 from csimnb.kernel.core.frames import Place
+from csimnb.kernel.core.scheduler import Scheduler
 from csimnb.kernel.recording.recorder import Recorder, replace_directly
 
 KEY: Final = "\0"  # stands in a write's name for a key, whose value is in the record
@@ -36,9 +36,6 @@ LIST_FUNCTIONS: Final[Any] = frozenset(
         *(bisect.insort_left, bisect.insort_right),
     ]
 )
-_LIST: Final[object] = list
-_DEQUE: Final[object] = deque
-_MUTABLE: Final[Any] = (list, dict, deque, set, bytearray)
 
 
 class Write(Place):
@@ -118,14 +115,11 @@ def running_recorder() -> Recorder | None:
     return recorder if isinstance(recorder, Recorder) else None
 
 
-def is_mutable_collection(value: object) -> bool:
-    return (
-        isinstance(value, (list, dict))
-        or type(value) is _DEQUE
-        or issubclass(type(value), _MUTABLE)
-    )
+def is_recorded_collection(kernel: Scheduler, value: object) -> bool:
+    """Whether it is a collection that can change, in a run that records its changes."""
+    recorder = kernel.observer
+    return isinstance(recorder, Recorder) and recorder.keeper.shape_of(type(value)).is_mutable
 
 
-def length_of(recorder: Recorder, collection: Any) -> i64:
-    kind: object = type(collection)
-    return len(collection) if kind is _LIST else recorder.keeper.shape_of(kind).length(collection)
+def length_of(recorder: Recorder, collection: object) -> i64:
+    return recorder.keeper.shape_of(type(collection)).length(collection)

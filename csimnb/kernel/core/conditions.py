@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Final, cast
 
 from mypy_extensions import i64, mypyc_attr
 
+from csimnb.kernel.core.asking import NO_ARGUMENT, ask, first_accepting
 from csimnb.kernel.core.backlog import Item
 from csimnb.kernel.core.clock import NEVER
 from csimnb.kernel.core.context import misuse
@@ -18,7 +19,6 @@ from csimnb.kernel.core.waits import Alarm, WaitQueue
 if TYPE_CHECKING:
     from csimnb.kernel.core.scheduler import Scheduler
 
-NO_ARGUMENT: Final = object()
 _METHOD: Final[object] = MethodType
 _NEXT_IN_INSTANT: Final = 1 << 60  # taken from an order
 
@@ -67,7 +67,7 @@ class Conditions(WaitQueue):
         # After a stop the user may have changed something. But the clock's moving on must not
         # count, or the history would depend on where the run was stopped.
         now, kernel.now, self.due = kernel.now, self.asked_at, NEVER
-        chosen = kernel.first_accepting(self.firsts, NO_ARGUMENT)
+        chosen = first_accepting(kernel, self.firsts, NO_ARGUMENT)
         kernel.now = now
         if chosen is None:
             self.alarm.set(max(self.due, now))
@@ -80,7 +80,7 @@ class Conditions(WaitQueue):
     def reserve(self, wait: Entry, request: object, priority: float) -> Item | None:
         """A trigger is asked only between events, or its routine might find it false again."""
         function = cast(Condition, request).function
-        if wait is self.kernel.task and self.kernel.ask(wait, function, NO_ARGUMENT):
+        if wait is self.kernel.task and ask(self.kernel, wait, function, NO_ARGUMENT):
             return Item(self, None, 0, -1)
         return None
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 def check_for_deadlock(kernel: Scheduler, wait: Wait) -> None:
     """Stop the run if this new wait closes a cycle. It takes a thread that another can wait for."""
     notes = kernel.handles.notes
-    if isinstance(wait, Thread) and (wait.claims or (notes and wait in notes)):
+    if isinstance(wait, Thread) and (wait.extras.claims or (notes and wait in notes)):
         stuck = deadlock_cycle(wait)
         if stuck:
             kernel.deadlocks.append(stuck)

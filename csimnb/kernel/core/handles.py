@@ -74,7 +74,7 @@ def joining(kernel: Scheduler, word: str, given: tuple[Any, ...]) -> Joining:
 
 @mypyc_attr(free_list_len=1)
 class Note:
-    """What few threads have, and so a Thread has no room for."""
+    """What few triggers have, and so an Entry has no room for."""
 
     def __init__(self) -> None:
         self.name: str | None = None
@@ -101,8 +101,9 @@ class Handles(WaitQueue):
         note = self.notes.pop(handle, None)
         if note is not None:
             if note.name is not None:
-                thread.tag = note.name
-            thread.interrupts = note.interrupts
+                thread.own_extras().tag = note.name
+            if note.interrupts is not None:
+                thread.own_extras().interrupts = note.interrupts
             if note.joiners:
                 self.notes[thread] = note
 

@@ -28,7 +28,7 @@ class Visit(Row):
         self.mark = 0  # while it holds units, its place among those that do
         self.device = visitor.device
         self.routine = visitor.routine.name
-        self.tag = visitor.tag if isinstance(visitor, Thread) else None
+        self.tag = visitor.extras.tag if isinstance(visitor, Thread) else None
         self.task: i64 = visitor.number if isinstance(visitor, Thread) else -1
         self.resource = resource
         self.units = units

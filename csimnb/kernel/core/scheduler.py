@@ -8,7 +8,7 @@ loop goes on in another.
 from __future__ import annotations
 
 import sys
-from typing import Any, Final, cast
+from typing import Any, Final
 
 from greenlet import getcurrent
 from mypy_extensions import i32, i64
@@ -16,15 +16,15 @@ from mypy_extensions import i32, i64
 from csimnb.kernel.core.agenda import Agenda
 from csimnb.kernel.core.backlog import Item
 from csimnb.kernel.core.clock import NEVER, Rounder
-from csimnb.kernel.core.conditions import NO_ARGUMENT, Conditions
+from csimnb.kernel.core.conditions import Conditions
 from csimnb.kernel.core.context import CONTEXT, call_would_block, misuse
 from csimnb.kernel.core.contexts import Contexts, differ
 from csimnb.kernel.core.frames import Place
 from csimnb.kernel.core.handles import STARTED, Handles
-from csimnb.kernel.core.heap import VACANT, Entry, Heap, precedes
+from csimnb.kernel.core.heap import VACANT, Entry
 from csimnb.kernel.core.instruments import Guard, Hook, Observer
 from csimnb.kernel.core.routines import NO_ROUTINE, Routines, check_result
-from csimnb.kernel.core.threads import DELAYED, DONE, RUNNING, Thread, Wait, owner_of, thread_name
+from csimnb.kernel.core.threads import DELAYED, DONE, RUNNING, Thread, Wait, thread_name
 from csimnb.kernel.core.waits import Queues
 from csimnb.kernel.core.workers import Pool, Worker
 
@@ -99,54 +99,10 @@ class Scheduler:
 
     def name_of(self, task: Entry) -> str:
         """The title, with a thread's number; or the name that it was given."""
-        tag = task.tag if isinstance(task, Thread) else None
+        tag = task.extras.tag if isinstance(task, Thread) else None
         if tag is None and self.handles.notes and task in self.handles.notes:
             tag = self.handles.notes[task].name
         return thread_name(self.device_name(task.device), task.routine.name, tag)
-
-    # Filters, keys and conditions
-
-    def ask(self, task: Entry, function: Any, argument: object) -> object:
-        """Call a function for a task, on its device. It runs as a call does, so it cannot block."""
-        outer = self.task, self.site, self.fired_wait, self.is_asking
-        self.task = Entry(task.device, task.routine, None)
-        self.site, self.fired_wait, self.is_asking = None, None, True
-        try:
-            return function() if argument is NO_ARGUMENT else function(argument)
-        finally:
-            self.task, self.site, self.fired_wait, self.is_asking = outer
-
-    def first_accepting(self, waiters: Heap, argument: object) -> Wait | None:
-        """The first waiter whose request is None, or a function that is true of the argument."""
-        first = cast(Wait, waiters.first())
-        if first.request is None:
-            return first
-        outer = self.task, self.site, self.fired_wait, self.is_asking
-        self.task = Entry(-1, NO_ROUTINE, None)
-        self.site, self.fired_wait, self.is_asking = None, None, True
-        try:
-            found = self._accepting(waiters, 0, VACANT, argument)
-        except BaseException as error:  # it is none of the running routine's, so it fails the run
-            found, name = VACANT, self.name_of(cast(Entry, self.task.var))
-            error.add_note(f"In the function that {name} waits on.")
-            self._fail(error)
-        self.task, self.site, self.fired_wait, self.is_asking = outer
-        return found if isinstance(found, Wait) else None
-
-    def _accepting(self, waiters: Heap, slot: i64, best: Entry, argument: object) -> Entry:
-        """Search the heap from a slot down, for one that precedes `best`."""
-        while slot < waiters.size and precedes(waiters.slots[slot], best):
-            wait = cast(Wait, waiters.slots[slot])
-            function: Any = wait.request
-            if function is None:
-                return wait
-            owner, asker = owner_of(wait), self.task
-            asker.device, asker.routine, asker.var = owner.device, owner.routine, owner
-            if function() if argument is NO_ARGUMENT else function(argument):
-                return wait
-            best = self._accepting(waiters, 2 * slot + 1, best, argument)
-            slot = 2 * slot + 2
-        return best
 
     def cannot_block(self, what: str) -> Exception:
         if not self.is_asking:
@@ -176,8 +132,8 @@ class Scheduler:
         device: i32 = task.device if routine.owner is None else self.routines.found_on
         handle = Wait(device, routine, var) if waits else Entry(device, routine, var)
         handle.since = self.now
-        if isinstance(task, Thread) and task.claims is not None:
-            for claim in task.claims:
+        if isinstance(task, Thread) and task.extras.claims is not None:
+            for claim in task.extras.claims:
                 claim.note_armed()
         self.count_action()
         if self.observer is not None:
@@ -309,12 +265,12 @@ class Scheduler:
                 self.worker = worker
             elif not isinstance(task, Thread):
                 self._start(task)
-            elif task.worker is None:
+            elif task.extras.worker is None:
                 self._wake(task)
                 self._resume(task)
             else:
                 pool.idle.append(worker)
-                task.worker.switch()
+                task.extras.worker.switch()
                 self.worker = worker
 
     def _start(self, entry: Entry) -> None:
@@ -336,7 +292,7 @@ class Scheduler:
                 self.note_result(result)
         except BaseException as error:
             result = None
-            self._fail(error)
+            self.fail(error)
         if routine.yields and result is not None and isinstance(task, Thread):
             task.generator = result
             self._continue(task, None)
@@ -351,7 +307,7 @@ class Scheduler:
         entry.slot, entry.var = STARTED, thread
         numbering = entry.routine.numbering
         if numbering is not None:
-            thread.tag = numbering.next(i64(entry.device))
+            thread.own_extras().tag = numbering.next(i64(entry.device))
         if self.handles.notes:
             self.handles.pass_note(entry, thread)
         self.standing.append(thread)
@@ -385,9 +341,9 @@ class Scheduler:
                 self._leave(thread)
                 return
         except BaseException as error:
-            self._fail(error)
+            self.fail(error)
         if self.escaping is not None:
-            self._fail(self.escaping)
+            self.fail(self.escaping)
             self.escaping = None
         self._finish(thread)
 
@@ -397,7 +353,7 @@ class Scheduler:
         if isinstance(self.task, Thread) and not self.closed:
             self.handles.keep_result(self.task, result)
 
-    def _fail(self, error: BaseException) -> None:
+    def fail(self, error: BaseException) -> None:
         if not self.closed:
             self.error = error
             self.reason = ""
@@ -413,8 +369,8 @@ class Scheduler:
         if self.observer is not None:
             self.observer.end()
         if isinstance(task, Thread):
-            if task.claims is not None:
-                for claim in task.claims:
+            if task.extras.claims is not None:
+                for claim in task.extras.claims:
                     claim.outlive()
             last = self.standing.pop()
             if last is not task:
@@ -437,7 +393,7 @@ class Scheduler:
         contexts, context = self.contexts, self.worker.context
         if differ(context, contexts.original):
             if isinstance(task, Thread):
-                task.context = context
+                task.own_extras().context = context
             if context is contexts.shared:
                 contexts.shared = contexts.original.copy()
         fired = self.fired_wait
@@ -455,7 +411,7 @@ class Scheduler:
         thread = self.task
         if not isinstance(thread, Thread):
             raise self.cannot_block("DELAY")
-        if thread.interrupts is not None:
+        if thread.extras.interrupts is not None:
             pending = thread.next_interrupt()
             pending.remaining = time
             raise pending
@@ -478,12 +434,12 @@ class Scheduler:
     def _wait_on_stack(self, thread: Thread) -> None:
         """Run other events, on other workers, until this thread's turn comes again."""
         self._leave(thread)
-        worker = thread.worker = self.worker
+        worker = thread.own_extras().worker = self.worker
         self._count_stack(thread, 1)
         task = self._next_task()
         if task is not thread:
-            if isinstance(task, Thread) and task.worker is not None:
-                task.worker.switch()
+            if isinstance(task, Thread) and task.extras.worker is not None:
+                task.extras.worker.switch()
             elif task is not None and self.pool.idle:
                 self.handed = task
                 self.pool.idle.pop().switch()
@@ -491,7 +447,7 @@ class Scheduler:
                 self.handed = task
                 self.pool.switch_to_caller()
         self.worker = worker
-        thread.worker = None
+        thread.extras.worker = None
         self._count_stack(thread, -1)
         self._wake(thread)
 
@@ -506,14 +462,14 @@ class Scheduler:
         if self.observer is not None:
             self.observer.wake(thread)
         thread.state = RUNNING
-        self._enter(thread, thread.context)
+        self._enter(thread, thread.extras.context)
 
     def _result_of_wait(self, thread: Thread) -> object:
         """What the blocking call of a thread that has just woken returns, or raises."""
         queue, item, payload = thread.queue, thread.reserved, thread.payload
         if queue is not None:
             thread.queue = thread.reserved = thread.payload = None
-        if thread.interrupts is not None:
+        if thread.extras.interrupts is not None:
             raise thread.next_interrupt()
         return payload if queue is None else queue.finish(item, payload)
 

@@ -54,6 +54,21 @@ class Claim:
 
 
 @mypyc_attr(acyclic=True, free_list_len=1)
+class Extras:
+    """What a device's only thread seldom has, so that a million of those take less memory."""
+
+    def __init__(self) -> None:
+        self.tag: object = None  # its own name, or its number among its routine's threads
+        self.worker: Worker | None = None  # whose stack it keeps while it waits, if any
+        self.interrupts: list[Interrupted] | None = None
+        self.claims: list[Claim] | None = None
+        self.context: Any = None  # its context variables, once it has set one
+
+
+_NO_EXTRAS: Final = Extras()  # shared, and never filled
+
+
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Thread(Wait):
     """A standing thread. It waits for one thing at a time, so it is its own Wait."""
 
@@ -61,26 +76,29 @@ class Thread(Wait):
         super().__init__(start.device, start.routine, start.var)
         self.place = place  # in the scheduler's list of threads
         self.number = number  # of the event that started it
-        self.tag: object = None  # its own name, or its number among its routine's threads
         self.generator: Any = None  # its routine, if that was rewritten
-        self.worker: Worker | None = None  # whose stack it keeps while it waits, if any
         self.payload: object = None  # what its queue needs to finish the wait, or DELAY's result
-        self.interrupts: list[Interrupted] | None = None
-        self.claims: list[Claim] | None = None
-        self.context: Any = None  # its context variables, once it has set one
         self.site: Place | None = None  # the call that it waits in
+        self.extras = _NO_EXTRAS
+
+    def own_extras(self) -> Extras:
+        """To set something in."""
+        if self.extras is _NO_EXTRAS:
+            self.extras = Extras()
+        return self.extras
 
     def next_interrupt(self) -> Interrupted:
-        assert self.interrupts is not None
-        interrupt = self.interrupts.pop(0)
-        if not self.interrupts:
-            self.interrupts = None
+        assert self.extras.interrupts is not None
+        interrupt = self.extras.interrupts.pop(0)
+        if not self.extras.interrupts:
+            self.extras.interrupts = None
         return interrupt
 
     def retire(self) -> None:
         super().retire()
-        self.generator = self.worker = self.payload = self.context = self.site = None
-        self.interrupts = self.claims = None
+        self.generator = self.payload = self.site = None
+        extras = self.extras
+        extras.worker = extras.interrupts = extras.claims = extras.context = None
 
     def __repr__(self) -> str:
         return f"<thread {self.routine.name}>"

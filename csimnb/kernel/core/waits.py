@@ -103,7 +103,7 @@ class WaitQueue:
             return self.take(item, payload)
         if not isinstance(thread, Thread):
             raise kernel.cannot_block(self.describe(request))
-        if thread.interrupts is not None:
+        if thread.extras.interrupts is not None:
             raise thread.next_interrupt()
         if kernel.observer is not None:
             thread.cause = kernel.observer.block(thread, self.describe(request), None)
@@ -298,8 +298,9 @@ def rouse(kernel: Scheduler, thread: Thread, word: str, cause: i64) -> None:
 def interrupt(kernel: Scheduler, thread: Thread, cause: object, mark: i64) -> None:
     """`mark` is the record that brings it about, or -1 if the running routine does."""
     rouse(kernel, thread, "interrupt", mark)
-    if thread.interrupts is None:
-        thread.interrupts = []
+    extras = thread.own_extras()
+    if extras.interrupts is None:
+        extras.interrupts = []
     time_left = thread.payload
     assert isinstance(time_left, float)
-    thread.interrupts.append(Interrupted(cause, time_left))
+    extras.interrupts.append(Interrupted(cause, time_left))

@@ -16,9 +16,10 @@ from csimnb.kernel.core.threads import Wait
 from csimnb.kernel.core.waits import WaitQueue
 from csimnb.kernel.primitives.holds import Hold, Request
 from csimnb.kernel.primitives.kernel import Kernel, running
+from csimnb.kernel.primitives.preemption import interrupt_victims
 from csimnb.kernel.primitives.resources import Resource
 from csimnb.kernel.primitives.scopes import REFUSED, Acquisition, Scope
-from csimnb.kernel.primitives.units import NONE_PARKED, Units, interrupt_victims, serve_together
+from csimnb.kernel.primitives.units import NONE_PARKED, Units, serve_together
 
 
 class Combination(WaitQueue):

@@ -86,14 +86,14 @@ class Crash:
                 queue.gave_up(task)
             else:
                 queue.withdraw(task)
-            task.queue = task.interrupts = None
+            task.queue = task.extras.interrupts = None
 
     def _end_thread(self, thread: Thread) -> None:
         kernel, observer = self.kernel, self.faults.observer
         if thread is not self.running:
             thread.state = DONE
-            if thread.worker is not None:
-                self.workers.append(thread.worker)
+            if thread.extras.worker is not None:
+                self.workers.append(thread.extras.worker)
                 kernel._count_stack(thread, -1)
             elif thread.generator is not None:
                 self.generators.append(thread.generator)
@@ -111,7 +111,7 @@ class Crash:
         thread.routine.census.standing.shift(kernel.now, -1.0)
 
     def _give_up(self, thread: Thread) -> None:
-        _release(thread.claims or [])
+        _release(thread.extras.claims or [])
         thread.state = DONE
         self.kernel.handles.end(thread)
 

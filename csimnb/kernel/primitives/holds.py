@@ -79,7 +79,7 @@ class Hold(Claim):
 
     def give_to(self, thread: Thread) -> None:
         self.holder = self.thread = thread
-        if thread.claims is None:
-            thread.claims = [self]
+        if thread.extras.claims is None:
+            thread.own_extras().claims = [self]
         else:
-            thread.claims.append(self)
+            thread.extras.claims.append(self)

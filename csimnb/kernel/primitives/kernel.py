@@ -117,7 +117,7 @@ class Kernel(Scheduler):
             try:
                 action()
             except Exception as error:
-                self._fail(error)
+                self.fail(error)
             finally:
                 CONTEXT.running = outer
             earlier = self.reason

@@ -240,7 +240,7 @@ class Timetable(WaitQueue):
                 else:
                     self._end(outage)
         except Exception as error:  # from the user's code that copies or sets a first value
-            kernel._fail(error)
+            kernel.fail(error)
         self._set_alarm()
 
     def _begin(self, outage: Outage) -> None:

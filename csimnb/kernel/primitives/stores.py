@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Final
 
+from csimnb.kernel.core.asking import ask
 from csimnb.kernel.core.clock import NEVER
 from csimnb.kernel.core.context import amount as checked_amount
 from csimnb.kernel.core.context import misuse
@@ -105,7 +106,7 @@ class Store(Buffer):
         """Wait for room, and add the item. Return True, or `TIMEOUT`."""
         room = self._supply("put", True)
         if self._key is not None:
-            item = room.kernel.ask(room.kernel.task, self._key, item), item
+            item = ask(room.kernel, room.kernel.task, self._key, item), item
         return room.obtain(_ONE, item, 0.0, timeout)
 
     def get(self, timeout: object = None, where: object = None) -> Any:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from mypy_extensions import i64
 
+from csimnb.kernel.core.asking import ask, first_accepting
 from csimnb.kernel.core.backlog import Backlog, Item
 from csimnb.kernel.core.clock import NEVER
 from csimnb.kernel.core.heap import Entry
@@ -109,7 +110,7 @@ class Stock(Supply):
         return [item.value for item in self.line.in_order()]
 
     def _suits(self, wait: Entry, where: object, item: Item) -> bool:
-        return where is None or bool(self.kernel.ask(wait, where, self._value(item)))
+        return where is None or bool(ask(self.kernel, wait, where, self._value(item)))
 
     def reserve(self, wait: Entry, request: object, priority: float) -> Item | None:
         item = self._pop_least(wait, request) if self.is_keyed else self._pop_oldest(wait, request)
@@ -153,7 +154,7 @@ class Stock(Supply):
 
     def give_back(self, item: Item) -> None:
         waiters = self.waiters
-        wait = self.kernel.first_accepting(waiters, self._value(item)) if waiters.size else None
+        wait = first_accepting(self.kernel, waiters, self._value(item)) if waiters.size else None
         if wait is not None:
             item.since = wait.since
             self.length.shift(self.kernel.now, -1.0)

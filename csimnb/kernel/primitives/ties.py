@@ -50,7 +50,7 @@ class Tie:
                 self.sender = due.queue.channel.device
         self.device = task.device
         self.routine = task.routine.name
-        self.tag = task.tag if isinstance(task, Thread) else None
+        self.tag = task.extras.tag if isinstance(task, Thread) else None
 
     def is_time_out(self) -> bool:
         return self.usual >= LAST_IN_INSTANT

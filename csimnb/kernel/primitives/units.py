@@ -1,4 +1,4 @@
-"""The units of a resource: who holds them, who is served next, and who is preempted."""
+"""The units of a resource: who holds them, and who is served next."""
 
 from __future__ import annotations
 
@@ -15,11 +15,12 @@ from csimnb.kernel.core.heap import VACANT, Entry, Heap, precedes
 from csimnb.kernel.core.instruments import Visit
 from csimnb.kernel.core.statistics import Level
 from csimnb.kernel.core.threads import QUEUED, Claim, Thread, Wait, owner_of
-from csimnb.kernel.core.waits import WaitQueue, interrupt
+from csimnb.kernel.core.waits import WaitQueue
 from csimnb.kernel.primitives.capacities import Capacity
 from csimnb.kernel.primitives.facilities import LEVEL_POINTS, Facility, ServiceQueue
 from csimnb.kernel.primitives.holds import Hold, Request
 from csimnb.kernel.primitives.kernel import Kernel
+from csimnb.kernel.primitives.preemption import can_free, evict, interrupt_victims, was_preempted
 from csimnb.kernel.primitives.scopes import REFUSED
 
 if TYPE_CHECKING:
@@ -70,7 +71,7 @@ class Units(ServiceQueue):
 
     def fit_capacity(self, cause: i64) -> None:
         if self.preemptive:
-            self._evict(0, VACANT, -NEVER)
+            evict(self, 0, VACANT, -NEVER)
             interrupt_victims(self, cause)
         self.serve(cause)
 
@@ -88,22 +89,14 @@ class Units(ServiceQueue):
         lacking = float(self.used + request.count) - self.capacity
         if lacking <= 0.0:
             return True
-        if not (self.preemptive and request.preempts and priority < self.weakest):
-            return False
-        weakest = -NEVER
-        for hold in self.holds:
-            weakest = max(weakest, hold.priority)
-            if hold.yields_to(request_by, priority):
-                lacking -= float(hold.count)
-                if lacking <= 0.0:
-                    return True
-        self.weakest = weakest
-        return False
+        return (
+            self.preemptive and request.preempts and can_free(self, lacking, request_by, priority)
+        )
 
     def hold_for(self, count: i64, holder: Entry, priority: float, since: float) -> Hold:
         """Set aside units that there is room for. `interrupt_victims` must follow."""
         if self.preemptive:
-            self._evict(count, holder, priority)
+            evict(self, count, holder, priority)
             self.weakest = max(self.weakest, priority)
         hold = Hold(self, count, holder, priority)
         self.holds.append(hold)
@@ -175,26 +168,6 @@ class Units(ServiceQueue):
         if self.preemptive and self.registry.victims:
             interrupt_victims(self, self.record_aside("preempt", cause))
 
-    def _evict(self, count: i64, request_by: Entry, priority: float) -> None:
-        """Make room, from the highest priority value down; of equals, the latest goes first."""
-        while float(self.used + count) > self.capacity:
-            victim: Hold | None = None
-            for hold in self.holds:
-                is_weaker = victim is None or hold.is_weaker_than(victim)
-                if is_weaker and hold.yields_to(request_by, priority):
-                    victim = hold
-            if victim is None:
-                return
-            thread = victim.thread
-            assert thread is not None and thread.claims is not None
-            is_excused = self._was_preempted(thread.claims)
-            victim.was_preempted = True
-            self._vacate(victim, victim.count, "preempted")
-            if is_excused and not victim.is_scoped:
-                thread.claims.remove(victim)
-            self.preempted += 1
-            self.registry.victims.setdefault(thread, self.facility)
-
     # Taking
 
     def take(self, item: Item, payload: object) -> object:
@@ -217,7 +190,7 @@ class Units(ServiceQueue):
         if visit is not None:
             if visit.task < 0:  # a call's, or a trigger's that has only now started
                 visit.task = kernel.count
-                visit.tag = task.tag if isinstance(task, Thread) else None
+                visit.tag = task.extras.tag if isinstance(task, Thread) else None
             self.record("acquire", -1)
 
     def timed_out(self, payload: object) -> object:
@@ -237,7 +210,7 @@ class Units(ServiceQueue):
 
     def _claims(self) -> list[Claim] | None:
         task = self.kernel.task
-        return task.claims if isinstance(task, Thread) else self.registry.claims_of_call
+        return task.extras.claims if isinstance(task, Thread) else self.registry.claims_of_call
 
     def open_empty_scope(self) -> None:
         """Begin a `with` that has timed out, so that its end releases nothing."""
@@ -259,7 +232,7 @@ class Units(ServiceQueue):
                 claims.pop(place)
                 missing = hold.due - hold.count
                 if hold.count:
-                    self._vacate(hold, hold.count, "served")
+                    self.vacate(hold, hold.count, "served")
                 if missing:  # the body may have acquired them again
                     later = self._held_among(claims[place:])
                     self.free_own(min(missing, later) if hold.was_preempted else missing)
@@ -281,18 +254,18 @@ class Units(ServiceQueue):
     def free_own(self, count: i64) -> None:
         """Free the running thread's units, or else those left by a call or an ended thread."""
         claims = self._claims()
-        if count > 1 and not self._was_preempted(claims):
+        if count > 1 and not was_preempted(self, claims):
             self._require(count, "releases")
         while count:
             hold = self._own_hold(claims)
             if hold is None:
-                if self._was_preempted(claims):
+                if was_preempted(self, claims):
                     return
                 self._require(count, "releases")
                 hold = self._threadless_hold(self.kernel.task.device)
             freed = min(count, hold.count)
             count -= freed
-            self._vacate(hold, freed, "served")
+            self.vacate(hold, freed, "served")
             self._drop_if_empty(hold)
 
     def hand_over(self, count: i64) -> list[Hold]:
@@ -314,7 +287,7 @@ class Units(ServiceQueue):
 
     def release_holds(self, holds: list[Hold]) -> None:
         for hold in holds:
-            self._vacate(hold, hold.count, "served")
+            self.vacate(hold, hold.count, "served")
         self.serve(self.record("release", -1))
 
     def give_back(self, item: Item) -> None:
@@ -327,7 +300,7 @@ class Units(ServiceQueue):
             self.abandoned += 1
             if hold.visit is not None:
                 hold.visit.got = NEVER
-            self._vacate(hold, hold.count, "gave_up")
+            self.vacate(hold, hold.count, "gave_up")
             if hold.thread is not None:
                 self._drop_if_empty(hold)
 
@@ -338,14 +311,6 @@ class Units(ServiceQueue):
                 if hold.units is self and hold.count:
                     return hold
         return None
-
-    def _was_preempted(self, claims: list[Claim] | None) -> bool:
-        if self.preemptive and claims is not None:
-            for claim in claims:
-                hold = cast(Hold, claim)
-                if hold.units is self and hold.was_preempted:
-                    return True
-        return False
 
     def _held_among(self, claims: list[Claim] | None) -> i64:
         held: i64 = 0
@@ -385,7 +350,7 @@ class Units(ServiceQueue):
                 advice = "A unit that was handed over is freed by its ticket: ticket.release()."
         raise misuse(f"it {verb} {what}, but holds {holds_now} of it. {advice}")
 
-    def _vacate(self, hold: Hold, count: i64, outcome: str) -> None:
+    def vacate(self, hold: Hold, count: i64, outcome: str) -> None:
         self._shrink(hold, count)
         self._count(-count)
         visit, observer = hold.visit, self.kernel.observer
@@ -412,11 +377,11 @@ class Units(ServiceQueue):
             if not self.threadless[device]:
                 del self.threadless[device]
             self.registry.abandoned.pop(hold, None)
-        elif thread.claims is not None:
-            if thread.claims[-1] is hold:
-                thread.claims.pop()
+        elif thread.extras.claims is not None:
+            if thread.extras.claims[-1] is hold:
+                thread.extras.claims.pop()
             else:
-                thread.claims.remove(hold)
+                thread.extras.claims.remove(hold)
 
     # Waiting
 
@@ -468,14 +433,6 @@ class Units(ServiceQueue):
             self.changing.catch_up()
             self.changing.level.reset(now)
             self.changing.overtime.reset(now)
-
-
-def interrupt_victims(units: Units, cause: i64) -> None:
-    """This comes last, since a victim that leaves a queue can have others served."""
-    victims = units.registry.victims
-    while victims:
-        thread = next(iter(victims))
-        interrupt(units.kernel, thread, victims.pop(thread), cause)
 
 
 def serve_together(resources: list[Units], cause: i64) -> None:

@@ -11,6 +11,7 @@ from typing import Any, Final, cast
 
 from mypy_extensions import i32, i64
 
+from csimnb.kernel.core.asking import ask
 from csimnb.kernel.core.backlog import Item
 from csimnb.kernel.core.clock import NEVER
 from csimnb.kernel.core.context import misuse
@@ -185,7 +186,7 @@ class Mishaps:
     def _drawn_latency(self, stream: object) -> float:
         kernel = self.channel.kernel
         try:
-            drawn: Any = kernel.ask(kernel.task, self.delay, stream)
+            drawn: Any = ask(kernel, kernel.task, self.delay, stream)
         except Exception as error:
             error.add_note(f"In the latency of the link from {self.title()}.")
             raise

@@ -44,7 +44,7 @@ class Life(Row):
         self.mark: i64 = 0
         self.device = thread.device
         self.routine = thread.routine.name
-        self.tag = thread.tag
+        self.tag = thread.extras.tag
         self.task = thread.number
         self.started = now
         self.ended = -1.0

@@ -223,7 +223,7 @@ class Recorder(Observer):
         self.task = thread.number
         self.previous = thread.cause
         how = ""
-        if thread.interrupts is not None:
+        if thread.extras.interrupts is not None:
             how = "interrupted"
         elif thread.queue is None:
             how = "preempted" if thread.state == READY else ""

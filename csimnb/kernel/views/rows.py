@@ -45,7 +45,7 @@ def devices(kernel: Kernel, most: int | None, device: int | None) -> Rows:
     first, last, limit = _search(kernel, most, device)
     found = searches.threads_on(kernel, first, min(last, first + limit - 1), _NO_LIMIT)
     standing = Counter(thread.device for thread in found)
-    stacks = Counter(thread.device for thread in found if thread.worker is not None)
+    stacks = Counter(thread.device for thread in found if thread.extras.worker is not None)
     return (
         (name, type(one).__name__, standing.get(one._number, 0), stacks.get(one._number, 0))
         for name, one in _named(kernel, device)

@@ -52,7 +52,7 @@ def _at_present(kernel: Kernel) -> list[StandingPlace]:
             span = span_of(frame.f_code, frame.f_lasti)
             key = type(device), id(frame.f_code), span
             if key not in found:
-                lines = lines_of(kernel, thread) if thread.worker else []
+                lines = lines_of(kernel, thread) if thread.extras.worker else []
                 stack = [f.f_code for f, _ in lines]
                 found[key] = [0, device, thread.routine.name, wait, frame.f_code, span, stack]
             found[key][0] += 1

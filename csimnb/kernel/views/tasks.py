@@ -76,9 +76,9 @@ def lines_of(kernel: Kernel, task: Entry) -> list[tuple[FrameType, int]]:
         return list(traceback.walk_tb(kernel.error.__traceback__))
     top = _running_frame(kernel) if task is kernel.task else None
     if top is None and isinstance(task, Thread):
-        if task.worker is None:
+        if task.extras.worker is None:
             return [(frame, frame.f_lineno) for frame in _suspended(task.generator)]
-        top = task.worker.greenlet.gr_frame
+        top = task.extras.worker.greenlet.gr_frame
     return [] if top is None else list(traceback.walk_stack(top))[::-1]
 
 
@@ -112,7 +112,7 @@ def describe(kernel: Kernel, task: Entry) -> Waiter:
 
 
 def _held_by(task: Entry) -> tuple[str, ...]:
-    claims = task.claims or () if isinstance(task, Thread) else ()
+    claims = task.extras.claims or () if isinstance(task, Thread) else ()
     holds = (one for one in claims if isinstance(one, Hold) and one.count)
     return tuple(dict.fromkeys(hold.units.facility.name for hold in holds))
 

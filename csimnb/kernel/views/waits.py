@@ -102,7 +102,7 @@ def _stand_ins(wait: Wait) -> list[Wait]:
 
 
 def _can_be_preempted(wait: Wait) -> bool:
-    claims = wait.claims or () if isinstance(wait, Thread) else ()
+    claims = wait.extras.claims or () if isinstance(wait, Thread) else ()
     return any(isinstance(one, Hold) and one.units.preemptive for one in claims)
 
 

@@ -209,15 +209,17 @@ class Recorder(Observer):
         if frame is not None:
             place = self.stands.place_of(frame)
         thread.site = place
-        self.add(self.heading_at("block", what, place), detail)
         if detail is None:  # it is no DELAY
             self.standing[i64(thread.place)].is_queued = True
-        if place is not None:
-            stand = self.stands.at(place, thread.routine, thread.device, what)
-            if frame is not None and not stand.stack:
-                stand.stack = [one.f_code for one, _ in walk_stack(frame)][::-1]
-            self.stands.arrive(stand, self.kernel.now)
-        return self.previous
+        if place is None:
+            return self.add(self.heading_at("block", what, None), detail)
+        stand = self.stands.at(place, thread.routine, thread.device, what)
+        if frame is not None and not stand.stack:
+            stand.stack = [one.f_code for one, _ in walk_stack(frame)][::-1]
+        self.stands.arrive(stand, self.kernel.now)
+        if not stand.block.fits(what, thread.routine):
+            stand.block = self.heading_at("block", what, place)
+        return self.add(stand.block, detail)
 
     def wake(self, thread: Thread) -> None:
         self.task = thread.number
@@ -235,9 +237,14 @@ class Recorder(Observer):
                 life.is_queued = False
                 life.waited += self.kernel.now - thread.since
         place = thread.site
-        self.add(self.heading_at("wake", "wake", place), how)
-        if place is not None:
-            self.stands.leave(self.stands.at(place, thread.routine, -1, ""), self.kernel.now)
+        if place is None:
+            self.add(self.heading_at("wake", "wake", None), how)
+            return
+        stand = self.stands.at(place, thread.routine, -1, "")
+        self.stands.leave(stand, self.kernel.now)
+        if not stand.wake.fits("wake", thread.routine):
+            stand.wake = self.heading_at("wake", "wake", place)
+        self.add(stand.wake, how)
 
     def take_queued(self, resume: i64) -> None:
         shared = self.heading_here("wake", "wake")

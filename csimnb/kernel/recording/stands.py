@@ -9,6 +9,7 @@ from mypy_extensions import i32, i64
 
 from csimnb.kernel.core.frames import Place, span_at
 from csimnb.kernel.core.routines import Routine
+from csimnb.kernel.recording.storage import BLANK
 
 _STILL: Final = 1 << 62
 
@@ -23,6 +24,7 @@ class Stand:
         self.routine = routine
         self.wait = wait
         self.stack: list[Any] = []  # the code of the first thread that kept a stack here
+        self.block = self.wake = BLANK  # those of its last two records
         self.threads: i64 = 0
         self.peak: i64 = 0
         self.peak_elsewhere: i64 = 0  # the most threads that have stood at other places at once

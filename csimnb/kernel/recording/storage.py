@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Final
+from typing import Final, cast
 
 from librt.vecs import vec
 from mypy_extensions import i32, i64, mypyc_attr
+
+from csimnb.kernel.core.routines import Routine
 
 _CHUNK: Final = 256  # records
 _BYTES_EACH: Final = 120  # that the values of a full record may take, on average
@@ -26,18 +28,26 @@ class Heading:
         self.routine = routine
         self.offset = offset
         self.threaded = threaded
+        self.chunk: object = None  # the `key` of the last one that had it, and its place there
+        self.place: i64 = 0
+
+    def fits(self, name: str, routine: Routine) -> bool:
+        """Whether it also serves the next record of its kind and place."""
+        is_same = self.name is name and self.routine is routine.name
+        return is_same and self.threaded == routine.threaded
 
 
-_BLANK: Final = Heading("", "", None, -1, "", False)
-_RECENT: Final = [_BLANK] * 4096
+BLANK: Final = Heading("", "", None, -1, "", False)
+_RECENT: Final = [BLANK] * 4096
 
 
 def heading(
     kind: str, name: str, code: object, offset: i32, routine: str, threaded: bool
 ) -> Heading:
     """A recent one that says the same, or else a new one."""
-    mixed = (i64(id(code)) + 3 * i64(id(name)) + 5 * i64(id(routine)) + 7 * i64(id(kind))) >> 4
-    slot = (mixed + (mixed >> 12) + i64(offset)) & 4095
+    mixed = (i64(id(code)) + 3 * i64(id(routine)) + 5 * i64(id(kind))) >> 4
+    # A name may be made anew for each record, so it moves the slot only a little.
+    slot = (mixed + (mixed >> 12) + i64(offset) + (i64(id(name)) >> 4) % 31) & 4095
     found = _RECENT[slot]
     if (
         found.code is not code
@@ -73,20 +83,24 @@ class Record:
         self.threaded = shared.threaded
 
 
-LOST: Final = Record(_BLANK, None, None)
+LOST: Final = Record(BLANK, None, None)
 
 
 @mypyc_attr(acyclic=True)
 class Chunk:
+    """A record is a time, a value, and four numbers:
+
+    0  its device, and in the low 32 bits how many records back its cause is, or 0
+    1  its event, and in two fields of 10 bits the places of its heading and its detail, or 0
+    2  its task
+    3  a variable's target, or any other record's peer
+    """
+
     def __init__(self) -> None:
-        # A heading, a value and a detail each. The collector stops tracking such a tuple.
-        self.objects: tuple[object, ...] = ()
         self.times = vec[float]([0.0] * _CHUNK)
-        self.events = vec[i64]([0] * _CHUNK)
-        self.tasks = vec[i64]([0] * _CHUNK)
-        self.others = vec[i64]([0] * _CHUNK)  # a variable's target, or any other record's peer
-        self.causes = vec[i32]([0] * _CHUNK)  # how many records back; 0 for none
-        self.devices = vec[i32]([0] * _CHUNK)
+        self.numbers = vec[i64]([0] * (4 * _CHUNK))
+        # The values, and then the headings and details. The collector stops tracking such a tuple.
+        self.objects: tuple[object, ...] = ()
         self.bytes: i64 = 0  # that its values take
 
 
@@ -97,7 +111,8 @@ class Records:
         self.room = room
         self.total: i64 = 0
         self.newest = Chunk()  # it is being filled, and its objects are in `objects`
-        self.objects: list[object] = [None] * (3 * _CHUNK)
+        self.objects: list[object] = [None] * _CHUNK
+        self.key = object()  # stands for `newest`, without keeping it alive
         self.full: dict[int, Chunk] = {}
         self.dropped_chunks: i64 = 0
         self.free_bytes: i64 = max(room * _BYTES_EACH, _LEAST_BYTES)
@@ -121,24 +136,31 @@ class Records:
     ) -> bool:
         """Return whether that has filled a chunk. `end_chunk` must then follow."""
         row = self.total & (_CHUNK - 1)
-        self.objects[3 * row] = shared
-        self.objects[3 * row + 1] = value
-        self.objects[3 * row + 2] = detail
+        if shared.chunk is not self.key:
+            shared.chunk, shared.place = self.key, self._keep(shared)
+        places = shared.place << 10 if detail is None else shared.place << 10 | self._keep(detail)
+        back: i64 = 0 if cause < 0 else min(self.total - cause, _FARTHEST)
+        self.objects[row] = value
         self.newest.times[row] = time
-        self.newest.events[row] = event
-        self.newest.tasks[row] = task
-        self.newest.others[row] = other
-        self.newest.causes[row] = 0 if cause < 0 else i32(min(self.total - cause, _FARTHEST))
-        self.newest.devices[row] = device
+        numbers = self.newest.numbers
+        numbers[4 * row] = i64(device) << 32 | back
+        numbers[4 * row + 1] = event << 20 | places
+        numbers[4 * row + 2] = task
+        numbers[4 * row + 3] = other
         self.total += 1
         return row == _CHUNK - 1
+
+    def _keep(self, part: object) -> i64:
+        self.objects.append(part)
+        return len(self.objects) - 1
 
     def end_chunk(self, size: i64) -> None:
         """`size` is the bytes that its values take."""
         chunk = self.full[self.total // _CHUNK - 1] = self.newest
         chunk.objects, chunk.bytes = tuple(self.objects), size
         self.free_bytes -= size
-        self.newest = Chunk()
+        self.newest, self.key = Chunk(), object()
+        del self.objects[_CHUNK:]
         while len(self.full) > 1 and (
             self.free_bytes < 0 or (self.dropped_chunks + 1) * _CHUNK <= self.total - self.room
         ):
@@ -150,24 +172,25 @@ class Records:
         if not self.first <= serial < self.total:
             return LOST
         chunk, row = self._chunk_of(serial), serial & (_CHUNK - 1)
-        shared = self._object(chunk, 3 * row)
-        assert isinstance(shared, Heading)
-        record = Record(shared, self._object(chunk, 3 * row + 1), self._object(chunk, 3 * row + 2))
+        numbers = chunk.numbers
+        back, places = numbers[4 * row] & _FARTHEST, numbers[4 * row + 1]
+        shared = cast(Heading, self._object(chunk, places >> 10 & 1023))
+        detail = self._object(chunk, places & 1023) if places & 1023 else None
+        record = Record(shared, self._object(chunk, row), detail)
         record.time = chunk.times[row]
-        record.event = chunk.events[row]
-        record.task = chunk.tasks[row]
-        record.device = chunk.devices[row]
-        if chunk.causes[row]:
-            record.cause = serial - i64(chunk.causes[row])
+        record.device = i32(numbers[4 * row] >> 32)
+        record.cause = serial - back if back else -1
+        record.event = places >> 20
+        record.task = numbers[4 * row + 2]
         if shared.kind == "variable":
-            record.target = chunk.others[row]
+            record.target = numbers[4 * row + 3]
         else:
-            record.peer = i32(chunk.others[row])
+            record.peer = i32(numbers[4 * row + 3])
         return record
 
     def value_of(self, serial: i64) -> object:
         """That of a record which is kept."""
-        return self._object(self._chunk_of(serial), 3 * (serial & (_CHUNK - 1)) + 1)
+        return self._object(self._chunk_of(serial), serial & (_CHUNK - 1))
 
     def _chunk_of(self, serial: i64) -> Chunk:
         is_newest = serial // _CHUNK == self.total // _CHUNK

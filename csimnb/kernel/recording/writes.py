@@ -14,6 +14,7 @@ from csimnb.kernel.core.context import CONTEXT
 from csimnb.kernel.core.frames import Place
 from csimnb.kernel.core.scheduler import Scheduler
 from csimnb.kernel.recording.recorder import Recorder, replace_directly
+from csimnb.kernel.recording.storage import BLANK
 
 KEY: Final = "\0"  # stands in a write's name for a key, whose value is in the record
 
@@ -54,6 +55,7 @@ class Write(Place):
         self.name = owner + part
         self.held_as = owner  # the last variable that held the object, and the name that gave
         self.held_name = self.name
+        self.heading = BLANK  # that of its last record
         self.is_attribute = part.startswith(".")
 
     def stored(self, target: object, value: object, keys: object = None) -> None:
@@ -83,8 +85,9 @@ class Write(Place):
             name = self.held_name
             if holder.device >= 0:
                 device = holder.device
-        shared = recorder.heading_at("variable", name, self)
-        recorder.add_in_full(shared, value, keys, recorder.previous, device, id(target))
+        if not self.heading.fits(name, recorder.kernel.task.routine):
+            self.heading = recorder.heading_at("variable", name, self)
+        recorder.add_in_full(self.heading, value, keys, recorder.previous, device, id(target))
 
 
 class Assignment(Place):
@@ -93,6 +96,7 @@ class Assignment(Place):
     def __init__(self, code: CodeType, span: tuple[int, int, int, int], name: str) -> None:
         super().__init__(code, span)
         self.name = name
+        self.heading = BLANK  # that of its last record
 
     def assign(self, value: object, device: object) -> None:
         kernel = CONTEXT.running
@@ -103,8 +107,9 @@ class Assignment(Place):
             if self.note is census and device is kernel.devices[i64(number)]:
                 old = replace_directly(device, self.name, value)
                 if recorder.is_change(number, self.name, old, value):
-                    shared = recorder.heading_at("variable", self.name, self)
-                    recorder.add_assignment(shared, value, number)
+                    if not self.heading.fits(self.name, kernel.task.routine):
+                        self.heading = recorder.heading_at("variable", self.name, self)
+                    recorder.add_assignment(self.heading, value, number)
                 return
         setattr(device, self.name, value)
 

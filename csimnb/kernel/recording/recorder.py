@@ -12,7 +12,7 @@ from mypy_extensions import i32, i64
 
 from csimnb.kernel.core.actors import NOT_VARIABLES, Actor, variables_of
 from csimnb.kernel.core.context import CONTEXT
-from csimnb.kernel.core.frames import caller
+from csimnb.kernel.core.frames import Place, caller
 from csimnb.kernel.core.heap import Entry
 from csimnb.kernel.core.instruments import Observer, Row, Visit
 from csimnb.kernel.core.routines import Routine
@@ -43,6 +43,7 @@ class Recorder(Observer):
         self.keeper = Keeper(is_library)
         self.stands = Stands()
         self.records = Records(room)
+        self.noted_places: list[Place] = []  # each has a heading, which refers back to it
         self.task: i64 = 0
         self.previous: i64 = -1  # the running task's last record
         self.has_met: list[bool] = [False] * len(kernel.devices)
@@ -328,10 +329,12 @@ class Recorder(Observer):
         self.standing = []
 
     def close(self) -> None:
-        """Unhook from the devices' classes. Compiled, the collector cannot see that cycle."""
+        """Unhook from the devices' classes and code. Compiled, the collector misses such cycles."""
         live: Any
         for live in self.kernel.routines.censuses:
             live.__recorder__ = None
+        for place in self.noted_places:
+            place.note = None
         self.stands.close()
 
 

@@ -14,7 +14,7 @@ from csimnb.kernel.core.context import CONTEXT
 from csimnb.kernel.core.frames import Place
 from csimnb.kernel.core.scheduler import Scheduler
 from csimnb.kernel.recording.recorder import Recorder, replace_directly
-from csimnb.kernel.recording.storage import BLANK
+from csimnb.kernel.recording.storage import Heading
 
 KEY: Final = "\0"  # stands in a write's name for a key, whose value is in the record
 
@@ -39,7 +39,20 @@ LIST_FUNCTIONS: Final[Any] = frozenset(
 )
 
 
-class Write(Place):
+class Change(Place):
+    """A place whose records are of the kind "variable". It keeps the heading of the last one."""
+
+    def heading(self, recorder: Recorder, name: str) -> Heading:
+        last = self.note
+        if isinstance(last, Heading) and last.fits(name, recorder.kernel.task.routine):
+            return last
+        if last is None:
+            recorder.noted_places.append(self)
+        self.note = made = recorder.heading_at("variable", name, self)
+        return made
+
+
+class Write(Change):
     """A place in the source that changes an object.
 
     The change is named `owner + part`, such as "board" + ".owner". If a variable holds the
@@ -55,7 +68,6 @@ class Write(Place):
         self.name = owner + part
         self.held_as = owner  # the last variable that held the object, and the name that gave
         self.held_name = self.name
-        self.heading = BLANK  # that of its last record
         self.is_attribute = part.startswith(".")
 
     def stored(self, target: object, value: object, keys: object = None) -> None:
@@ -85,31 +97,28 @@ class Write(Place):
             name = self.held_name
             if holder.device >= 0:
                 device = holder.device
-        if not self.heading.fits(name, recorder.kernel.task.routine):
-            self.heading = recorder.heading_at("variable", name, self)
-        recorder.add_in_full(self.heading, value, keys, recorder.previous, device, id(target))
+        shared = self.heading(recorder, name)
+        recorder.add_in_full(shared, value, keys, recorder.previous, device, id(target))
 
 
-class Assignment(Place):
+class Assignment(Change):
     """`self.name = …` in a device's method. It does what the device would, without its lookups."""
 
     def __init__(self, code: CodeType, span: tuple[int, int, int, int], name: str) -> None:
         super().__init__(code, span)
         self.name = name
-        self.heading = BLANK  # that of its last record
+        self.census: object = None  # of the last type in which it was a plain variable
 
     def assign(self, value: object, device: object) -> None:
         kernel = CONTEXT.running
         if kernel is not None and isinstance(recorder := kernel.observer, Recorder):
             number, census = kernel.task.device, kernel.task.routine.census
-            if self.note is not census and self.name in census.plain_variables:
-                self.note = census
-            if self.note is census and device is kernel.devices[i64(number)]:
+            if self.census is not census and self.name in census.plain_variables:
+                self.census = census
+            if self.census is census and device is kernel.devices[i64(number)]:
                 old = replace_directly(device, self.name, value)
                 if recorder.is_change(number, self.name, old, value):
-                    if not self.heading.fits(self.name, kernel.task.routine):
-                        self.heading = recorder.heading_at("variable", self.name, self)
-                    recorder.add_assignment(self.heading, value, number)
+                    recorder.add_assignment(self.heading(recorder, self.name), value, number)
                 return
         setattr(device, self.name, value)
 

@@ -12,7 +12,7 @@ from typing import Any
 from IPython.core import completer
 
 from csimnb.model.device import Device, declared_variables, latest
-from csimnb.model.links import DIRECTIONS, SETTINGS
+from csimnb.model.links import DIRECTIONS, KEYWORDS
 from csimnb.model.topology import FORMS
 from csimnb.notebook.cells import MAGIC_LINE
 from csimnb.notebook.definitions import is_type
@@ -111,7 +111,7 @@ def _topology_words(cell: str, typed: str) -> tuple[dict[str, str], bool]:
     if "=" in "".join([*words[:2], words[-1]]):  # Python, which IPython completes
         return {}, False
     if len(words) > 4:
-        keywords = [*DIRECTIONS * (len(words) == 5), *(f"{setting}=" for setting in SETTINGS)]
+        keywords = [*DIRECTIONS * (len(words) == 5), *(f"{setting}=" for setting in KEYWORDS)]
         return dict.fromkeys(keywords, "keyword"), True
     forms = dict.fromkeys(FORMS if len(words) == 1 else (), "keyword")
     return dict.fromkeys(_DEVICE.findall(cell), "instance") | forms, False

@@ -77,7 +77,10 @@ def details_of(trace: Trace, row: int) -> list[str]:
             facts.append(f"waited {trace.time[row] - run.arrived[row]:.6g} at the port")
     else:
         facts += [f"real time {trace.realtime[row]} ms", f"thread {trace.thread[row]}"]
-    if trace.is_send[row] or trace.is_receive[row]:
+    if (other_end := trace.loss[row]) != NONE:
+        fate = text(trace.name[other_end]) if trace.is_send[row] else "sent"
+        facts.append(f"{fate} in {_link(other_end)}")
+    elif trace.is_send[row] or trace.is_receive[row]:
         partner, other = trace.match[row], "received" if trace.is_send[row] else "sent"
         facts.append("unmatched" if partner == NONE else f"{other} in {_link(partner)}")
     elif trace.parent[row] != NONE:

@@ -43,6 +43,7 @@ def _live_style(still: str) -> str:
     row = f"{_OUTPUT}:has({_holding(still)})"
     after_dead = f"{_OUTPUT}:has({_holding(_DEAD)}) + {_OUTPUT}"
     return f"""
+.csimnb-live {{ width: 100%; contain: inline-size }}
 {row}:not({after_dead}), {still}:not({after_dead} {still}) {{ display: none }}
 .csimnb-live{_DEAD} > .jupyter-widgets {{ display: none }}
 .csimnb-live{_DEAD}::before {{ all: unset; content: "{_REVIVE}" }}

@@ -10,7 +10,7 @@ from math import inf
 from typing import Any
 
 from csimnb.model.device import REQUIRED, Device, declared_variables, latest
-from csimnb.model.links import SETTINGS, Link
+from csimnb.model.links import KEYWORDS, SETTINGS, Link
 from csimnb.model.model import Model
 from csimnb.model.roster import ByIndex, Group, Roster
 from csimnb.notebook.definitions import is_type
@@ -35,10 +35,14 @@ def install(shell: Any) -> None:
 def model_html(model: Model) -> str:
     roster, links = model.roster, model.links
     summary = f"{count_of(roster.size, 'device')}, {count_of(len(links), 'link')}"
+    shown = links[:ROWS]
+    unusual = (key for key in KEYWORDS if key not in SETTINGS and any(_sets(one, key) for one in shown))
+    settings = [*SETTINGS, *unusual]
+    rows = (_link(roster, link, settings) for link in shown)
     return (
         _heading("Model", summary)
         + _table(("device", "type", "values"), map(_group, roster.groups), len(roster.groups))
-        + _table(("from", "to", *SETTINGS), (_link(roster, link) for link in links), len(links))
+        + _table(("from", "to", *settings), rows, len(links))
     )
 
 
@@ -102,11 +106,22 @@ def _values(values: Mapping[str, Any]) -> str:
     )
 
 
-def _link(roster: Roster, link: Link) -> tuple[str, ...]:
+def _sets(link: Link, keyword: str) -> bool:
+    return bool(link.keywords()[keyword] != link._replace(faults=None).keywords()[keyword])
+
+
+def _link(roster: Roster, link: Link, settings: list[str]) -> tuple[str, ...]:
     source, target = roster.name(link.source), roster.name(link.target)
-    numbers = (link.queue, link.rate, link.overhead, link.latency)
-    settings = ("∞" if number == inf else f"{number:.10g}" for number in numbers)
-    return f"{source}.{link.out_port}", f"{target}.{link.in_port}", link.direction, *settings
+    values = (_setting(link.keywords()[key]) for key in settings)
+    return f"{source}.{link.out_port}", f"{target}.{link.in_port}", *values
+
+
+def _setting(value: Any) -> str:
+    if callable(value):
+        return f"{getattr(value, '__name__', type(value).__name__)}(…)"
+    if isinstance(value, str | bool):
+        return str(value)
+    return "∞" if value == inf else f"{value:.10g}"
 
 
 def _gist(documented: object) -> str:

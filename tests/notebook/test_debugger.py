@@ -522,3 +522,20 @@ def test_play_stops_in_red_at_a_violation_and_a_new_panel_shows_it(speed):
             panel.close()
 
     asyncio.run(session())
+
+
+def test_play_at_full_speed_paints_far_less_often_than_it_runs_a_slice(monkeypatch):
+    async def session():
+        monkeypatch.setattr("csimnb.notebook.debugger.player._FRAME", 1000)
+        sim, slices, paints = tickers(), [], []
+        panel = debug(sim)
+        sim.observe(lambda: slices.append(sim.now))
+        panel.controls.clock.observe(paints.append, "value")
+        panel.controls.run.click()
+        await until(lambda: len(slices) > 10)
+        assert not paints
+        panel.controls.play.click()
+        await until(lambda: paints)
+        panel.close()
+
+    asyncio.run(session())

@@ -52,6 +52,7 @@ def html(notebook, expression):
         ("%%topology model\nfront = Server\nback = Server\nback out fron", {"front"}),
         ("%%topology model\na out b in fd", {"fdplx"}),
         ("%%topology model\na out b in fdplx 4 late", {"latency="}),
+        ("%%topology model\na out b in fdplx 4 dupl", {"duplicate="}),
     ],
 )
 def test_completion(kernel, cell, expected):
@@ -81,6 +82,15 @@ def test_a_model_shows_its_values_as_text(notebook):
     shown = html(notebook, "model")
     assert "2 devices, 1 link" in shown and ">a.out<" in shown and ">∞<" in shown
     assert "done=&lt;i&gt;<span>$</span>1 <span>$</span>2" in shown
+
+
+def test_a_model_shows_the_faults_that_any_link_has(notebook):
+    rows = "a out b in loss=0.25\nb out a in latency=jitter"
+    notebook(SERVER, "def jitter(random): return random.random()")
+    notebook(f"%%topology model;\na = Server\nb = Server\n{rows}")
+    shown = html(notebook, "model")
+    assert ">loss<" in shown and ">0.25<" in shown and ">jitter(…)<" in shown
+    assert "duplicate" not in shown
 
 
 def test_large_things_show_briefly_and_alike_each_time(notebook):

@@ -214,3 +214,13 @@ def test_filters_go_to_all_to_none_and_back(sim):
     assert len(explorer.filters.lists["processors"].value) == 6
     explorer.filters.widget.children[0].click()
     assert shown().equals(at_first) and explorer.filters.lists["messages"].value == ()
+
+
+def test_a_lost_message_and_its_loss_lead_to_each_other(pair):
+    sim = pair(lambda self: SEND("out", 1), lambda self: RECEIVE("in"), loss=1)
+    sim.run()
+    explorer = explore(sim)
+    send, loss = sim.trace.is_send.argmax(), sim.trace.is_loss.argmax()
+    for row, words, other in (send, "lost", loss), (loss, "sent", send):
+        explorer.choose(int(row))
+        assert f'{words} in <button data-row="{other}">' in explorer.details.text.value

@@ -99,6 +99,23 @@ def test_a_device_shows_its_state():
     assert seen.labels == ["working", "broken"] * 2
 
 
+def test_a_device_shows_when_it_is_crashed():
+    class Saboteur(Device):
+        def start_up(self):
+            for word in (CRASH, RESTART, CRASH):
+                DELAY(2)
+                word("a")
+
+    model = Model()
+    model.add("a", Machine)
+    model.add("b", Saboteur)
+    sim = Simulation(model)
+    sim.run(9)
+    seen = Seen(timeline(sim))
+    assert [seen.at("a", time) for time in (0.2, 2.5, 4.2, 8.5)] == ["working", "crashed"] * 2
+    assert seen.at("b", 2.5) == "in a delay"
+
+
 def test_a_device_with_no_state_shows_what_it_does():
     class Sender(Device):
         def start_up(self):

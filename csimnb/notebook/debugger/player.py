@@ -19,10 +19,10 @@ from csimnb.notebook.debugger.moves import Move
 from csimnb.simulation.simulation import Simulation
 from csimnb.wording import ModelError
 
-_SLICE = 0.02  # seconds of running between looks at the mailbox
+_SLICE = 0.04  # seconds of running between looks at the mailbox
 _BREATH = 0.001  # a message takes several turns of the loop to get through
 _FRAME = 0.1  # the least time between two paints during play
-_RUNNING_SHARE = 4  # at full speed, this many times as long is spent running as painting
+_RUNNING_SHARE = 6  # at full speed, this many times as long is spent running as painting
 _SLOW = 0.25  # seconds, after which an action shows its progress
 _GATHER = 0.1  # seconds without a click, after which those that piled up are all in
 
@@ -51,13 +51,13 @@ class Player:
         self._gathering_until = 0.0
         self._until: float | None = None
         self._timers: dict[str, asyncio.TimerHandle] = {}
-        self._stale = self._will_catch_up = self._closed = False
+        self._stale = self._will_catch_up = self._acting = self._closed = False
         self._next_paint = 0.0
         self._stop_seen = simulation.last_stop
         self._loop: asyncio.AbstractEventLoop | None = None
         with suppress(RuntimeError):  # a script has no loop, and its actions happen at once
             self._loop = asyncio.get_running_loop()
-        simulation.observe(self.changed)
+        simulation.observe(self._moved)
 
     def call(self, function: Callable[..., object], *arguments: Any) -> None:
         """Have the loop call a function, unless the player is closed by then."""
@@ -86,7 +86,7 @@ class Player:
         self.call(self._request, action, pause)
 
     def changed(self, *_news: object) -> None:
-        """Note that the simulation has changed. A cell may step it a million times in a loop."""
+        """Note that there is more to show. A cell may step the simulation a million times."""
         self._stale = True
         if self._loop is not None and not self._will_catch_up:
             self._will_catch_up = True
@@ -109,7 +109,11 @@ class Player:
         self._closed, self.playing = True, False
         for timer in self._timers.values():
             timer.cancel()
-        self.simulation.unobserve(self.changed)
+        self.simulation.unobserve(self._moved)
+
+    def _moved(self) -> None:
+        if not self._acting:  # or play would paint after every slice
+            self.changed()
 
     def _request(self, action: Action, pause: bool) -> None:
         last = self._pending[-1][0] if self._pending else None
@@ -182,7 +186,7 @@ class Player:
 
     def _attempt(self, action: Callable[[], object]) -> object:
         simulation = self.simulation
-        self._stale = True
+        self._stale = self._acting = True
         echo, simulation.echo = simulation.echo, False
         try:
             with _interruptible():
@@ -194,7 +198,7 @@ class Player:
                 kind = "" if isinstance(error, ModelError) else f"{type(error).__name__}: "
                 self.problem = f"{kind}{error}"
         finally:
-            simulation.echo = echo
+            simulation.echo, self._acting = echo, False
         return None
 
     def _catch_up(self) -> None:

@@ -6,7 +6,7 @@ from csimnb.notebook.debugger.player import Player
 from csimnb.simulation.simulation import Simulation
 from csimnb.simulation.stop import Stop
 
-_EVENTS = {"arrival": "a message reaches {}", "timeout": "{}.{} times out"}
+_EVENTS = {"arrival": "a message reaches {}", "timeout": "{}.{} times out", "fault": "a fault"}
 _CALL = re.compile(r"(\. )?(?:[Uu]se |go )?(?:sim\.)?\b(reset|back)\(\)(?: it)?")
 _IDLE = ("RECEIVE", "get")  # how the waits of a thread that has run out of work begin
 

@@ -23,6 +23,7 @@ _WAITS = {
     "ALL_OF": _RESOURCE,
     "put": _OUTPUT,
     "SEND": _OUTPUT,
+    "BROADCAST": _OUTPUT,
     "get": _INPUT,
     "RECEIVE": _INPUT,
 }

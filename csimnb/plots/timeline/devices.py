@@ -9,6 +9,7 @@ from csimnb.plots.timeline.gantt import (
     COLOURS,
     MOST_ROWS,
     Gantt,
+    Look,
     Row,
     chosen,
     coloured,
@@ -16,7 +17,11 @@ from csimnb.plots.timeline.gantt import (
     nothing,
     within,
 )
+from csimnb.trace.columns import NONE
+from csimnb.trace.faults import outages_of
 from csimnb.wording import text
+
+_DOWN = Look("crashed", "#4D4D4D", is_backdrop=True)
 
 
 def device_rows(reader: Reader, only: Filter, window: Window | None) -> Gantt:
@@ -62,8 +67,23 @@ def device_rows(reader: Reader, only: Filter, window: Window | None) -> Gantt:
             row[some.index] = len(rows)
             name = f"{device}.{part}" if len(by_part) > 1 else device
             rows.append(Row(name, device, _overlap(some)))
-    notes = first_of(shown, len(known), "devices")
-    return Gantt(rows, looks, bars.assign(row=row)[row >= 0], span, notes)
+    bars = bars.assign(row=row)[row >= 0]
+    if len(down := within(_downtimes(reader, rows), span)):
+        bars = pd.concat([bars, down.assign(look=len(looks), label="")], ignore_index=True)
+        looks.append(_DOWN)
+    return Gantt(rows, looks, bars, span, first_of(shown, len(known), "devices"))
+
+
+def _downtimes(reader: Reader, rows: list[Row]) -> pd.DataFrame:
+    """From each crash to its restart, on each row of that device."""
+    trace, times = reader.run.trace, []
+    for name, begin, end in outages_of(trace):
+        if name == "crash":
+            start = reader.since if begin == NONE else trace.time[begin]
+            stop = reader.run.now if end == NONE else trace.time[end]
+            times.append((trace.processor[max(begin, end)], start, stop))
+    places = pd.DataFrame([(one.group, at) for at, one in enumerate(rows)], columns=["device", "row"])
+    return pd.DataFrame(times, columns=["device", "start", "end"]).merge(places, on="device")
 
 
 def _overlap(bars: pd.DataFrame) -> bool:

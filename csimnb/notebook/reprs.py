@@ -36,7 +36,9 @@ def model_html(model: Model) -> str:
     roster, links = model.roster, model.links
     summary = f"{count_of(roster.size, 'device')}, {count_of(len(links), 'link')}"
     shown = links[:ROWS]
-    unusual = (key for key in KEYWORDS if key not in SETTINGS and any(_sets(one, key) for one in shown))
+    unusual = (
+        key for key in KEYWORDS if key not in SETTINGS and any(_sets(one, key) for one in shown)
+    )
     settings = [*SETTINGS, *unusual]
     rows = (_link(roster, link, settings) for link in shown)
     return (

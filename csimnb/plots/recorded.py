@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
-from contextlib import suppress
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from csimnb.simulation.measures import pooled_name
+from csimnb.simulation.outline import Outline
 from csimnb.simulation.saved_run import SavedRun
 from csimnb.simulation.simulation import Simulation
 from csimnb.wording import ModelError
@@ -53,13 +54,15 @@ class Reader:
         numbers["arrived"] = run.arrived
         return pd.DataFrame(columns | {name: one[rows] for name, one in numbers.items()}, rows)
 
+    @cached_property
+    def outline(self) -> Outline | None:
+        """The model, its resources and their histories. An early saved run has none."""
+        return self.run.outline()
+
     def rosters(self, resources: Iterable[str]) -> dict[str, pd.DataFrame]:
-        """Return the history of each capacity that has changed. A saved run has none."""
-        run, found = self.run, {}
-        for name in self.changing(resources) if isinstance(run, Simulation) else ():
-            with suppress(ModelError):  # it is another of its group that has changed
-                found[name] = run.samples(f"{name}.capacity")
-        return found
+        """Return the history of each capacity that has changed, if the run has those."""
+        histories = self.outline.histories if self.outline else {}
+        return {name: read() for name in resources if (read := histories.get(f"{name}.capacity"))}
 
     def changing(self, resources: Iterable[str]) -> list[str]:
         """Return those whose capacity has changed, or whose group has one that has."""

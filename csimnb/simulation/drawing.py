@@ -25,6 +25,8 @@ __all__ = ["Drawing", "ResourceState", "ThreadHistory", "Traffic"]
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from csimnb.simulation.outline import Outline
+
 
 class Drawing(SimulationBase):
     @property
@@ -41,6 +43,12 @@ class Drawing(SimulationBase):
     def resource_states(self, most: int) -> list[ResourceState]:
         """So many resources, with their first holders and waiters. A deadlock's are among them."""
         return resource_states(self.kernel, most)
+
+    def outline(self) -> Outline:
+        """What a timeline or an animation needs beside the tables."""
+        from csimnb.simulation.outline import outline_of
+
+        return outline_of(self.kernel, self._run.journal.blueprint.model)
 
     def resource_users(self, most: int, devices: Iterable[int]) -> list[list[int]]:
         """For each of `resource_states(most)`, those of the devices that have it in a variable."""

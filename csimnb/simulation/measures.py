@@ -119,9 +119,13 @@ def _by_name(kernel: Kernel, most: float) -> dict[str, Measure]:
     return found
 
 
+def statistics_by_name(kernel: Kernel) -> dict[str, Statistic]:
+    return {key: one for key, one in _by_name(kernel, inf).items() if isinstance(one, Statistic)}
+
+
 def find(kernel: Kernel, name: str) -> dict[str, Statistic]:
     """The statistic of this name, or those of a group's members: "node.wait" for each node's."""
-    known = {key: one for key, one in _by_name(kernel, inf).items() if isinstance(one, Statistic)}
+    known = statistics_by_name(kernel)
     if name in known:
         return {name: known[name]}
     members = {key: one for key, one in known.items() if pooled_name(key) == name}

@@ -12,6 +12,7 @@ from csimnb.kernel import ModelError, count_of, suggest, whole
 from csimnb.replay.saved.archive import Archive
 from csimnb.replay.saved.plain import decode
 from csimnb.simulation.history import History
+from csimnb.simulation.outline import Outline, get_outline
 from csimnb.simulation.simulation import Simulation
 from csimnb.trace import Trace
 from csimnb.trace.history import from_history
@@ -37,6 +38,7 @@ class SavedRun:
             self._measures = dict(decode(summary["measures"]))
             self._tables = dict(summary["tables"])
             self._record = summary["record"]
+            self._outline = summary.get("outline")
 
     @property
     def is_recorded(self) -> bool:
@@ -55,6 +57,11 @@ class SavedRun:
         record, get = self._record, self._archive.get_column
         columns = {name: get(column) for name, column in record["columns"].items()}
         return History(columns, record["processors"], record["dropped"], self.now)
+
+    def outline(self) -> Outline | None:
+        """What a timeline or an animation needs beside the tables. An early file has none."""
+        with self._archive.checking():
+            return get_outline(self._archive, self._outline) if self._outline else None
 
     def table(self, name: str, most: int | None = None) -> pd.DataFrame:
         """A table, such as "threads", cut to `most` rows. It is also an attribute of that name."""

@@ -16,6 +16,7 @@ from csimnb.replay.saved.changes import ChangeWriter
 from csimnb.replay.saved.plain import NotPlain, encode
 from csimnb.running.lifetime import TURN
 from csimnb.simulation.history import comparable_history
+from csimnb.simulation.outline import put_outline
 from csimnb.simulation.run import Run
 from csimnb.simulation.table_property import tables_of
 from csimnb.trace.text import StrPath
@@ -40,6 +41,7 @@ def write_run(sim: Any, options: dict[str, Any], path: StrPath) -> list[str]:
             "measures": encode(dict(sim.measures())),
             "tables": {name: _table(archive, sim, name) for name in tables_of(type(sim))},
             "record": _record(archive, run),
+            "outline": put_outline(archive, sim.outline()) if sim.is_recorded else None,
             "options": dict(_options(options | {"seed": sim.seed}, left_out)),
             "edits": list(_edits(run, left_out)),
             "position": recipe.moment_as_data(run.moment),

@@ -3,6 +3,8 @@
 import gc
 import re
 import warnings
+from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -124,6 +126,46 @@ def test_a_message_waits_for_the_wire_crosses_and_waits_at_the_port():
     firsts = [marks(film.shapes(at), MESSAGE)[0].centre.real for at in range(3)]
     ends = [box_of(film.shapes(0), name).centre.real for name in ("from", "to")]
     assert ends[0] < firsts[0] < firsts[1] < firsts[2] < ends[1]
+
+
+def test_messages_on_parallel_links_keep_to_their_own():
+    class Both(Device):
+        def start_up(self):
+            SEND("slow", 1)
+            SEND("fast", 2)
+
+    model = Model()
+    model.add_many("d", Both, 2)
+    model.connect("d[0].slow", "d[1].slow", "fdplx", latency=8)
+    model.connect("d[0].fast", "d[1].fast", "fdplx", latency=4)
+    sim = Simulation(model)
+    sim.run()
+    film = Film(sim, None, 9)
+    early, late = ([dot.centre for dot in marks(film.shapes(at), MESSAGE)] for at in (1, 5))
+    heights = Counter(round(dot.imag) for dot in early)
+    assert sorted(heights.values()) == [2, 2] and len(late) == 2
+    assert len({round(dot.imag) for dot in late} & set(heights)) == 1
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: ward(37),
+        lambda: link(7.5, rate=1, latency=2),
+        lambda: link(9, rate=1, latency=lambda random: random.uniform(1, 3), loss=0.4, buffer=4),
+    ],
+)
+def test_a_saved_run_plays_as_the_live_one(make, tmp_path):
+    (sim := make()).save(tmp_path / "run")
+    live, saved = (Film(one, None, 12) for one in (sim, load_run(tmp_path / "run")))
+    assert live.queues and saved.notes == live.notes
+    assert all(saved.shapes(frame) == live.shapes(frame) for frame in range(12))
+
+
+def test_a_file_with_no_topology_says_how_to_animate_it():
+    run = load_run(Path(__file__).parents[1] / "debugging" / "version1.run")
+    with pytest.raises(ModelError, match=r"load_run\(path, model\)"):
+        animate(run)
 
 
 def test_entities_flow_from_left_to_right_and_the_longest_queue_is_darkest():

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from csimnb import *
+from csimnb.plots.animation.film import Film
 from csimnb.plots.animation.messages import journeys
 from csimnb.plots.diagram import looks
 from csimnb.plots.recorded import Reader
@@ -234,6 +235,13 @@ def test_the_topology_shows_unreliable_links_crashes_and_cuts():
 @pytest.mark.parametrize("until", [0.5, 20])
 def test_a_message_with_a_random_latency_leaves_when_it_gets_the_wire(until):
     sim = burst(until, latency=lambda r: r.uniform(0, 9), ordered=False, loss=1e-9)
-    table = journeys(sim, Reader(sim))
+    table = journeys(sim.model, Reader(sim))
     assert sorted(table.leaves[~table.is_lost]) == [0, 1, 2]
     assert table.arrives[table.is_lost].tolist() == [0]
+
+
+def test_a_film_shows_losses_crashes_and_cuts_while_they_last():
+    film = Film(exchange(), (0, 22), 89)  # four frames to each unit of time
+    frames = {time: film.shapes(int(4 * time)) for time in (0.5, 1, 3, 10, 13, 18.5, 19)}
+    assert [time for time, shapes in frames.items() if has_crashed_box(shapes)] == [10]
+    assert [time for time, shapes in frames.items() if red_lines(shapes)] == [1, 18.5]

@@ -3,6 +3,7 @@
 import io
 import warnings
 from itertools import combinations
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
@@ -188,6 +189,7 @@ def test_a_saved_run_draws_as_the_live_one(rows, tmp_path):
     model = Model()
     model.add("machine", Machine)
     model.add("shop", Crowd)
+    model.add("clinic", Clinic)
     sim = Simulation(model)
     sim.run(12)
     sim.save(tmp_path / "run")
@@ -201,7 +203,15 @@ def test_it_says_when_the_times_off_duty_are_not_known(tmp_path):
     sim.run()
     assert "known from time 2" in Seen(timeline(sim, "resource")).note
     sim.save(tmp_path / "run")
-    assert "off duty" in Seen(timeline(load_run(tmp_path / "run"), "resource")).note
+    assert "known from time 2" in Seen(timeline(load_run(tmp_path / "run"), "resource")).note
+
+
+def test_a_file_without_an_outline_says_that_it_lacks_them(tmp_path):
+    ran(Clinic).save(tmp_path / "run")
+    with ZipFile(tmp_path / "run") as whole, ZipFile(tmp_path / "early", "w") as early:
+        for name in whole.namelist():
+            early.writestr(name, whole.read(name).replace(b'"outline":', b'"unknown":'))
+    assert "off duty" in Seen(timeline(load_run(tmp_path / "early"), "resource")).note
 
 
 def test_a_long_run_shows_shares_until_it_is_zoomed_into():

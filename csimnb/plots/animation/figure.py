@@ -17,12 +17,12 @@ from csimnb.plots.animation.backdrop import drawn_once
 from csimnb.plots.animation.film import MESSAGE, Film
 from csimnb.plots.animation.gauges import BUSY, FREE, WAITING
 from csimnb.plots.charts import chart, count_on, legend, time_on
-from csimnb.plots.recorded import Window, widened
+from csimnb.plots.recorded import Recorded, Window, widened
 from csimnb.plots.style import GREY, INK, PALETTE, VERMILION, new_figure, one_line, text_scale, tint
 from csimnb.plots.topology.chart import FLOW
 from csimnb.plots.topology.figure import Fitted
+from csimnb.plots.topology.scene import LOST
 from csimnb.plots.topology.shapes import Shape, bounds
-from csimnb.simulation.simulation import Simulation
 from csimnb.wording import ModelError, whole
 
 _WIDTH, _TALLEST = 10.0, 4.6  # inches, for the topology
@@ -33,17 +33,17 @@ _MOST_FRAMES, _FPS = 2000, 10
 _LOSSLESS = {"lossless": True, "method": 1, "quality": 0}  # and quick to write
 
 
-def animate(sim: Simulation, *, window: Window | None = None, frames: int = 100) -> "Playback":
-    """Play the run so far on its topology, with entities in queues and messages on links.
+def animate(sim: Recorded, *, window: Window | None = None, frames: int = 100) -> "Playback":
+    """Play a run, live or saved, on its topology, with entities in queues and messages on links.
 
     The result is a matplotlib animation. It shows as a cell's value, and `save("run.html")` or
     `save("run.gif")` writes it. `window=(start, end)` is the time to play, and either end may be
     `None`. The `frames` are evenly spaced in that time, and ten play in a second.
     """
-    if not isinstance(sim, Simulation):
+    if not isinstance(sim, Recorded):
         raise ModelError(
-            f"animate plays a Simulation, not {one_line(repr(sim), 60)}. For a model, run "
-            "Simulation(model) first; for a saved run, use load_run(path, model)."
+            f"animate plays a Simulation or a saved run, not {one_line(repr(sim), 60)}. For a "
+            "model, run Simulation(model) first."
         )
     if whole(frames, "frames", 2) > _MOST_FRAMES:
         raise ModelError(f"An animation has at most {_MOST_FRAMES:,} frames, not {frames:,}.")
@@ -154,6 +154,10 @@ def _key(figure: Figure, film: Film) -> None:
         entries["darker: a longer queue"] = mark("s", tint(VERMILION, 0.7), "none")
     if film.has_messages:
         entries["message"] = mark("o", MESSAGE.fill, MESSAGE.colour)
+    if not film.faults.lost.empty:
+        entries["lost"] = Line2D([], [], ls="none", marker="x", color=LOST, ms=7, mew=1.8)
+    if film.faults.partitions:
+        entries["cut by a partition"] = Line2D([], [], ls="none", marker="$//$", color=LOST, ms=9)
     if film.has_flows:
         entries["flow of work"] = Line2D([], [], color=FLOW, linewidth=2.5)
     if entries:

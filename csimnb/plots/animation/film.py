@@ -9,22 +9,24 @@ import pandas as pd
 
 from csimnb.model.model import Model
 from csimnb.plots.animation import gauges
+from csimnb.plots.animation.faults import Faults
 from csimnb.plots.animation.flows import Place, flows
 from csimnb.plots.animation.messages import journeys
 from csimnb.plots.animation.stations import Station, Stations, standing
-from csimnb.plots.recorded import Reader, Window
+from csimnb.plots.recorded import Reader, Recorded, Window
 from csimnb.plots.style import BLUE, INK, VERMILION, one_line, tint
-from csimnb.plots.topology.chart import Chart
+from csimnb.plots.topology.chart import Chart, ways
 from csimnb.plots.topology.graph import Edge, Node, graph_of
 from csimnb.plots.topology.routes import Route
+from csimnb.plots.topology.scene import DOWN
 from csimnb.plots.topology.shapes import Box, Label, Shape, overlap
 from csimnb.simulation.drawing import ResourceState
-from csimnb.simulation.simulation import Simulation
+from csimnb.simulation.outline import MOST_RESOURCES
 from csimnb.trace.columns import Floats
-from csimnb.wording import text
+from csimnb.wording import ModelError, text
 
 MESSAGE = Box(0j, 8 + 8j, BLUE, "white", 4, 0.8)
-_NODES, _RESOURCES = 256, 48
+_NODES = 256
 _USERS, _FOLDED = 8, 10  # with more users of one resource, the devices fold into so many nodes
 _GAUGES = 30  # with more nodes than this, a queue is only a shade and a figure
 _MOMENTS = 998  # with a prime number of steps, which no round period of a model keeps time with
@@ -37,11 +39,17 @@ class Film:
     `stations` are at the frames' `times`, and the lengths of `queues` at the finer `moments`.
     """
 
-    def __init__(self, sim: Simulation, window: Window | None, frames: int) -> None:
-        reader, model = Reader(sim), sim.blueprint.model
-        resources = sim.resource_states(_RESOURCES + 1)
-        self.notes = [f"Only {_RESOURCES} resources are drawn."] * (len(resources) > _RESOURCES)
-        stations, messages = Stations(sim, reader, resources[:_RESOURCES]), journeys(sim, reader)
+    def __init__(self, run: Recorded, window: Window | None, frames: int) -> None:
+        reader = Reader(run)
+        if reader.outline is None:
+            raise ModelError(
+                "This file was saved without its topology. Animate load_run(path, model), or save "
+                "that again."
+            )
+        model, resources, _ = reader.outline
+        are_too_many = len(resources) > MOST_RESOURCES
+        self.notes = [f"Only {MOST_RESOURCES} resources are drawn."] * are_too_many
+        stations, messages = Stations(reader, reader.outline), journeys(model, reader)
         if (
             not self.notes
             and not stations.visits["resource"].isin([one.name for one in resources]).all()
@@ -49,13 +57,13 @@ class Film:
             self.notes.append("The use of resources that are made as the run goes is not shown.")
         resources = stations.resources
         buffers = [one.name for one in resources if one.kind != "Resource"]
-        ways = flows(reader, stations.visits, buffers)
+        work = flows(reader, stations.visits, buffers)
         stays = reader.table("state_history")
         self.times = np.linspace(*reader.span(window), frames)
         self.notes += reader.notes(window)
         self.notes += ["Long histories are sampled."] * stations.is_sampled
 
-        self._graph = graph = graph_of(model, _FOLDED if _is_tangle(model, ways) else _NODES)
+        self._graph = graph = graph_of(model, _FOLDED if _is_tangle(model, work) else _NODES)
         self._first_resource = len(graph.nodes)
         for end in ("source", "target"):
             nodes = {one: graph.node_of(one) for one in messages[end].unique().tolist()}
@@ -67,7 +75,7 @@ class Film:
             for times in (self.times, self.moments)
         )
         self.queues = {node: one.waiting for node, one in finer.items() if one.waiting.any()}
-        self._add_resources(resources, ways)
+        self._add_resources(resources, work)
         self.names = ["/".join([*node.modules, node.name]) for node in graph.nodes]
         self._states = self._states_of_devices(stays)
         self._longest = max([_LONG, *(one.waiting.max() for one in self.stations.values())])
@@ -77,13 +85,15 @@ class Film:
             self._make_room()
         self._chart = Chart(graph, [], ports=False, live=bool(model.links))
         self.notes += [f"{graph.folded:,} devices are folded into stacks."] * bool(graph.folded)
-        self._crossing = messages[messages["arrives"] > messages["leaves"]]
-        self._routes: dict[tuple[int, int], Route] = {}
+        self._routes: list[Route] = []  # for each direction of each edge
+        route_of = np.zeros(2 * len(model.links), int)  # by channel
         for edge, route in zip(graph.edges, self._chart.routes, strict=True):
-            if edge.channels:
-                self._routes.setdefault((edge.source, edge.target), route)
-                if edge.direction != "smplx":
-                    self._routes.setdefault((edge.target, edge.source), route.reversed())
+            for back, way in enumerate(ways(edge, route) if edge.channels else ()):
+                route_of[np.add(edge.channels, back)] = len(self._routes)
+                self._routes.append(way)
+        messages["route"] = route_of[messages["channel"].to_numpy(int)]
+        self._crossing = messages[messages["arrives"] > messages["leaves"]]
+        self.faults = Faults(reader.run.trace, graph, messages, self.times)
 
     @property
     def has_messages(self) -> bool:
@@ -123,8 +133,12 @@ class Film:
             if self.has_gauges:
                 corner = box.centre + 1j * (box.size.imag / 2 - room.imag - 3) - room.real / 2
                 inside += gauges.gauge(station, frame, corner, self.each)
+        for node in self.faults.down(frame):
+            boxes[node] = boxes[node]._replace(fill=DOWN)
+        faults = [*self.faults.cuts(frame, chart), *self.faults.losses(frame, self._routes)]
+        moving = [*self._messages(frame), *faults]
         labels = [*chart.labels, *self._captions(frame)] if captions else []
-        return [*chart.background, *boxes, *inside, *self._messages(frame), *labels]
+        return [*chart.background, *boxes, *inside, *moving, *labels]
 
     def _make_room(self) -> None:
         """Boxes of one kind get one size, so that they line up."""
@@ -135,11 +149,12 @@ class Film:
             nodes[node].room = max(rooms[nodes[node].kind], key=abs)
 
     def _captions(self, frame: int) -> Iterator[Label]:
+        down = self.faults.down(frame)
         for node in range(len(self._graph.nodes)):
             parts = [self._states[node][frame]] if node in self._states else []
             if node in self.stations:
                 parts.append(gauges.caption(self.stations[node], frame))
-            detail = ", ".join(filter(None, parts))
+            detail = "crashed" if node in down else ", ".join(filter(None, parts))
             name, second = self._chart.captions(node, detail)
             yield from (name, second._replace(colour=INK) if detail else second)
 
@@ -148,9 +163,9 @@ class Film:
         now, crossing = self.times[frame], self._crossing
         moving = crossing[(crossing["leaves"] <= now) & (crossing["arrives"] > now)]
         progress = (now - moving["leaves"]) / (moving["arrives"] - moving["leaves"])
-        places = moving[["source", "target"]].assign(progress=(progress * 40).round() / 40)
-        for source, target, part in places.drop_duplicates().itertuples(index=False):
-            route = self._routes[source, target]
+        places = moving[["route"]].assign(progress=(progress * 40).round() / 40)
+        for number, part in places.drop_duplicates().itertuples(index=False):
+            route = self._routes[number]
             yield MESSAGE._replace(centre=route.at(4 + (route.length - 8) * part))
 
     def _queues_of_devices(self, messages: pd.DataFrame, times: Floats) -> dict[int, Station]:
@@ -175,7 +190,7 @@ class Film:
         return found
 
     def _add_resources(
-        self, resources: list[ResourceState], ways: list[tuple[Place, Place]]
+        self, resources: list[ResourceState], work: list[tuple[Place, Place]]
     ) -> None:
         graph, nodes = self._graph, {}
         for resource in resources:
@@ -189,12 +204,12 @@ class Film:
         def node_of(kind: str, name: str) -> int | None:
             return graph.node_of(graph.roster.number(name)) if kind == "device" else nodes.get(name)
 
-        for start, end in dict.fromkeys((node_of(*one), node_of(*other)) for one, other in ways):
+        for start, end in dict.fromkeys((node_of(*one), node_of(*other)) for one, other in work):
             if start is not None and end is not None:
                 graph.edges.append(Edge(start, end, "", "", "smplx"))
 
 
-def _is_tangle(model: Model, ways: list[tuple[Place, Place]]) -> bool:
+def _is_tangle(model: Model, work: list[tuple[Place, Place]]) -> bool:
     """Whether many devices share a resource, and have no links that folding would hide."""
-    users = Counter(end for way in ways for end in way if end[0] == "resource")
+    users = Counter(end for way in work for end in way if end[0] == "resource")
     return not model.links and max(users.values(), default=0) > _USERS

@@ -5,21 +5,19 @@ import pandas as pd
 
 from csimnb.model.model import Model
 from csimnb.plots.recorded import Reader
-from csimnb.simulation.simulation import Simulation
 from csimnb.trace.faults import LOSSES
 
 _ENDS = ["source", "target"]
 _COLUMNS = [*_ENDS, "channel", "sent", "leaves", "arrives", "received", "is_lost"]
 
 
-def journeys(sim: Simulation, reader: Reader) -> pd.DataFrame:
+def journeys(model: Model, reader: Reader) -> pd.DataFrame:
     """Return a row for each message, in sending order.
 
     `source` and `target` are devices' numbers, and `channel` is a row of `sim.links`. The times are
     sent, leaves, arrives and received. The last is NaN if it has not been, and for one that
     `is_lost` it is when that happened.
     """
-    model = sim.blueprint.model
     if not model.links:
         return pd.DataFrame(columns=_COLUMNS, dtype=float)
     channels, sends = _channels(model), reader.records("send")

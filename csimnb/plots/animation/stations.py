@@ -9,7 +9,7 @@ import pandas as pd
 
 from csimnb.plots.recorded import Reader
 from csimnb.simulation.drawing import ResourceState
-from csimnb.simulation.simulation import Simulation
+from csimnb.simulation.outline import BUFFER_HISTORIES, MOST_RESOURCES, Outline
 from csimnb.trace.columns import Floats
 
 _LEVELS = ("level", "put_queue", "get_queue")
@@ -30,8 +30,9 @@ class Stations:
     The record knows a resource by its name, so those that share one are added up.
     """
 
-    def __init__(self, sim: Simulation, reader: Reader, resources: list[ResourceState]) -> None:
+    def __init__(self, reader: Reader, outline: Outline) -> None:
         self._reader = reader
+        resources, histories = outline.resources[:MOST_RESOURCES], outline.histories
         namesakes = defaultdict[str, list[ResourceState]](list)
         for one in resources:
             namesakes[one.name].append(one)
@@ -40,10 +41,10 @@ class Stations:
         self._units = reader.table("unit_history")
         self._rosters = reader.rosters(one.name for one in resources if one.kind == "Resource")
         self._samples = {
-            (name, word): [sim.samples(f"{name}.{word}{tail}") for tail in _tails(len(same))]
+            (name, word): [histories[f"{name}.{word}{tail}"]() for tail in _tails(len(same))]
             for name, same in namesakes.items()
             if same[0].kind != "Resource"
-            for word in (*_LEVELS, "get_wait")
+            for word in BUFFER_HISTORIES
         }
         levels = (own for (_, word), own in self._samples.items() if word in _LEVELS)
         tables = [*self._rosters.values(), *chain.from_iterable(levels)]

@@ -1,5 +1,6 @@
 """A row for each device: its STATE, or else what it does."""
 
+import numpy as np
 import pandas as pd
 
 from csimnb.plots.diagram.selection import Filter
@@ -21,7 +22,7 @@ from csimnb.trace.columns import NONE
 from csimnb.trace.faults import outages_of
 from csimnb.wording import text
 
-_DOWN = Look("crashed", "#4D4D4D", is_backdrop=True)
+_DOWN = Look("crashed", "#4D4D4D")
 
 
 def device_rows(reader: Reader, only: Filter, window: Window | None) -> Gantt:
@@ -76,14 +77,15 @@ def device_rows(reader: Reader, only: Filter, window: Window | None) -> Gantt:
 
 def _downtimes(reader: Reader, rows: list[Row]) -> pd.DataFrame:
     """From each crash to its restart, on each row of that device."""
-    trace, times = reader.run.trace, []
-    for name, begin, end in outages_of(trace):
-        if name == "crash":
-            start = reader.since if begin == NONE else trace.time[begin]
-            stop = reader.run.now if end == NONE else trace.time[end]
-            times.append((trace.processor[max(begin, end)], start, stop))
-    places = pd.DataFrame([(one.group, at) for at, one in enumerate(rows)], columns=["device", "row"])
-    return pd.DataFrame(times, columns=["device", "start", "end"]).merge(places, on="device")
+    trace = reader.run.trace
+    begin, end = outages_of(trace, "crash")
+    spans = {
+        "device": trace.processor.take(np.where(begin == NONE, end, begin)).objects(),
+        "start": np.append(trace.time, reader.since)[begin],
+        "end": np.append(trace.time, reader.run.now)[end],
+    }
+    places = pd.DataFrame({"device": [one.group for one in rows], "row": range(len(rows))})
+    return pd.DataFrame(spans).astype({"device": object}).merge(places, on="device")
 
 
 def _overlap(bars: pd.DataFrame) -> bool:

@@ -68,8 +68,8 @@ def resource_rows(reader: Reader, only: Filter, window: Window | None) -> Gantt:
     ]
     total = sum(sizes.values())
     notes = [f"{len(rows):,} of {total:,} units."] * (len(rows) < total)
-    if not rosters and reader.changing(names):
-        notes.append("A saved run does not have the times off duty.")
+    if reader.outline is None and reader.changing(names):
+        notes.append("This file does not have the times off duty.")
     elif (known := min((one["time"].iloc[0] for one in rosters.values()), default=0)) > span[0]:
         notes.append(f"The times off duty are known from time {known:,.6g}.")
     return Gantt(rows, looks, pd.concat([bars, cut, *off], ignore_index=True), span, notes)

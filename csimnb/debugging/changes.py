@@ -110,7 +110,8 @@ class LineWatch(Listener):
         recorder, task = self.recorder, self.kernel.task
         *holders, value = self.path.values(self.kernel)
         fresh = range(max(self.records, recorder.first), recorder.total)
-        inside = Walk([value], is_data).steps if fresh else {}
+        is_shallow = all(recorder.get(one).target in (0, id(value)) for one in fresh)
+        inside = {id(value)} if is_shallow else Walk([value], is_data).steps
         write = self._last_write(fresh, inside, not holders)
         # The line's own write is no cause of the change, and nor is the wait or end that follows.
         own = max(write, self._last_write(fresh, set(map(id, holders)), True))

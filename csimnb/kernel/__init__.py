@@ -16,6 +16,7 @@ from csimnb.kernel.core.frames import COMPILED, span_at
 from csimnb.kernel.core.heap import Entry
 from csimnb.kernel.core.routines import not_a_plain_function
 from csimnb.kernel.core.statistics import Level, Statistic
+from csimnb.kernel.core.times import Time
 from csimnb.kernel.core.variants import PLAIN, THREAD
 from csimnb.kernel.helpers import HelperSite
 from csimnb.kernel.primitives.choices import WAIT_ANY
@@ -277,6 +278,7 @@ __all__ = [
     "TaskFilter",
     "ThreadCost",
     "ThreadHistory",
+    "Time",
     "Traffic",
     "Waiter",
     "Write",

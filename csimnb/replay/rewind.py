@@ -51,6 +51,7 @@ class Rewind:
         if self.is_cut:
             self.present = Moment(run.moment.events, (ANY_LINE,))
         self.latest: Replay | None = None
+        self.expected: Fingerprint | None = None  # that of the run itself
         self.isolation = Isolation()
         self.kept: list[Change] = []  # others' changes that outlast going back
         self.others: list[int] = []  # where in the baseline others have made untracked changes
@@ -115,7 +116,7 @@ class Rewind:
     def checked_replay(self, records: int) -> Iterator[Replay]:
         """A replay to look at. Afterwards it goes on to the present, and must match the run."""
         self._discard()
-        expected = Fingerprint(self.original, self.baseline)
+        self.expected = expected = self.expected or Fingerprint(self.original, self.baseline)
         replay = self._replay(records)
         yield replay
         self.reach(replay, self.present)
@@ -188,14 +189,11 @@ class Rewind:
         """Put a replay that is at the target in the run's place. Return it and the later edits."""
         later = [edit for edit in self.journal.edits if not edit.moment.leads_to(target)]
         kept = self._changes_to_keep(later, target)
-        expected = self._known_fingerprint(target) or self._checked_fingerprint(target)
+        known = self._known_fingerprint(target)
+        expected = known or self._checked_fingerprint(target)
         if self.others:
             kept += self._others_changes(target, expected)
-        replay, checked = self._replay(self.journal.blueprint.records), {}
-        if target.events > 0:  # so that one more step back needs no checking replay
-            self.reach(replay, Moment(target.events - 1))
-            checked[replay.moment] = replay.fingerprint()
-        self.reach(replay, target)
+        replay, checked = self._replay_to_keep(target, compares=known is None)
         if where := self._first_divergence(replay):
             raise Unrepeatable(f"a replay went differently{where}. {_CAUSES}")
         if any(self.untracked[at].differs() for at in self.others):
@@ -205,6 +203,25 @@ class Rewind:
         self.run.checked = checked if kept else checked | {target: expected}
         self._keep(replay, target, kept)
         return replay, later
+
+    def _replay_to_keep(
+        self, target: Moment, compares: bool, shares: bool = True
+    ) -> tuple[Replay, dict[Moment, Fingerprint]]:
+        """With the fingerprint of one event before, so that a further step back has its check.
+
+        It shares the run's records. Once a replay has repeated those, later ones need not compare.
+        """
+        replay, checked = self._replay(self.journal.blueprint.records), {}
+        old, new = recorder_of(self.original), recorder_of(replay.kernel)
+        if old and new and shares:
+            new.take_over(old, target.events, compares)
+        if target.events > 0:
+            self.reach(replay, Moment(target.events - 1))
+            checked[replay.moment] = replay.fingerprint()
+        self.reach(replay, target)
+        if new and not new.has_repeated():  # edits can leave other records, and yet do the same
+            return self._replay_to_keep(target, compares, shares=False)
+        return replay, checked
 
     def _changes_to_keep(self, later: list[Edit], target: Moment) -> list[Change]:
         """Others' later changes to the notebook. Draws from the run's generators are undone."""

@@ -16,14 +16,15 @@ from csimnb.debugging.why import GIVEN, Row, chain, row_of, with_thread
 from csimnb.kernel import text
 from csimnb.replay.edits import Unrepeatable
 from csimnb.replay.rewind import Rewind
-from csimnb.state.snapshot import Snapshot
+from csimnb.state.catalogue import PICKLED, kinds_of
+from csimnb.state.hashing import Hasher
 from csimnb.state.values import ABSENT
-from csimnb.state.walk import is_data
 
 # They size the first window, so that watching it takes about as long as one replay.
 _SECONDS_A_REPLAY = 0.05
 _SECONDS_AN_EVENT = 2e-6
 _GROWTH = 8
+_STEPS = 20  # of one event, which cost less to watch than another replay would
 
 
 class ChangeSearch:
@@ -32,13 +33,15 @@ class ChangeSearch:
     def __init__(self, rewind: Rewind, path: Path, records: int) -> None:
         self.rewind, self.path, self.records = rewind, path, records
         self.value = path.values(rewind.original)[-1]
-        for owner, kind, state in Snapshot([self.value], is_data).saved:
-            if not kind.can_restore(owner, state):
-                raise Unrepeatable(f"a change in a {type(owner).__name__} cannot be seen")
-        started = perf_counter()
+        started, hasher = perf_counter(), Hasher()
+        hasher([self.value])
+        seconds = max(perf_counter() - started, 1e-6)
+        for one in hasher.objects:
+            if PICKLED in kinds_of(one) and not PICKLED.can_restore(one, PICKLED.save(one)):
+                raise Unrepeatable(f"a change in a {type(one).__name__} cannot be seen")
         self.reading = path.read(rewind.original)
         replay_seconds = _SECONDS_A_REPLAY + _SECONDS_AN_EVENT * rewind.present.events
-        self.window = 1 + int(replay_seconds / max(perf_counter() - started, 1e-6))
+        self.window = 1 + int(replay_seconds / seconds)
 
     def rows(self, most: int) -> list[Row]:
         change = self._last_change()
@@ -47,8 +50,9 @@ class ChangeSearch:
         if change is None or change.is_edit:
             event, time, _ = change or (0, 0.0, False)
             return [Row(event, time, self.path.device, "", self._what(self.path.device) + GIVEN)]
-        steps, rows = self._follow(change, range(self.window), most)
-        if steps > self.window:
+        first = self.window + _STEPS
+        steps, rows = self._follow(change, range(first), most)
+        if steps > first:
             tries = (self._follow(change, range(at, steps), most)[1] for at in self._starts(steps))
             rows = next(filter(None, tries), [])
         if not rows:

@@ -9,7 +9,7 @@ from itertools import chain
 from types import BuiltinMethodType, MethodType
 from typing import Any
 
-from csimnb.kernel import Actor, Entry, Facility, Store, text
+from csimnb.kernel import Actor, Entry, Facility, Store, Time, text
 from csimnb.state.catalogue import LIST, kinds_of
 from csimnb.state.kinds import Entries, Fields, Kind, Unordered
 from csimnb.state.values import ATOMS, CODE, are_constant, is_constant
@@ -46,7 +46,10 @@ class Hasher:
         return int.from_bytes(digest.digest())
 
     def _tokens(self, values: Iterable[Any]) -> list[Any]:
-        return [value if type(value) in ATOMS else self._token(value) for value in values]
+        return [
+            one if type(one) in ATOMS else float(one) if type(one) is Time else self._token(one)
+            for one in values
+        ]
 
     def _token(self, value: Any) -> Any:
         cls = type(value)

@@ -532,3 +532,68 @@ def test_settings_are_noticed_beside_large_values(solo):
     sim.step(2)
     sim.back()
     assert sim["a"].x == 111
+
+
+class Clerk(Device):
+    desk = Resource(2)
+    served = []
+    pace = 1.0
+
+    def start_up(self):
+        while True:
+            DELAY(self.random.expovariate(1.5))
+            TRIGGER_THREAD(self.serve, var={"came": CSIM_TIME()})
+
+    def serve(self, job):
+        with self.desk:
+            STATE("busy", self.desk.in_use)
+            DELAY(self.random.random() * self.pace)
+        self.served.append(job)
+        SEND("out", job)
+        job["sent"] = np.int64(len(self.served))
+
+
+class Filer(Device):
+    def start_up(self):
+        while True:
+            self.last = RECEIVE("in").data
+
+
+@pytest.mark.filterwarnings("ignore:.*older")
+@pytest.mark.parametrize("paces", [[], [0.9], [3.0, 0.9]])
+@pytest.mark.parametrize("records", [True, 20, 700])
+def test_the_history_after_going_back_is_that_of_a_straight_run(records, paces):
+    def run_to(events, paces):
+        model = Model()
+        model.add("clerk", Clerk)
+        model.add("filer", Filer)
+        model.connect("clerk.out", "filer.in", latency=3)
+        sim = Simulation(model, record=records)
+        sim.step(40)
+        for pace in paces:
+            sim["clerk"].pace = pace
+        sim.step(events - 40)
+        return sim
+
+    sim = run_to(1500, paces)
+    for events in (1499, 1498, 1497, 900, 899, 1200):
+        sim.goto(events)
+        straight = run_to(events, paces[-1:])
+        pd.testing.assert_frame_equal(sim.trace.records, straight.trace.records)
+        for name in ("entities", "visits", "states", "thread_summary"):
+            pd.testing.assert_frame_equal(sim.table(name), straight.table(name))
+
+
+def test_a_value_that_differed_only_long_ago_is_refused(tmp_path):
+    path = tmp_path / "rate"
+    path.write_text("1")
+    model = Model()
+    read = ticking(lambda self: path.read_text() if CSIM_TIME() == 5 else "")
+    model.add("a", type("Reader", (Device,), {"start_up": read}))
+    sim = Simulation(model)
+    sim.step(1000)
+    before = sim.trace.records
+    path.write_text("2")
+    with pytest.raises(ModelError, match=r"event 6, at a\.start_up.*1 became 2"):
+        sim.back()
+    pd.testing.assert_frame_equal(sim.recent_trace(None).records, before)

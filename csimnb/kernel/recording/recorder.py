@@ -20,9 +20,9 @@ from csimnb.kernel.core.scheduler import Scheduler
 from csimnb.kernel.core.threads import DELAYED, READY, Thread
 from csimnb.kernel.primitives.facilities import Facility
 from csimnb.kernel.recording.entities import Life, Log, Stay
-from csimnb.kernel.recording.snapshots import Keeper
+from csimnb.kernel.recording.snapshots import Keeper, Shape
 from csimnb.kernel.recording.stands import Stands
-from csimnb.kernel.recording.storage import Heading, Record, Records, heading
+from csimnb.kernel.recording.storage import BLANK, Heading, Record, Records, heading
 from csimnb.kernel.recording.values import is_atom
 
 _UNSET: Final = object()
@@ -36,11 +36,20 @@ class Holder:
         self.name = name
 
 
+class IdleKeeper(Keeper):
+    def keep(self, value: object) -> object:
+        return None
+
+    def keep_changed(self, shape: Shape, collection: Any, adds: bool) -> object:
+        return None
+
+
 class Recorder(Observer):
     def __init__(self, kernel: Scheduler, room: i64, is_library: Any) -> None:
         self.kernel = kernel
         self.room = room
-        self.keeper = Keeper(is_library)
+        self.keeper = self.own_keeper = Keeper(is_library)
+        self.idle_keeper: Keeper | None = None  # in its place while records are only counted
         self.stands = Stands()
         self.records = Records(room)
         self.noted_places: list[Place] = []  # each has a heading, which refers back to it
@@ -80,6 +89,8 @@ class Recorder(Observer):
 
     def heading_here(self, kind: str, name: str) -> Heading:
         """That of a record at the line that called the kernel."""
+        if self.records.only_counts:
+            return BLANK
         site = self.kernel.site
         frame = caller() if site is None else None
         if frame is None:
@@ -117,9 +128,23 @@ class Recorder(Observer):
     ) -> i64:
         now, event = self.kernel.now, self.kernel.count
         if self.records.add(shared, value, detail, now, event, task, cause, device, other):
-            self.records.end_chunk(self.keeper.bytes)
-            self.keeper.bytes = 0
+            self.records.end_chunk(self.own_keeper.bytes, event)
+            self._begin_chunk()
         return self.records.total - 1
+
+    def _begin_chunk(self) -> None:
+        self.own_keeper.bytes = 0
+        idle = self.idle_keeper
+        self.keeper = idle if idle is not None and self.records.only_counts else self.own_keeper
+
+    def take_over(self, other: Recorder, event: i64, compares: bool) -> None:
+        """For a replay that has yet to start. See `Records.take_over`."""
+        self.records.take_over(other.records, event, compares)
+        self.idle_keeper = IdleKeeper(self.keeper.is_library)
+        self._begin_chunk()
+
+    def has_repeated(self) -> bool:
+        return self.records.has_repeated()
 
     # Variables
 
@@ -201,7 +226,7 @@ class Recorder(Observer):
                 self.standing[i64(task.place)] = last
             life.ended = self.kernel.now
             if task.var is not None:
-                life.var = self.keeper.keep(task.var)
+                life.var = self.own_keeper.keep(task.var)
             self.lives.add(life, self.total - 1, self.first)
 
     def block(self, thread: Thread, what: str, detail: object) -> i64:
@@ -291,7 +316,8 @@ class Recorder(Observer):
 
     def receive(self, peer: i32, label: str, data: object, arrived: float, send: i64) -> i64:
         # It has the value of the send, so that the two pair up in a .sr file.
-        value = self.keeper.keep(self.records.value_of(send) if send >= self.first else data)
+        is_kept = not self.records.only_counts and send >= self.first
+        value = self.keeper.keep(self.records.value_of(send) if is_kept else data)
         shared = self.heading_here("receive", label)
         return self.add_in_full(shared, value, arrived, send, self.kernel.task.device, i64(peer))
 

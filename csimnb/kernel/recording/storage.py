@@ -8,6 +8,7 @@ from librt.vecs import vec
 from mypy_extensions import i32, i64, mypyc_attr
 
 from csimnb.kernel.core.routines import Routine
+from csimnb.kernel.recording.values import is_same
 
 _CHUNK: Final = 256  # records
 _BYTES_EACH: Final = 120  # that the values of a full record may take, on average
@@ -103,6 +104,12 @@ class Chunk:
         self.objects: tuple[object, ...] = ()
         self.bytes: i64 = 0  # that its values take
 
+    def last_event(self) -> i64:
+        return self.numbers[4 * _CHUNK - 3] >> 20
+
+
+_UNREAD: Final = Chunk()
+
 
 class Records:
     """They are known by serial number. It keeps the last `room`, or fewer if they are large."""
@@ -116,6 +123,12 @@ class Records:
         self.full: dict[int, Chunk] = {}
         self.dropped_chunks: i64 = 0
         self.free_bytes: i64 = max(room * _BYTES_EACH, _LEAST_BYTES)
+        self.known: dict[int, Chunk] = {}  # another run's, which hold records that are to come
+        self.known_until: i64 = 0
+        self.compares = False
+        self.is_known = False  # `newest` is one of those, or is never going to be read
+        self.only_counts = False  # and what is added to it is not even looked at
+        self.has_differed = False
 
     @property
     def first(self) -> i64:
@@ -136,6 +149,11 @@ class Records:
     ) -> bool:
         """Return whether that has filled a chunk. `end_chunk` must then follow."""
         row = self.total & (_CHUNK - 1)
+        if self.is_known:
+            if not self.only_counts and not self._is_as_known(row, shared, value, time):
+                self.has_differed = True
+            self.total += 1
+            return row == _CHUNK - 1
         if shared.chunk is not self.key:
             shared.chunk, shared.place = self.key, self._keep(shared)
         places = shared.place << 10 if detail is None else shared.place << 10 | self._keep(detail)
@@ -154,18 +172,60 @@ class Records:
         self.objects.append(part)
         return len(self.objects) - 1
 
-    def end_chunk(self, size: i64) -> None:
+    def end_chunk(self, size: i64, event: i64) -> None:
         """`size` is the bytes that its values take."""
-        chunk = self.full[self.total // _CHUNK - 1] = self.newest
-        chunk.objects, chunk.bytes = tuple(self.objects), size
-        self.free_bytes -= size
-        self.newest, self.key = Chunk(), object()
-        del self.objects[_CHUNK:]
+        chunk = self.newest
+        if not self.is_known:
+            chunk.objects, chunk.bytes = tuple(self.objects), size
+            self.key = object()
+            del self.objects[_CHUNK:]
+        if chunk is not _UNREAD:
+            self.full[self.total // _CHUNK - 1] = chunk
+            self.free_bytes -= chunk.bytes
+            self.has_differed |= chunk.last_event() != event
+        self._begin_chunk()
         while len(self.full) > 1 and (
             self.free_bytes < 0 or (self.dropped_chunks + 1) * _CHUNK <= self.total - self.room
         ):
             self.free_bytes += self.full.pop(self.dropped_chunks).bytes
             self.dropped_chunks += 1
+
+    def _begin_chunk(self) -> None:
+        number = self.total // _CHUNK
+        known = _UNREAD if number < self.dropped_chunks else self.known.pop(number, None)
+        self.newest = Chunk() if known is None else known
+        self.is_known = known is not None
+        self.only_counts = known is _UNREAD or (self.is_known and not self.compares)
+
+    # Replaying
+
+    def take_over(self, other: Records, event: i64, compares: bool) -> None:
+        """Before any are added: share the full chunks that another run made before this event.
+
+        Their records are not made again. Each is only counted or, if it `compares`, compared.
+        """
+        self.known = {at: one for at, one in other.full.items() if one.last_event() < event}
+        self.known_until = _CHUNK * (max(self.known, default=-1) + 1)
+        self.compares = compares
+        # Those that will have been dropped by then, as will any receive that quotes one of them.
+        self.dropped_chunks = max(0, (self.known_until - 2 * self.room) // _CHUNK)
+        self._begin_chunk()
+
+    def has_repeated(self) -> bool:
+        """Whether all that was taken over has come, as far as it was looked at."""
+        return self.total >= self.known_until and not self.has_differed
+
+    def _is_as_known(self, row: i64, shared: Heading, value: object, time: float) -> bool:
+        chunk = self.newest
+        known = cast(Heading, chunk.objects[chunk.numbers[4 * row + 1] >> 10 & 1023])
+        was = chunk.objects[row]
+        if chunk.times[row] != time or known.kind != shared.kind:
+            return False
+        if was is value or (isinstance(was, float) and isinstance(value, float) and was == value):
+            return True
+        return is_same(was, value)
+
+    # Reading
 
     def get(self, serial: i64) -> Record:
         """The record, or LOST if it is no longer kept."""
@@ -197,4 +257,4 @@ class Records:
         return self.newest if is_newest else self.full[serial // _CHUNK]
 
     def _object(self, chunk: Chunk, place: i64) -> object:
-        return self.objects[place] if chunk is self.newest else chunk.objects[place]
+        return chunk.objects[place] if chunk.objects else self.objects[place]

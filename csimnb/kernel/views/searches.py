@@ -156,11 +156,16 @@ def _is_in(written: str, variable: str) -> bool:
 
 
 def first_difference(original: Recorder, replay: Recorder) -> tuple[Record, Record] | None:
-    """The first two records of routines that differ, in the events that both recorders keep."""
+    """The first two records of routines that differ, in the events that both recorders keep.
+
+    It passes over those that the replay has taken over.
+    """
     one = original.first
     other = replay.first
     partial: i64 = 0
-    if one > 0 or other > 0:
+    if replay.records.known_until > max(one, other):
+        one = other = replay.records.known_until
+    elif one > 0 or other > 0:
         partial = max(original.get(one).event, replay.get(other).event)
     while one < original.total and other < replay.total:
         old, new = original.get(one), replay.get(other)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from csimnb.debugging.breakpoints import Breakpoint
 from csimnb.deferred import Deferred
+from csimnb.experiments.hunting.faults import Faults
 from csimnb.kernel import (
     ALL_OF,
     BROADCAST,
@@ -86,7 +87,16 @@ from csimnb.simulation.simulation import Simulation
 from csimnb.simulation.stop import Stop
 
 if TYPE_CHECKING:
-    from csimnb.experiments import compare, plot_sweep, plot_warmup, summarize, sweep, thread_advice
+    from csimnb.experiments import (
+        compare,
+        first_difference,
+        hunt,
+        plot_sweep,
+        plot_warmup,
+        summarize,
+        sweep,
+        thread_advice,
+    )
     from csimnb.notebook.debugger import debug
     from csimnb.notebook.explore import explore
     from csimnb.notebook.thread_explorer import explore_threads
@@ -105,6 +115,8 @@ else:
     explore = Deferred("csimnb.notebook.explore", "explore")
     debug = Deferred("csimnb.notebook.debugger", "debug")
     sweep = Deferred("csimnb.experiments", "sweep")
+    hunt = Deferred("csimnb.experiments", "hunt")
+    first_difference = Deferred("csimnb.experiments", "first_difference")
     summarize = Deferred("csimnb.experiments", "summarize")
     compare = Deferred("csimnb.experiments", "compare")
     thread_advice = Deferred("csimnb.experiments", "thread_advice")
@@ -182,6 +194,7 @@ __all__ = [
     "Breakpoint",
     "Container",
     "Device",
+    "Faults",
     "Interrupted",
     "Message",
     "Model",
@@ -199,7 +212,9 @@ __all__ = [
     "each",
     "explore",
     "explore_threads",
+    "first_difference",
     "halt",
+    "hunt",
     "list_in_ports",
     "list_out_ports",
     "load_run",

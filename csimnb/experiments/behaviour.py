@@ -1,44 +1,23 @@
-"""What a run did, apart from how it was written; and where two such accounts first differ."""
+"""What a run did, apart from how it was written; and whether two such accounts agree."""
 
 from __future__ import annotations
 
 import io
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import redirect_stdout
-from itertools import groupby, islice, zip_longest
+from itertools import islice
 from math import inf, isclose, isnan
 from typing import NamedTuple
 
-from pandas import DataFrame
-
+from csimnb.experiments.difference import Act, parting, visible_acts
 from csimnb.simulation.measures import pooled_name
 from csimnb.simulation.simulation import Simulation
 from csimnb.wording import text
 
 RECORDS = 300_000  # a history is followed for about so many
 _MEMBERS, _DEVICES = 20, 2000  # whose variables are read: of each group, and in all
-_WORDS = {
-    "send": "sends {name} {value} to {peer}",
-    "receive": "receives {name} {value} from {peer}",
-    "log": "logs {name} {value}",
-    "variable": "has {name} = {value}",
-    "print": "prints {value!r}",
-}
 
 Variables = dict[tuple[str, str], str]  # texts, by device and name
-
-
-class Act(NamedTuple):
-    time: float
-    device: str
-    kind: str
-    name: str
-    value: str
-    peer: str = ""
-
-    def __str__(self) -> str:
-        return f"{self.device} {_WORDS[self.kind].format_map(self._asdict()).strip()}"
 
 
 class Behaviour(NamedTuple):
@@ -96,28 +75,9 @@ def followed(results: Behaviour, sim: Simulation, events: int) -> Behaviour:
     records = sim.trace.records
     if sim.trace.notes:  # which say that the earliest are missing
         return results
-    acts = sorted([*_acts(records), *printer.acts], key=lambda act: act.time)
+    acts = sorted([*visible_acts(records).values(), *printer.acts], key=lambda act: act.time)
     until = inf if sim.event_count >= events else sim.now
     return results._replace(acts=tuple(acts), followed_until=until)
-
-
-def _acts(records: DataFrame) -> Iterator[Act]:
-    """A variable counts once an instant, with its last value, if that is a change."""
-    known: Variables = {}
-    wanted = records[records.kind.isin(list(_WORDS)) & (records.name != "LVT")].fillna({"task": -1})
-    columns = ("time", "processor", "kind", "name", "value", "peer", "task")
-    rows = zip(*(wanted[column].tolist() for column in columns), strict=True)
-    for time, in_instant in groupby(rows, lambda row: row[0]):
-        latest: Variables = {}
-        for _, device, kind, name, value, peer, task in in_instant:
-            if kind == "variable":
-                (latest if task >= 0 else known)[device, name] = value
-            else:
-                yield Act(time, device, kind, name, value, peer if isinstance(peer, str) else "")
-        for (device, name), value in latest.items():
-            if known.get((device, name)) != value:
-                known[device, name] = value
-                yield Act(time, device, "variable", name, value)
 
 
 class Verdict(NamedTuple):
@@ -153,10 +113,10 @@ class _Pair(NamedTuple):
 
     def verdict(self) -> Verdict:
         until = min(self.one.followed_until, self.other.followed_until)
-        acts = [self._counted(side, until) for side in (self.one, self.other)]
+        ours, theirs = (self._counted(side, until) for side in (self.one, self.other))
         results = list(self._results())
-        if difference := self._first_difference(*acts):
-            return Verdict(False, difference)
+        if found := parting(ours, theirs, exact=False):
+            return Verdict(False, found.told(list(map(repr, self.names))))
         for what, first, second in results:
             if not _same(first, second):
                 sides = (
@@ -164,7 +124,7 @@ class _Pair(NamedTuple):
                 )
                 return Verdict(False, f"At the end, {what} {sides}.")
         changed = any(self.one.end[key] != self.one.start.get(key) for key in self._variables())
-        if not (acts[0] or changed or self.one.statistics):
+        if not (ours or changed or self.one.statistics):
             return Verdict(None, "They send, log, print and count nothing that could be compared.")
         if until == inf:
             return Verdict(True, "")
@@ -179,22 +139,6 @@ class _Pair(NamedTuple):
             and act.name not in self.ignore
             and (act.kind != "variable" or (pooled_name(act.device), act.name) in self.shared)
         ]
-
-    def _first_difference(self, *sides: list[Act]) -> str:
-        """The order within an instant is a matter of style."""
-        instants = [
-            (list(acts) for _, acts in groupby(side, lambda act: act.time)) for side in sides
-        ]
-        for pair in zip_longest(*instants, fillvalue=()):
-            if pair[0] == pair[1]:
-                continue
-            time = min(acts[0].time for acts in pair if acts)
-            first, second = (Counter(act for act in acts if act.time == time) for acts in pair)
-            extras = zip(self.names, (first - second, second - first), strict=True)
-            told = [f"only in {name!r}, {next(iter(extra))}" for name, extra in extras if extra]
-            if told:
-                return f"At time {time:.15g}: {'; '.join(told)}."
-        return ""
 
     def _variables(self) -> list[tuple[str, str]]:
         both = (key for key in self.one.end if key in self.other.end)

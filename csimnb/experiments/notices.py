@@ -24,11 +24,15 @@ def failure(error: BaseException) -> str:
     """An exception in one line, with its notes and the user's line that raised it."""
     words = [f"{type(error).__name__}: {error}".rstrip(": .") + "."]
     words += getattr(error, "__notes__", ())
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if not is_library_file(frame.filename)]
-    if own:
-        words.append(f"Raised on line {own[-1].lineno}, in {own[-1].name}.")
+    if frame := own_frame(error):
+        words.append(f"Raised on line {frame.lineno}, in {frame.name}.")
     return " ".join(" ".join(words).split())
+
+
+def own_frame(error: BaseException) -> traceback.FrameSummary | None:
+    """The innermost of the user's own."""
+    frames = reversed(traceback.extract_tb(error.__traceback__))
+    return next((frame for frame in frames if not is_library_file(frame.filename)), None)
 
 
 def spelled(values: Mapping[Any, Any]) -> str:

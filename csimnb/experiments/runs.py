@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from math import inf
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from csimnb.experiments.notices import failure
 from csimnb.experiments.pickling import Pickled
@@ -40,6 +40,9 @@ class Outcome(NamedTuple):
 
     def is_zero(self, name: str, owner: str | None) -> bool:
         """Whether this is a count or level of that device or group which the run never touched."""
+        port, _, count = str(name).rpartition(".")
+        if count in ("lost", "dropped") and self.zeros and f"{port}.sent" in self.measures:
+            return True  # only a link that could lose a message has these counts
         zeros = self.zeros
         return zeros is not None and owner in zeros.owners and name not in zeros.owner_of
 
@@ -90,15 +93,25 @@ def check_options(options: Mapping[str, Any], caller: str) -> None:
 
 @dataclass
 class Plan:
-    """All that the runs of a sweep share."""
+    """All that the runs of a study share. It is what a worker is sent."""
 
     build: Build
-    points: list[Point]
     until: float | None
+    options: dict[str, Any]  # of Simulation, with `record`
+    generators: Generators = field(default_factory=Generators, kw_only=True)
+    noun: ClassVar[str]
+
+    def perform(self, run: Run, seconds: float = inf) -> Outcome:
+        """It may give up after `seconds`, with the reason "paused"."""
+        raise NotImplementedError
+
+
+@dataclass
+class SweepPlan(Plan):
+    points: list[Point]
     warmup: float
     measure: Callable[[Simulation], Any] | None
-    options: dict[str, Any]  # of Simulation, with `record`
-    generators: Generators = field(default_factory=Generators)
+    noun = "sweep"
 
     def perform(self, run: Run, seconds: float = inf) -> Outcome:
         """The reason is "paused" if the warm-up, or the rest, takes longer than `seconds`."""

@@ -13,9 +13,9 @@ import pandas as pd
 
 from csimnb.experiments.notices import checked_time, spelled, warn
 from csimnb.experiments.progress import run_counter
-from csimnb.experiments.runs import SOUND, Build, Outcome, Plan, Point, Run, check_options
+from csimnb.experiments.runs import SOUND, Build, Outcome, Point, Run, SweepPlan, check_options
 from csimnb.experiments.seeding import globals_kept, seeds
-from csimnb.experiments.workers import Dispatcher
+from csimnb.experiments.workers import Dispatcher, check_n_jobs
 from csimnb.model.model import Model
 from csimnb.simulation.simulation import Simulation
 from csimnb.wording import ModelError, whole, whole_valued
@@ -67,8 +67,7 @@ def sweep(
         raise ModelError(f"A warm-up of {warmup:g} leaves nothing to measure: `until` includes it.")
     if measure is not None and not callable(measure):
         raise ModelError(f"measure is a function from a Simulation to a dict, not {measure!r}.")
-    if whole(n_jobs, "n_jobs") == 0:
-        raise ModelError("n_jobs is a number of workers, or -1 for all cores; it cannot be 0.")
+    check_n_jobs(n_jobs)
     options["record"] = record
     check_options(options, "sweep")
     # Replication by replication, so that an interrupted sweep has covered the points evenly.
@@ -78,9 +77,8 @@ def sweep(
         for point in range(len(points))
     ]
     bar = run_counter(len(runs), progress)
-    dispatcher = Dispatcher(
-        Plan(build, points, until, warmup, measure, options), n_jobs, bar.update
-    )
+    plan = SweepPlan(build, until, options, points, warmup, measure)
+    dispatcher = Dispatcher(plan, n_jobs, bar.update)
     try:
         with bar, globals_kept():
             dispatcher.perform(runs)

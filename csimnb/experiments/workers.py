@@ -1,4 +1,4 @@
-"""Where a sweep's runs are done: here while that is quicker, and otherwise on joblib's workers."""
+"""Where a study's runs are done: here while that is quicker, and otherwise on joblib's workers."""
 
 from __future__ import annotations
 
@@ -17,12 +17,17 @@ from csimnb.experiments.notices import warn
 from csimnb.experiments.pickling import Pickled
 from csimnb.experiments.runs import Outcome, Plan, Run, failed, perform_in_worker
 from csimnb.experiments.seeding import Generators
-from csimnb.wording import ModelError
+from csimnb.wording import ModelError, whole
 
 START_UP = 1.0  # seconds that workers must save to be worth starting
 _SAMPLE_SECONDS = 0.05  # seconds of runs, by which to judge the rest
 _LONGEST_HERE = 0.2  # seconds, after which one run is given up here and begun again on a worker
 _DIED = "The worker process died in this run. It may have run out of memory."
+
+
+def check_n_jobs(n_jobs: object) -> None:
+    if whole(n_jobs, "n_jobs") == 0:
+        raise ModelError("n_jobs is a number of workers, or -1 for all cores; it cannot be 0.")
 
 
 class Dispatcher:
@@ -49,15 +54,16 @@ class Dispatcher:
 
     def _pickled_plan(self, free_to_choose: bool) -> Pickled | None:
         """None if the runs had better stay here, because workers could not get the same model."""
+        one_core = f"The {self.plan.noun} uses one core only"
         try:
             pickled = Pickled(replace(self.plan, generators=Generators()))
         except ModelError as error:
             if not free_to_choose:
                 raise
-            warn(f"The sweep uses one core only. {error}")
+            warn(f"{one_core}. {error}")
             return None
         if pickled.needs_import and free_to_choose:
-            warn(f"The sweep uses one core only, unless you give n_jobs. {pickled.needs_import}")
+            warn(f"{one_core}, unless you give n_jobs. {pickled.needs_import}")
             return None
         if pickled.needs_import:
             warn(pickled.needs_import)

@@ -19,6 +19,7 @@ from csimnb.kernel.core.statistics import Level, Statistic
 from csimnb.kernel.core.times import Time
 from csimnb.kernel.core.variants import PLAIN, THREAD
 from csimnb.kernel.helpers import HelperSite
+from csimnb.kernel.primitives.chance import add_crashes_by_chance
 from csimnb.kernel.primitives.choices import WAIT_ANY
 from csimnb.kernel.primitives.combinations import ALL_OF
 from csimnb.kernel.primitives.crashes import renew
@@ -284,6 +285,7 @@ __all__ = [
     "Write",
     "abandoned_units",
     "actor_of",
+    "add_crashes_by_chance",
     "amount",
     "built_in_measures",
     "carry_out",

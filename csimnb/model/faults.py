@@ -21,7 +21,11 @@ _EXAMPLES: dict[str, Fault] = {
     "duplicate": {"link": "a.out", "message": 17, "at": 3},
     "exact": {},
 }
-_BY_CHANCE: Fault = {"among": ["node"], "chance": 0.05}
+_BY_CHANCE: dict[str, Fault] = {
+    "crash": {"among": ["node"], "chance": 0.05, "down": 0.1, "until": 100},
+    "loss": {"among": ["node"], "chance": 0.05},
+    "duplicate": {"among": ["node"], "chance": 0.05},
+}
 
 
 def checked_faults(faults: Any, model: Model) -> list[Fault]:
@@ -46,8 +50,8 @@ def _checked(fault: Any, model: Model) -> Fault:
         hint = suggest(kind, _EXAMPLES, "kinds")
         raise ModelError(f'a fault is a dict with a known "kind", unlike {fault!r}. {hint}')
     is_on_messages = kind in ("loss", "duplicate")
-    is_by_chance = is_on_messages and not _BY_CHANCE.keys().isdisjoint(fault)
-    example = {"kind": kind, **(_BY_CHANCE if is_by_chance else _EXAMPLES[kind])}
+    is_by_chance = kind in _BY_CHANCE and not {"among", "chance"}.isdisjoint(fault)
+    example = {"kind": kind, **(_BY_CHANCE if is_by_chance else _EXAMPLES)[kind]}
     needed = {key: one for key, one in example.items() if key != "at" or not is_on_messages}
     for key in (*example, *fault):
         if key not in example or (key in needed and key not in fault and key != "until"):
@@ -56,8 +60,9 @@ def _checked(fault: Any, model: Model) -> Fault:
     if kind == "exact":
         return example
     if is_by_chance:
-        among = _names(fault["among"], model)
-        return {"kind": kind, "among": among, "chance": checked_chance("chance", fault["chance"])}
+        among, chance = _names(fault["among"], model), checked_chance("chance", fault["chance"])
+        times = {} if is_on_messages else _down_time(fault)
+        return {"kind": kind, "among": among, "chance": chance, **times}
     if is_on_messages:
         return {"kind": kind, **_message(fault["link"], fault["message"], model)}
     if kind == "crash":
@@ -102,10 +107,20 @@ def _times(fault: Mapping[str, Any]) -> Fault:
     return {"at": at, "until": to_float(until)}
 
 
+def _down_time(fault: Mapping[str, Any]) -> Fault:
+    if not 0 < (down := to_float(fault["down"])) < inf:
+        raise ModelError(f'"down" must be a time above 0, not {fault["down"]!r}.')
+    times = _times({"at": 0, "until": fault.get("until")})
+    return {"down": down} | ({"until": times["until"]} if "until" in times else {})
+
+
 def describe_fault(fault: Mapping[str, Any]) -> str:
     """A clause, such as "node[1] crashes at 3.2 and restarts at 5"."""
     kind, until = fault["kind"], fault.get("until")
     at = f" at {fault['at']:.10g}" if "at" in fault else ""
+    if "down" in fault:
+        among, down = ", ".join(fault["among"]), fault["down"]
+        return f"{among} may crash for {down:g} after acting, with chance {fault['chance']:g}"
     if kind == "crash":
         end = "" if until is None else f" and restarts at {until:.10g}"
         return f"{fault['device']} crashes{at}{end}"

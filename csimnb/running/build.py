@@ -64,7 +64,7 @@ class Blueprint:
             kernel.fill_devices(partial(self._add_groups, kernel, classes, shared))
             for link in self.model.links:
                 kernel.add_link(link)
-        inject(kernel, self.faults, self.model)
+        inject(kernel, self.faults, self.model, self.seed)
         if self.records:
             recorder = Recorder(kernel, self.records, is_library_module)
             kernel.attach_observer(recorder, FaultRecorder(recorder))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 from math import inf
+from random import Random
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,6 +12,7 @@ from csimnb.kernel import (
     Facility,
     Kernel,
     ModelError,
+    add_crashes_by_chance,
     declared_facilities,
     renew,
     set_outages,
@@ -24,13 +26,15 @@ from csimnb.model.model import Model
 from csimnb.running.copying import Memo, fill
 
 
-def inject(kernel: Kernel, faults: list[Fault], model: Model) -> None:
+def inject(kernel: Kernel, faults: list[Fault], model: Model, seed: object) -> None:
     """`faults` have been checked against the model."""
-    outages = []
+    outages, crashing = [], []
     for place, fault in enumerate(faults):
         kind = fault["kind"]
         if kind == "exact":
             kernel.leave_nothing_to_chance()
+        elif "down" in fault:
+            crashing.append(fault)
         elif "among" in fault:
             kernel.add_chance(set(numbers_of(fault["among"], model)), kind, fault["chance"])
         elif "link" in fault:
@@ -43,6 +47,10 @@ def inject(kernel: Kernel, faults: list[Fault], model: Model) -> None:
             outages.append((place, kind == "crash", sides, fault["at"], fault.get("until", inf)))
     if outages:
         set_outages(kernel, outages)
+    for place, fault in enumerate(crashing):
+        devices, end = set(numbers_of(fault["among"], model)), fault.get("until", inf)
+        draw = Random(repr((seed, "crashes", place))).random
+        add_crashes_by_chance(kernel, devices, fault["chance"], fault["down"], end, draw)
 
 
 def durable_variables(kind: type[Device], declared: dict[str, Any]) -> list[str]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import warnings
-from copy import deepcopy
 from heapq import merge
 from operator import itemgetter
 
@@ -21,7 +20,7 @@ from csimnb.simulation.base import SimulationBase
 class Faulting(SimulationBase):
     @property
     def faults(self) -> list[Fault]:
-        """The given crashes and partitions that have begun, and each loss and duplicate of a link.
+        """The crashes and partitions of `faults` that have begun, and each loss and duplicate.
 
         With the same seed, `faults=[{"kind": "exact"}, *sim.faults]` repeats the run.
         """
@@ -30,7 +29,7 @@ class Faulting(SimulationBase):
                 f"The last {later:,} losses and duplicates are not listed. sim.links counts all.",
                 stacklevel=2,
             )
-        outages = [deepcopy(self.blueprint.faults[place]) for place in outages_begun(self.kernel)]
+        outages = outages_begun(self.kernel, self.blueprint.faults)
         return list(merge(outages, logged_mishaps(self.kernel), key=itemgetter("at")))
 
     @property

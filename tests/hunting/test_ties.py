@@ -249,3 +249,11 @@ def test_a_sweep_shows_whether_the_order_matters():
 def test_bad_ties_are_refused(ties, message):
     with pytest.raises(ModelError, match=message):
         Simulation(Model(), ties=ties)
+
+
+def test_messages_on_an_unordered_link_are_shuffled():
+    model = ring([[("send", 0)] * 2, [("receive", 1)] * 2]).with_values(
+        {"r[0].next.ordered": False}
+    )
+    boards = (board_of(Simulation(model, seed, False, ties="random")) for seed in range(20))
+    assert {board[-1][3] for board in boards} == {0, 1}

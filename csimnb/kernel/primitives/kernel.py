@@ -91,13 +91,13 @@ class Kernel(Scheduler):
 
     def order_ties(self, draw: Any, given: dict[float, dict[str, list[str]]]) -> None:
         self.ties = Ties(self, draw, given)
-        self._add_hook(self.ties)
+        self.add_hook(self.ties)
 
     def add_invariants(self, functions: dict[str, Any], simulation: Any) -> None:
         self.invariants = Invariants(self, functions, simulation)
-        self._add_hook(self.invariants)
+        self.add_hook(self.invariants)
 
-    def _add_hook(self, hook: Hook) -> None:
+    def add_hook(self, hook: Hook) -> None:
         self.hooks.append(hook)
         self.has_work_between_events = True
         hook.between_events()

@@ -163,7 +163,10 @@ def _note_on_each(kernel: Kernel, sides: dict[int, int], name: str, cause: i64) 
 
 
 class Outage:
-    """A given crash, of the devices in `sides`, or partition. `place` is among the given faults."""
+    """A given crash, of the devices in `sides`, or partition. `place` is among the given faults.
+
+    One that is drawn during the run has the place -1.
+    """
 
     def __init__(
         self, place: int, is_crash: bool, sides: dict[int, int], at: float, until: float
@@ -173,6 +176,12 @@ class Outage:
         self.sides = sides
         self.at = at
         self.until = until
+
+
+def _turn(step: tuple[float, bool, Outage]) -> tuple[float, bool, float, int]:
+    """Those that end together do so in the order they began, which is that of `sim.faults`."""
+    time, begins, outage = step
+    return time, begins, outage.at, outage.place
 
 
 class Timetable(WaitQueue):
@@ -186,11 +195,22 @@ class Timetable(WaitQueue):
         self.owner = kernel
         self.steps = [(one.at, True, one) for one in outages]  # True where one begins
         self.steps += [(one.until, False, one) for one in outages if one.until != NEVER]
-        self.steps.sort(key=lambda step: (step[0], step[1], step[2].place), reverse=True)
+        self.steps.sort(key=_turn, reverse=True)
         self.restarts: dict[int, float] = {}  # of the devices that it has crashed
-        self.begun: list[int] = []
+        self.begun: list[Outage] = []
+        self.has_grown = False
         self.alarm = Entry(0, NO_ROUTINE, None)
         self._set_alarm()
+
+    def add_drawn(self, outage: Outage) -> None:
+        """Called between events. The run stops, so that `run` can look ahead again."""
+        if self.steps:
+            self.kernel.agenda.remove(self.alarm)
+        self.steps[:0] = [(outage.at, True, outage), (outage.until, False, outage)]
+        self.steps.sort(key=_turn, reverse=True)
+        self._set_alarm()
+        self.has_grown = True
+        self.owner.stop_soon()
 
     def _set_alarm(self) -> None:
         """It takes no number from the order of events, which would differ if none began."""
@@ -213,6 +233,13 @@ class Timetable(WaitQueue):
         return is_alone
 
     def run(self, until: float, last_event: i64) -> str:
+        while True:
+            self.has_grown = False
+            reason = self._run(until, last_event)
+            if not self.has_grown or reason != "step" or self.kernel.count >= last_event:
+                return reason
+
+    def _run(self, until: float, last_event: i64) -> str:
         kernel, entry = self.owner, self.alarm
         while self.steps:
             reason = kernel.run_agenda(min(until, nextafter(entry.time, -NEVER)), last_event)
@@ -245,7 +272,7 @@ class Timetable(WaitQueue):
 
     def _begin(self, outage: Outage) -> None:
         kernel = self.owner
-        self.begun.append(outage.place)
+        self.begun.append(outage)
         if not outage.is_crash:
             _partition(kernel, outage.sides, -1)
             return

@@ -140,7 +140,7 @@ class Ties(Hook):
         if tie.sender >= 0 and isinstance(due, Item) and isinstance(due.queue, Inbox):
             ahead = self.last_arrivals.get(due.queue)
             self.last_arrivals[due.queue] = tie
-            if ahead is not None and self._is_pending(ahead):
+            if ahead is not None and due.queue.channel.is_ordered() and self._is_pending(ahead):
                 ahead.behind = tie
                 tie.awaited += 1
         if self.draw is not None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from copy import deepcopy
 from typing import Any
 
 from csimnb.kernel.primitives.kernel import Kernel
@@ -11,9 +12,14 @@ from csimnb.kernel.recording.recorder import Recorder
 from csimnb.kernel.recording.storage import Record
 
 
-def outages_begun(kernel: Kernel) -> list[int]:
-    """The places, among the given faults, of the crashes and partitions that have begun."""
-    return [] if kernel.timetable is None else list(kernel.timetable.begun)
+def outages_begun(kernel: Kernel, given: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """The crashes and partitions that have begun, whether given or drawn."""
+    for one in [] if kernel.timetable is None else kernel.timetable.begun:
+        if one.place >= 0:
+            yield deepcopy(given[one.place])
+        else:
+            device = kernel.devices[next(iter(one.sides))].name
+            yield {"kind": "crash", "device": device, "at": one.at, "until": one.until}
 
 
 def logged_mishaps(kernel: Kernel) -> Iterator[dict[str, Any]]:

@@ -221,9 +221,9 @@ def _(count):
     return partial(many(count).with_values, {f"node[{i}].speed": i for i in range(count)})
 
 
-def topology_text(count):
+def topology_text(count, settings=""):
     devices = (f"n{i} = Idle(speed={i})" for i in range(count))
-    links = (f"n{i} out n{(i + 1) % count} in smplx 4 20 0.5" for i in range(count))
+    links = (f"n{i} out n{(i + 1) % count} in smplx 4 20 0.5 {settings}" for i in range(count))
     return "\n".join([*devices, *links])
 
 
@@ -451,6 +451,80 @@ of_a_saved_run("`timeline` of a saved run", lambda path: shown(timeline, load_ru
 of_a_saved_run("`explore` of a saved run", lambda path: explored(load_run(path)))
 
 
+# Unreliable networks
+
+
+class Gossip(Device):
+    __durable__ = ("heard",)
+    heard = 0
+
+    def start_up(self):
+        while True:
+            BROADCAST(self.heard)
+            deadline = CSIM_TIME() + 1
+            while RECEIVE_ALL_PORTS(timeout=deadline - CSIM_TIME()):
+                self.heard += 1
+
+
+def unreliable(count):
+    model = many(count, Gossip)
+    faulty = {"loss": 0.1, "duplicate": 0.05, "ordered": False, "buffer": 4, "rate": 20}
+    model.connect_ring("node", direction="fdplx", latency=lambda r: r.uniform(0.1, 1), **faulty)
+    return model
+
+
+def outages(count, until):
+    """A crash and a partition in every ten units of time."""
+    names = [f"node[{i}]" for i in range(count)]
+    for at in range(1, until, 10):
+        yield {"kind": "crash", "device": names[at % count], "at": at, "until": at + 2}
+        yield {"kind": "partition", "groups": [names[:2], names[2:]], "at": at + 1, "until": at + 5}
+
+
+def gossiped(count, until):
+    sim = Simulation(unreliable(count), faults=list(outages(count, until)))
+    sim.run(until, progress=False)
+    return sim
+
+
+kept_gossip = cache(gossiped)
+
+
+def of_a_network(name, job):
+    feature(name, 500, "rounds")(lambda rounds: partial(job, kept_gossip(5, rounds)))
+
+
+def of_a_wide_network(name, job):
+    feature(name, 500, "devices")(lambda count: partial(job, kept_gossip(count, 4)))
+
+
+feature("running a faulty network", 500, "rounds")(lambda rounds: partial(gossiped, 5, rounds))
+feature("running a wide faulty network", 500, "devices")(lambda n: partial(gossiped, n, 4))
+of_a_network("`sim.faults` of a network", lambda sim: sim.faults)
+of_a_network("`why` in a network", lambda sim: sim.why("node[0].heard"))
+of_a_network("`back` in a network", lambda sim: (sim.back(), sim.step()))
+of_a_network("`diagram` of a network", lambda sim: shown(diagram, sim)())
+of_a_network("`explore` of a network", explored)
+of_a_network("`animate` of a network", lambda sim: animate(sim, frames=20)._repr_html_())
+of_a_network("`debug` of a network, and a step", stepped)
+of_a_network("`sim.save` of a network", lambda sim: sim.save(scratch("network.run")))
+of_a_wide_network("`topology` of a wide network", lambda sim: shown(topology, sim)())
+of_a_wide_network("`debug` of a wide network, and a step", stepped)
+of_a_wide_network("`sim.links` of a wide network", lambda sim: sim.links)
+
+
+@feature("a network, given its own faults again", 500, "rounds")
+def _(rounds):
+    faults = [{"kind": "exact"}, *kept_gossip(5, rounds).faults]
+    return lambda: Simulation(unreliable(5), faults=faults).run(rounds, progress=False)
+
+
+@feature("a network, with every device crashed and restarted", 500, "devices")
+def _(count):
+    faults = [{"kind": "crash", "device": f"node[{i}]", "at": 1, "until": 2} for i in range(count)]
+    return lambda: Simulation(unreliable(count), faults=faults).run(3, progress=False)
+
+
 # Traces
 
 
@@ -537,6 +611,11 @@ def _(count):
 
 
 feature("`%%topology`", 100, "devices")(lambda n: cell(f"%%topology model\n{topology_text(n)}"))
+feature("`%%topology` of an unreliable network", 100, "devices")(
+    lambda n: cell(
+        "%%topology model\n" + topology_text(n, "loss=0.1 latency=(lambda r: r.random())")
+    )
+)
 feature("`%%sr`", 1000, "records")(lambda n: cell(f"%%sr typed\n{sr_file(n).read_text()}"))
 
 

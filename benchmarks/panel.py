@@ -1,4 +1,5 @@
-"""The debugger panel: a step and its refresh, play against `run()`, and click to paint.
+"""The debugger panel: a step and its refresh, play against `run()`, and click to paint, there and
+in the explorer.
 
     python -m benchmarks.panel [steps] [play] [browser] [topology]
 
@@ -6,6 +7,7 @@ The browser part needs Chromium, and times a real JupyterLab through the tests' 
 """
 
 import asyncio
+import json
 import linecache
 import statistics
 import sys
@@ -78,6 +80,40 @@ CLICK_TO_PAINT = """async () => {
     }
     return times
 }"""
+
+
+# From the release of the button on a record to the first frame with new details, and new pixels.
+CHOOSE_TO_PAINT = """async places => {
+    const explorer = document.querySelector(".csimnb-explorer")
+    const [picture, top] = explorer.querySelectorAll("canvas"), box = top.getBoundingClientRect()
+    const details = () => explorer.querySelector(".csimnb-details").textContent
+    const frame = () => new Promise(requestAnimationFrame)
+    const context = picture.getContext("2d"), drawImage = context.drawImage
+    let drawn
+    context.drawImage = (...image) => { drawn = true; drawImage.apply(context, image) }
+    const times = []
+    for (const [x, y] of places) {
+        const where = {clientX: box.left + x, clientY: box.top + y, bubbles: true}
+        top.dispatchEvent(new MouseEvent("mousedown", where))
+        await new Promise(done => setTimeout(done, 400))
+        const before = details(), start = performance.now(), late = start + 5000
+        drawn = false
+        top.dispatchEvent(new MouseEvent("mouseup", where))
+        while (details() == before && performance.now() < late) await frame()
+        const text = performance.now() - start
+        while (!drawn && performance.now() < late) await frame()
+        times.push([text, performance.now() - start])
+    }
+    return times
+}"""
+# Where 30 of the records in view are on the canvas.
+PLACES = """
+import numpy as np
+painter = explorer.diagram.painted()
+rows = painter.scene.rows[:: max(1, len(painter.scene.rows) // 30)][:30]
+points = painter.view.to_data(np.column_stack(painter.places(rows)))
+pixels = explorer.diagram.ax.transData.transform(points).round().tolist()
+print([[x, explorer.figure.bbox.height - y] for x, y in dict.fromkeys(map(tuple, pixels))])"""
 
 
 def stepped(model, events):
@@ -163,17 +199,43 @@ def pictures():
     print_table(["topology, as a PNG", "time"], (row(*item) for item in models.items()))
 
 
+def paint_times(times):
+    text, whole = zip(*times, strict=True)
+    return [
+        f"{one:.0f} ms" for one in (statistics.median(text), statistics.median(whole), max(whole))
+    ]
+
+
+PAINT_HEADER = ["first change, median", "with the diagram, median", "worst"]
+
+
 def test_click_to_paint(open_notebook):
     def row(model, events):
         page = open_notebook(MODEL, f"sim = Simulation({model})\nsim.step({events})\ndebug(sim)")
         page.locator(".csimnb .diagram img").first.scroll_into_view_if_needed()
         page.wait_for_timeout(2500)
-        text, whole = zip(*page.evaluate(CLICK_TO_PAINT), strict=True)
-        figures = statistics.median(text), statistics.median(whole), max(whole)
-        return [model, *(f"{one:.0f} ms" for one in figures)]
+        return [model, *paint_times(page.evaluate(CLICK_TO_PAINT))]
 
-    header = ["click to paint", "first change, median", "with the diagram, median", "worst"]
-    print_table(header, [row("workers(3)", 200), row("workers(100_000)", 200_000)])
+    rows = [row("workers(3)", 200), row("workers(100_000)", 200_000)]
+    print_table(["the panel, click to paint", *PAINT_HEADER], rows)
+
+
+def test_click_to_paint_in_the_explorer(open_notebook, run_cell):
+    def row(name, model, events, then=""):
+        start = f"sim = Simulation({model})\nsim.step({events})\n(explorer := explore(sim))"
+        page = open_notebook(MODEL, start, "")
+        page.wait_for_timeout(2500)
+        places = json.loads(run_cell(2, f"{then}\n{PLACES}").inner_text())
+        page.locator(".csimnb-explorer").scroll_into_view_if_needed()
+        page.wait_for_timeout(1000)
+        return [name, *paint_times(page.evaluate(CHOOSE_TO_PAINT, places))]
+
+    rows = [
+        row("3 lanes, 20 events", "ring(3)", 20),
+        row("20 lanes, 20,000 events, all in view", "ring(20)", 20_000),
+        row("the same, zoomed to a record", "ring(20)", 20_000, "explorer.go_to(20_000)"),
+    ]
+    print_table(["the explorer, click to paint", *PAINT_HEADER], rows)
 
 
 def browser():

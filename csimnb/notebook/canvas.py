@@ -2,10 +2,15 @@
 
 import io
 from collections.abc import Callable
+from typing import Any
 
 import ipywidgets as widgets
 from ipympl.backend_nbagg import Canvas, FigureManager
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 from csimnb.notebook.browser import Measured
 
@@ -52,3 +57,34 @@ class Picture:
     def _fit(self, width: float, height: float, sharpness: float) -> None:
         self.resize(width, height, sharpness)
         self.draw()
+
+
+class KeptLegend(Artist):
+    """Draws the legend above some axes from its pixels, until that is replaced or has to move.
+
+    Laying a legend out again is over a third of a redraw. Add this to the figure.
+    """
+
+    zorder = -1
+
+    def __init__(self, ax: Axes) -> None:
+        super().__init__()
+        self._ax = ax
+        self._kept_for: object = None
+        self._pixels: Any = None
+
+    def draw(self, renderer: Any) -> None:
+        """Draw the legend, and hide it from its axes, which would draw it again."""
+        legend, box, page = self._ax.get_legend(), self._ax.bbox, self._ax.figure.bbox
+        if legend is None:
+            return
+        state = legend, renderer, box.bounds
+        if state == self._kept_for:
+            renderer.restore_region(self._pixels)
+            return
+        legend.set_visible(True)
+        legend.draw(renderer)
+        legend.set_visible(False)
+        if isinstance(renderer, RendererAgg):
+            above = Bbox.from_extents(0, box.y1, page.x1, page.y1)
+            self._kept_for, self._pixels = state, renderer.copy_from_bbox(above)

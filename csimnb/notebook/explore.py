@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
 from csimnb.notebook.browser import Measured, page_code
-from csimnb.notebook.canvas import live_canvas
+from csimnb.notebook.canvas import KeptLegend, live_canvas
 from csimnb.notebook.details import Details
 from csimnb.notebook.filters import Filters
 from csimnb.notebook.finding import FindBox
@@ -98,6 +98,7 @@ class Explorer(LiveBox):
         main.set_axes_locator(self._room_for_diagram)
         strip.set_axes_locator(self._room_for_strip)
         self.diagram = Diagram(main, selection, magnified=text_scale())
+        self.figure.add_artist(KeptLegend(main))
         self._overview = Overview(strip, self.diagram)
         self.details = Details(self.diagram, self.go_to)
         self._navigation = Navigation(self.diagram)

@@ -224,3 +224,17 @@ def test_a_lost_message_and_its_loss_lead_to_each_other(pair):
     for row, words, other in (send, "lost", loss), (loss, "sent", send):
         explorer.choose(int(row))
         assert f'{words} in <button data-row="{other}">' in explorer.details.text.value
+
+
+def test_the_legend_is_the_same_from_its_pixels_and_follows_a_change(sim):
+    def top():
+        explorer.canvas.draw()
+        return np.array(explorer.canvas.buffer_rgba())[:20]
+
+    explorer = explore(sim)
+    plain = top()
+    assert plain.std() and np.array_equal(top(), plain)
+    explorer.choose(5)
+    assert not np.array_equal(top(), plain)
+    explorer.choose(None)
+    assert np.array_equal(top(), plain)

@@ -114,7 +114,7 @@ def test_a_device_shows_when_it_is_crashed():
     sim.run(9)
     seen = Seen(timeline(sim))
     assert [seen.at("a", time) for time in (0.2, 2.5, 4.2, 8.5)] == ["working", "crashed"] * 2
-    assert seen.at("b", 2.5) == "in a delay"
+    assert not seen.labels and seen.at("b", 2.5) == "in a delay"
 
 
 def test_a_device_with_no_state_shows_what_it_does():

@@ -70,6 +70,7 @@ def device_rows(reader: Reader, only: Filter, window: Window | None) -> Gantt:
             rows.append(Row(name, device, _overlap(some)))
     bars = bars.assign(row=row)[row >= 0]
     if len(down := within(_downtimes(reader, rows), span)):
+        bars = bars.assign(label=bars["label"].mask(_meets(bars, down), ""))
         bars = pd.concat([bars, down.assign(look=len(looks), label="")], ignore_index=True)
         looks.append(_DOWN)
     return Gantt(rows, looks, bars, span, first_of(shown, len(known), "devices"))
@@ -86,6 +87,16 @@ def _downtimes(reader: Reader, rows: list[Row]) -> pd.DataFrame:
     }
     places = pd.DataFrame({"device": [one.group for one in rows], "row": range(len(rows))})
     return pd.DataFrame(spans).astype({"device": object}).merge(places, on="device")
+
+
+def _meets(bars: pd.DataFrame, down: pd.DataFrame) -> pd.Series:
+    """Which bars lie partly under a downtime of their row."""
+    found = pd.Series(False, bars.index)
+    for row, own in down.groupby("row"):
+        some = bars[bars["row"] == row]
+        begun = np.searchsorted(np.sort(own["start"]), some["end"], "left")
+        found[some.index] = begun > np.searchsorted(np.sort(own["end"]), some["start"], "right")
+    return found
 
 
 def _overlap(bars: pd.DataFrame) -> bool:

@@ -27,6 +27,7 @@ from csimnb.kernel.primitives.facilities import Facility
 from csimnb.kernel.primitives.kernel import Kernel
 from csimnb.kernel.primitives.messages import Message
 from csimnb.kernel.primitives.outages import CRASH, HEAL, PARTITION, RESTART, set_outages, sides_of
+from csimnb.kernel.primitives.resizing import resize, take_resized
 from csimnb.kernel.primitives.resources import Resource
 from csimnb.kernel.primitives.schedules import Schedule
 from csimnb.kernel.primitives.states import STATE
@@ -334,6 +335,7 @@ __all__ = [
     "recorder_of",
     "renew",
     "reorderings_of",
+    "resize",
     "resource_cycle",
     "resource_states",
     "resource_users",
@@ -349,6 +351,7 @@ __all__ = [
     "statistics_since",
     "stay_history",
     "suggest",
+    "take_resized",
     "tallies_and_levels",
     "task_of",
     "text",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from csimnb.debugging.moment import Moment
-from csimnb.kernel import Kernel, ModelError
+from csimnb.kernel import Kernel, ModelError, resize, take_resized
 from csimnb.state.kinds import WHOLE, Kind
 from csimnb.state.snapshot import Snapshot, Swaps, restore
 from csimnb.state.walk import follow
@@ -44,13 +44,14 @@ class Change(NamedTuple):
 
 
 class Edit(NamedTuple):
-    """The changes at one moment. With none, it is `reset_stats()`."""
+    """The changes, or the new capacities, at one moment. With neither, it is `reset_stats()`."""
 
     moment: Moment
     now: float
     changes: tuple[Change, ...] = ()
     met: tuple[tuple[Address, Any], ...] = ()  # objects of the run that the changes refer to
     brought: Snapshot | None = None  # and new ones
+    capacities: tuple[tuple[int, object], ...] = ()  # as `take_resized` gives them
 
     @property
     def is_of_the_run(self) -> bool:
@@ -59,9 +60,12 @@ class Edit(NamedTuple):
     def apply(self, kernel: Kernel, swap: Swaps) -> None:
         """Make it again, on a kernel that is at its moment."""
         kernel.move_clock(self.now)
-        if not self.changes:
+        if not self.changes and not self.capacities:
             kernel.reset_statistics()
         try:
+            for place, capacity in self.capacities:
+                resize(kernel, place, capacity)
+            take_resized(kernel)  # they are no new edit
             owners = [change.address.find(kernel) for change in self.changes]
             swap.table |= {id(old): address.find(kernel) for address, old in self.met}
             if self.brought is not None:

@@ -42,8 +42,9 @@ class Journal:
         self.blueprint = blueprint
         with collector_paused():
             self.given = Snapshot(_values_of(blueprint), is_data)
+        latencies = (link.faults.delay for link in blueprint.model.links if link.faults)
         shared = filter(_may_be_shared, self.given.objects)
-        self.roots = [*blueprint.types.values(), *blueprint.checks, *shared]
+        self.roots = [*blueprint.types.values(), *blueprint.checks, *latencies, *shared]
         self.baseline = Baseline(self.roots)
         self.edits: list[Edit] = []
         self.bytes = 0
@@ -263,4 +264,3 @@ def _values_of(blueprint: Blueprint) -> Iterator[Any]:
         yield from group.values.values()
         for given in group.exceptions.values():
             yield from given.values()
-    yield from (link.faults.delay for link in blueprint.model.links if link.faults)

@@ -29,8 +29,7 @@ if TYPE_CHECKING:
 
 _CAUSES = (
     "Something that a replay cannot repeat has reached the model: the clock, an unseeded "
-    "generator, the order of a set of objects, a capacity set between runs, or a change that "
-    "others made to a large value"
+    "generator, the order of a set of objects, or a change that others made to a large value"
 )
 
 

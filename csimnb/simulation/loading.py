@@ -9,13 +9,15 @@ from importlib.metadata import version
 from typing import Any, overload
 
 from csimnb.debugging.moment import LIVELOCK, Moment
-from csimnb.kernel import ModelError, recorder_of
+from csimnb.kernel import ModelError, recorder_of, resize
 from csimnb.model.model import Model
 from csimnb.replay.isolation import Isolation
 from csimnb.replay.saved import recipe
 from csimnb.replay.saved.archive import Archive
 from csimnb.replay.saved.changes import ChangeMaker
 from csimnb.replay.saved.comparison import first_difference
+from csimnb.replay.saved.notebook import differing, value_hashes
+from csimnb.replay.saved.plain import decode
 from csimnb.running.output import silence
 from csimnb.simulation.history import comparable_history
 from csimnb.simulation.saved_run import SavedRun
@@ -40,6 +42,10 @@ def load_run(path: StrPath, model: Model | None = None) -> SavedRun | Simulation
     return saved if model is None else Repetition(archive, saved, model).carry_out()
 
 
+_NO_NOTEBOOK: dict[str, Any] = {"first": {}, "last": {}, "is_closed": False, "generators": []}
+_MOST_NAMED = 5
+
+
 class Differs(ModelError):
     """How a model has failed to repeat a saved run."""
 
@@ -55,9 +61,11 @@ class Repetition:
                 f"{archive.path} needs the option {min(unknown)}, which this csimnb does not have. "
                 "Upgrade csimnb, or look at the run without its model."
             )
+        self.notebook = self.summary.get("notebook", _NO_NOTEBOOK)
         self.sim = Simulation(model, **saved.options)
         self.run = self.sim._run
         self.make_change = ChangeMaker(self.sim.__getitem__)
+        self.started_otherwise: list[str] = []  # the notebook's values that did
 
     def carry_out(self) -> Simulation:
         try:
@@ -66,12 +74,14 @@ class Repetition:
                 if isolation.attempt:
                     raise Differs(f"It {isolation.attempt}, which a replay must not do again.")
                 self._compare(stopped_short)
+                self._compare_notebook()
                 lost = list(self._add_breakpoints())
         except BaseException as error:
             self._leave_no_trace()
             if isinstance(error, Differs):
                 raise self._refusal(error) from None
             raise
+        self.make_change.restore_unused_generators()
         for cause in lost:
             warnings.warn(f"A saved breakpoint does not fit this model: {cause}", stacklevel=4)
         return self.sim
@@ -81,11 +91,14 @@ class Repetition:
         edits = self.summary["edits"]
         changes = (one for edit in edits for one in edit["changes"])
         self.make_change.start_variables(changes, self.run.journal.roots)
+        for generator in self.notebook["generators"]:
+            self.make_change(generator)
         try:
             self.run.note_edits()
+            self.started_otherwise = self._differing_values("first")
             for edit in edits:
                 self._reach(edit["at"], edit["now"])
-                self._edit(edit["changes"])
+                self._edit(edit["changes"], edit.get("capacities", []))
             self._reach(self.summary["position"], self.saved.now)
             self.run.note_edits()
         except ModelError as error:
@@ -123,10 +136,12 @@ class Repetition:
             if error is not run.error or isinstance(error, KeyboardInterrupt):
                 raise
 
-    def _edit(self, changes: list[dict[str, Any]]) -> None:
-        if not changes:
+    def _edit(self, changes: list[dict[str, Any]], capacities: list[Any]) -> None:
+        if not changes and not capacities:
             self.sim.reset_stats()
         try:
+            for place, capacity in capacities:
+                resize(self.run.kernel, place, decode(capacity))
             for change in changes:
                 self.make_change(change)
         except (LookupError, AttributeError, TypeError):
@@ -145,6 +160,23 @@ class Repetition:
                 findings.append("The run was saved with no record to show where that began.")
         if any(findings):
             raise Differs(" ".join(filter(None, findings)))
+
+    def _compare_notebook(self) -> None:
+        """A value that has not mattered so far could still change how the run goes on."""
+        names = self._differing_values("last")
+        if self.notebook["is_closed"]:  # the values have been free to change since
+            names = [name for name in names if name in self.started_otherwise]
+        if names:
+            raise Differs(
+                f"Its history is the same, but it would go on with another {_named(names)}."
+            )
+
+    def _differing_values(self, when: str) -> list[str]:
+        if not self.notebook[when]:
+            return []
+        return differing(
+            self.notebook[when], value_hashes(self.run.journal.baseline, at_start=False)
+        )
 
     def _differing_part(self) -> str:
         found: dict[str, set[str]] = {}
@@ -166,11 +198,20 @@ class Repetition:
         with silence():
             self.run.reset(None)
             self.sim.close()
-        self.make_change.restore_variables()
+        self.make_change.restore_notebook()
 
     def _refusal(self, cause: Differs) -> ModelError:
         lines = [f"This model does not repeat the run in {self.archive.path}. {cause}"]
+        if self.started_otherwise:
+            lines.append(
+                f"The saved run began with another {_named(self.started_otherwise)}. Run the cells "
+                "that make the notebook's values again, as they were then."
+            )
         lines += [f"The file lacks {what}." for what in self.summary["left_out"]]
         if self.summary["csimnb"] != version("csimnb"):
             lines.append(f"It was saved by another version of csimnb, {self.summary['csimnb']}.")
         return ModelError("\n".join(lines))
+
+
+def _named(names: list[str]) -> str:
+    return ", ".join(names[:_MOST_NAMED]) + " and more" * (len(names) > _MOST_NAMED)

@@ -17,7 +17,14 @@ from csimnb.debugging.frames import position_of
 from csimnb.debugging.listing import Listing
 from csimnb.debugging.moment import INTERRUPT, LIVELOCK, START, Moment, Spot
 from csimnb.debugging.monitor import ANY_LINE, BreakpointMonitor, Hit, Memory
-from csimnb.kernel import Kernel, ModelError, TaskFilter, abandoned_units, is_any_running
+from csimnb.kernel import (
+    Kernel,
+    ModelError,
+    TaskFilter,
+    abandoned_units,
+    is_any_running,
+    take_resized,
+)
 from csimnb.model.hints import add_hint
 from csimnb.model.model import Model
 from csimnb.model.successors import tick
@@ -93,6 +100,13 @@ class Run:
     def note_edits(self) -> None:
         if self.journal.resume(self.kernel, self.moment):
             self._change_course()
+        self._note_capacities()
+
+    def _note_capacities(self) -> None:
+        """They have already admitted or evicted threads, so the user cannot take them back."""
+        if capacities := take_resized(self.kernel):
+            self.journal.add(Edit(self.moment, self.kernel.now, capacities=capacities))
+            self._change_course()
 
     def _take_control(self) -> None:
         with TURN:
@@ -120,7 +134,7 @@ class Run:
             self.kernel.reset_statistics()
             return
         with TURN:
-            self.journal.resume(self.kernel, self.moment)
+            self.note_edits()
             self.journal.add(Edit(self.moment, self.kernel.now))
             self.kernel.reset_statistics()
             self._change_course()
@@ -312,6 +326,7 @@ class Run:
         with HELD_CTRL_C:
             self._take_control()
             try:
+                self._note_capacities()
                 with Rewind(self, aim) as rewind:
                     yield rewind
             finally:

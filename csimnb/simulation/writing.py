@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
 from warnings import catch_warnings
 
 from csimnb.dataframes import frame
 from csimnb.debugging.moment import INTERRUPT
-from csimnb.kernel import ModelError, recorder_of
+from csimnb.kernel import ModelError, Schedule, recorder_of
 from csimnb.replay.saved import recipe
 from csimnb.replay.saved.archive import Archive
 from csimnb.replay.saved.changes import ChangeWriter
+from csimnb.replay.saved.notebook import generator_as_data, value_hashes
 from csimnb.replay.saved.plain import NotPlain, encode
 from csimnb.running.lifetime import TURN
 from csimnb.simulation.history import comparable_history
 from csimnb.simulation.outline import put_outline
 from csimnb.simulation.run import Run
 from csimnb.simulation.table_property import tables_of
+from csimnb.state.kinds import Generator
 from csimnb.trace.text import StrPath
 
 _MOST_NAMED = 3  # of the things that a file lacks
@@ -47,6 +50,7 @@ def write_run(sim: Any, options: dict[str, Any], path: StrPath) -> list[str]:
             "position": recipe.moment_as_data(run.moment),
             "breakpoints": [recipe.breakpoint_as_data(p) for p in run.breakpoints if not p.when],
             "fingerprint": _fingerprint(archive, run),
+            "notebook": _notebook(run),
             "left_out": left_out,
         }
     if INTERRUPT in run.moment.pauses or isinstance(run.error, KeyboardInterrupt):
@@ -61,7 +65,7 @@ def write_run(sim: Any, options: dict[str, Any], path: StrPath) -> list[str]:
     if left_out:
         warnings.append(
             f"{path} holds only plain data, so it lacks {left_out[0]}. It can be looked at, but "
-            "load_run(path, model) will refuse it if the history depends on that."
+            "load_run(path, model) will refuse it if the run depends on that."
         )
     return warnings
 
@@ -101,13 +105,34 @@ def _edits(run: Run, left_out: list[str]) -> Iterator[dict[str, Any]]:
     for edit in run.journal.edits:
         changes = []
         for change in edit.changes:
-            if data := as_data(change, edit):
-                changes.append(data)
+            if plain := as_data(change, edit):
+                changes.append(plain)
             elif len(left_out) < _MOST_NAMED:
                 name = _name_of(change.address.anchor, run)
                 left_out.append(f"the edit of {name} after event {edit.moment.events:,}")
-        if changes or not edit.changes:
-            yield {"at": recipe.moment_as_data(edit.moment), "now": edit.now, "changes": changes}
+        data = {"at": recipe.moment_as_data(edit.moment), "now": edit.now, "changes": changes}
+        if edit.capacities:
+            yield data | {"capacities": [[at, _capacity(one)] for at, one in edit.capacities]}
+        elif changes or not edit.changes:
+            yield data
+
+
+def _capacity(given: Any) -> Any:
+    return encode(given if isinstance(given, Schedule) else float(given))
+
+
+def _notebook(run: Run) -> dict[str, Any]:
+    baseline, generators = run.journal.baseline, []
+    for one in baseline.saved:
+        if isinstance(one.kind, Generator) and one.differs():
+            with suppress(NotPlain):  # it is no global one, so its hash has to do
+                generators.append(generator_as_data(one))
+    return {
+        "first": value_hashes(baseline, at_start=True),
+        "last": value_hashes(baseline, at_start=False),
+        "is_closed": run.kernel.closed,
+        "generators": generators,
+    }
 
 
 def _name_of(anchor: object, run: Run) -> str:

@@ -132,7 +132,10 @@ def _read_device(device: Any) -> dict[str, Any]:
 
 
 def _write_device(device: Any, name: str, value: Any) -> None:
-    (object.__setattr__ if name in NOT_VARIABLES else _set_attribute)(device, name, value)
+    if name == "_random":  # as a first draw sets it, so that the recorder hears the same
+        vars(Actor)["random"].__set__(device, value)
+    else:
+        (object.__setattr__ if name in NOT_VARIABLES else _set_attribute)(device, name, value)
 
 
 def _read_enum_member(member: Any) -> dict[str, Any]:

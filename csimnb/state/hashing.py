@@ -22,11 +22,16 @@ def _bytes(tokens: Any) -> bytes:
 class Hasher:
     """An object that it has met before counts only as that object, and so does a `known` one.
 
-    `known` gives a number for the id of each.
+    `known` gives a number for the id of each. `states` has, by id and kind, earlier states to hash
+    in place of the present ones.
     """
 
-    def __init__(self, known: Mapping[int, int] | None = None) -> None:
-        self.known = known or {}
+    def __init__(
+        self,
+        known: Mapping[int, int] | None = None,
+        states: Mapping[tuple[int, Kind], Any] | None = None,
+    ) -> None:
+        self.known, self.states = known or {}, states or {}
         self.numbers: dict[int, int] = {}
         self.objects: list[Any] = []
         self.done = 0
@@ -80,7 +85,8 @@ class Hasher:
         return [type(value).__name__, *(self._state(value, kind) for kind in kinds_of(value))]
 
     def _state(self, owner: Any, kind: Kind) -> Any:
-        state = kind.read(owner)
+        key = id(owner), kind
+        state = self.states[key] if key in self.states else kind.read(owner)
         if isinstance(kind, Entries):
             return self._tokens(chain(state, state.values()))
         if isinstance(kind, Fields):

@@ -47,12 +47,15 @@ class Snapshot(Walk):
         self.references: list[Saved] = []  # the states that cannot be set, such as a tuple's
         self.left_out: list[Any] = []
         self.logs: list[tuple[Any, Saved]] = []  # those long lists, each with its variable
+        self.only_appended: set[int] = set()  # the ids of the variables of such lists, long or not
         self.size = 0.0
         self._budget = budget
         self._appended: list[tuple[Any, Step]] = []
         super().__init__(roots, enters, known)
         logs = []
         for variable, step in self._appended:  # it grows meanwhile
+            if id(variable) not in self.steps:
+                self.only_appended.add(id(variable))
             if type(variable.get()) is list and len(variable.get()) > _SMALL:
                 logs.append((variable, step))
             else:

@@ -242,6 +242,30 @@ def test_the_end_of_a_warm_up_is_part_of_the_history(solo):
     pd.testing.assert_frame_equal(sim.stats, expected)
 
 
+def test_a_capacity_set_between_runs_is_part_of_the_history(solo):
+    def start_up(self):
+        for _ in range(4):
+            TRIGGER_THREAD(self.visit)
+
+    def visit(self):
+        with self.desk:
+            DELAY(10)
+
+    sim = solo(start_up, visit=visit, desk=Resource())
+    sim.run(until=2)
+    sim["a"].desk.capacity = 3
+    sim["a"].desk.capacity = 2  # but two have been let in
+    sim.run(until=11)
+    end = sim.event_count
+    sim["a"].desk.capacity = 4
+    assert "1 later edit was undone" in str(sim.back())
+    assert (sim.now, sim["a"].desk.capacity, sim["a"].desk.in_use) == (2, 2, 3)
+    sim.goto(3)
+    assert sim["a"].desk.capacity == 1
+    sim.goto(end)
+    assert (sim["a"].desk.capacity, sim["a"].desk.waiting) == (4, 0)
+
+
 def test_a_routine_that_reads_the_simulation_reads_the_replay(solo):
     sim = solo(ticking(lambda self: sim.now + sim["a"].x), x=0)
     sim.run(until=4)

@@ -285,6 +285,127 @@ def test_an_edit_of_a_notebook_variable_is_repeated(path, monkeypatch):
         assert present == FACTOR
 
 
+def test_capacities_that_were_set_between_runs_are_repeated(path, record):
+    sim = Simulation(shop(pace=3), record=record)
+    for until, capacity in [
+        (4, np.int64(0)),
+        (6, 3),
+        (6, 1),
+        (8, Schedule({0: 2, 1: 0}, period=2)),
+    ]:
+        sim.run(until)
+        sim["shop"].till.capacity = capacity
+    sim.run(11)
+    sim["shop"].till.capacity = float("inf")
+    loaded = assert_continues_alike(sim, path, shop(pace=3))
+    assert loaded["shop"].till.capacity == sim["shop"].till.capacity
+
+
+def test_a_time_stays_a_number(path, solo):
+    sim = solo(lambda self: setattr(self, "born", CSIM_TIME() + 0.1) or DELAY(1))
+    sim.step()
+    sim["a"].due = sim["a"].born + 0.2
+    assert assert_continues_alike(sim, path, sim.model)["a"].due + 0.6 == 0.9
+    assert load_run(path).variables.value.tolist() == [0.1, 0.3]
+
+
+def notebook():
+    """A model whose values matter only after time 5, and those values."""
+
+    class Job:
+        weight = 1
+
+    limit, counts, table, rng = 1, {"n": 0}, pd.DataFrame({"x": [1]}), np.random.default_rng(1)
+
+    class Late(Device):
+        total = 0
+
+        def start_up(self):
+            while True:
+                DELAY(1)
+                counts["n"] += 1
+                if CSIM_TIME() > 5:
+                    self.total += limit * Job.weight * table.x[0] * rng.random() * counts["n"]
+
+    def rebind():
+        nonlocal limit
+        limit = 2
+
+    model = Model()
+    model.add("a", Late)
+    return model, {
+        "limit": rebind,
+        "counts": lambda: counts.update(n=7),
+        "table": lambda: table.__setitem__("x", 2),
+        "rng": rng.random,
+        "Job.weight": lambda: setattr(Job, "weight", 2),
+    }
+
+
+@pytest.mark.parametrize("is_closed", [False, True])
+@pytest.mark.parametrize("until", [3, 8])
+@pytest.mark.parametrize("name", notebook()[1])
+def test_a_run_continues_only_from_the_same_notebook_values(path, name, until, is_closed):
+    sim, straight = Simulation(notebook()[0]), Simulation(notebook()[0])
+    sim.run(until)
+    if is_closed:
+        sim.discard()
+    sim.save(path)
+    loaded = load_run(path, notebook()[0])
+    loaded.run(12), straight.run(12)
+    assert loaded["a"].total == straight["a"].total
+    model, changes = notebook()
+    changes[name]()
+    with pytest.raises(ModelError, match=f"began with another {name}\\."):
+        load_run(path, model)
+
+
+def test_an_edit_that_the_file_lacks_is_refused_before_it_matters(path):
+    model, changes = notebook()
+    sim = Simulation(model)
+    sim.run(2)
+    changes["table"]()
+    with pytest.warns(UserWarning, match="lacks the edit of table"):
+        sim.save(path)
+    with pytest.raises(ModelError, match="would go on with another table"):
+        load_run(path, notebook()[0])
+
+
+@pytest.mark.parametrize("draw", [lambda: random.gauss(), lambda: float(np.random.normal())])
+def test_draws_from_a_global_generator_are_repeated(path, solo, draw):
+    def start_up(self):
+        for _ in range(9):
+            self.drawn.append(draw())
+            DELAY(self.pace)
+
+    draw()
+    sim = solo(start_up, drawn=[], pace=1)
+    sim.run(2)
+    draw()  # another cell's
+    sim.run(4)
+    sim.save(path)
+    sim.run()
+    loaded = load_run(path, sim.model)
+    loaded.run()
+    assert loaded["a"].drawn == sim["a"].drawn
+    before = random.getstate(), np.random.get_state()[1].tolist()
+    with pytest.raises(ModelError, match="does not repeat"):
+        load_run(path, sim.model.with_values({"a.pace": 2}))
+    assert before == (random.getstate(), np.random.get_state()[1].tolist())
+
+
+def test_a_global_generator_that_only_others_drew_from_is_left_alone(path, solo):
+    sim = solo(lambda self: DELAY(random.Random(1).random()) or DELAY(1))
+    sim.step(2)
+    random.random()
+    sim.step()
+    sim.save(path)
+    random.random()
+    before = random.getstate()
+    load_run(path, sim.model)
+    assert random.getstate() == before
+
+
 def test_breakpoints_are_kept_but_for_conditions(path, line_of):
     sim = Simulation(shop())
     sim.break_at(line=line_of("TALLY", Shop), device="shop", time=2)
@@ -428,7 +549,7 @@ def test_any_damage_is_refused_or_harmless(saved, path):
     ("change", "words"),
     [
         (
-            lambda it: it.update({"format.json": '{"format": "csimnb run", "version": 2}'}),
+            lambda it: it.update({"format.json": '{"format": "csimnb run", "version": 3}'}),
             "Upgrade",
         ),
         (lambda it: it.pop("format.json"), "is not a saved run"),

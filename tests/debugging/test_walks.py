@@ -105,6 +105,8 @@ EDITS = [
     lambda sim: sim["client[0]"].replies.append([sim["server"]]),
     lambda sim: sim["client[1]"].random.random(),
     lambda sim: sim.reset_stats(),
+    lambda sim: setattr(sim["client[0]"].desk, "capacity", 0),
+    lambda sim: [setattr(sim["client[1]"].desk, "capacity", units) for units in (5, 1)],
     lambda sim: random.random(),
     lambda sim: sim.run(until=sim.now + 0.3),
 ]

@@ -18,7 +18,7 @@ from csimnb.replay.saved.plain import NotPlain, decode, encode
 from csimnb.trace.columns import NONE, Words
 from csimnb.trace.text import StrPath, replacing
 
-VERSION = 1
+VERSION = 2
 MOST_BYTES = 4_000_000_000  # unpacked; a million records take about 150 MB
 MOST_PARTS = 1000  # of a value in a table. A larger one is kept as its text
 _FORMAT = "csimnb run"

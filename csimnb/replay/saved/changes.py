@@ -8,11 +8,12 @@ from typing import Any
 from csimnb.kernel import Actor, Kernel
 from csimnb.replay.edits import Change, Edit
 from csimnb.replay.journal import Journal
+from csimnb.replay.saved.notebook import generator_as_data, set_generator
 from csimnb.replay.saved.plain import Decoder, Encoder, NotPlain, decode, encode
 from csimnb.state.catalogue import DEVICE, LENGTH, kinds_of
-from csimnb.state.kinds import WHOLE, Entries, Fields, Kind, Length, Unordered
-from csimnb.state.scopes import Variable
-from csimnb.state.snapshot import Swaps
+from csimnb.state.kinds import WHOLE, Entries, Fields, Generator, Kind, Length, Unordered
+from csimnb.state.scopes import Variable, global_generators
+from csimnb.state.snapshot import Saved, Snapshot, Swaps, restore
 from csimnb.state.values import ABSENT
 from csimnb.state.walk import Walk, follow
 
@@ -49,6 +50,8 @@ class ChangeWriter:
 
     def _data(self, change: Change) -> Data:
         (anchor, way), kind, key, value = change[:4]
+        if isinstance(kind, Generator) and not way:
+            return generator_as_data(Saved(anchor, kind, value))
         if isinstance(anchor, Variable) and not way:
             first = Encoder(earlier=self.earlier)(self.earlier[id(anchor)][0])
             return {"variable": anchor.name, "first": first, "value": self.encode(value[0])}
@@ -75,6 +78,9 @@ class ChangeMaker:
         self.holders: list[str | None] = []  # the device that got each of the decoded collections
         self.variables: dict[str, Variable] = {}
         self.users_values: dict[str, object] = {}
+        self.generators = Snapshot(global_generators())  # as they were last set
+        self.users_generators = self.generators.saved
+        self.drawn_from: set[int] = set()  # the ids of those that the run itself has used
 
     def start_variables(self, changes: Iterable[Data], roots: list[Any]) -> None:
         """A notebook variable starts as it did then, if it has a value that it had in that run."""
@@ -87,11 +93,25 @@ class ChangeMaker:
                 self.variables[one.name], self.users_values[one.name] = one, one.get()
                 one.set(decode(values[one.name][0]))
 
-    def restore_variables(self) -> None:
+    def restore_notebook(self) -> None:
         for name, value in self.users_values.items():
             self.variables[name].set(value)
+        restore(self.users_generators)
+
+    def restore_unused_generators(self) -> None:
+        """Only others drew from those in the saved run, so they stay the user's."""
+        self._note_draws()
+        restore([one for one in self.users_generators if id(one.owner) not in self.drawn_from])
+
+    def _note_draws(self) -> None:
+        self.drawn_from.update(id(one.owner) for one in self.generators.changed())
 
     def __call__(self, change: Data) -> None:
+        if "generator" in change:
+            self._note_draws()
+            set_generator(change)
+            self.generators = Snapshot(global_generators())
+            return
         key = self.decode(change["key"]) if "key" in change else WHOLE
         value = self.decode(change["value"]) if "value" in change else ABSENT
         holder = self.holders[change["inside"]] if "inside" in change else change.get("device")

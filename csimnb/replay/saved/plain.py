@@ -12,14 +12,24 @@ from typing import Any
 
 import numpy as np
 
+from csimnb.kernel import Schedule, Time
+
 MOST_DEPTH = 50
 _MOST_BITS = 4000  # Python refuses to write a much longer int in decimal
 _COLLECTIONS = {kind.__name__: kind for kind in (list, tuple, set, frozenset, deque)}
 _MUTABLE = (list, dict, set, deque)
 _NUMPY = {kind.__name__: kind for kind in {np.dtype(code).type for code in "?bBhHiIlLqQefd"}}
+
+
+def _write_schedule(schedule: Schedule) -> Any:
+    return [list(schedule.steps.items()), schedule.period]
+
+
 # For each type that is written as one JSON value: how to write it, and how to read it.
 _SCALARS: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
     float: (repr, float),
+    Time: (float, Time),
+    Schedule: (_write_schedule, lambda pair: Schedule(dict(pair[0]), pair[1])),
     bytes: (bytes.hex, bytes.fromhex),
     Decimal: (str, Decimal),
     Fraction: (lambda one: [one.numerator, one.denominator], lambda pair: Fraction(*pair[:2])),

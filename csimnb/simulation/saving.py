@@ -2,23 +2,14 @@
 
 from __future__ import annotations
 
-import inspect
 import os
 import warnings
-from typing import Any, NoReturn, Self
+from typing import NoReturn
 
 from csimnb.simulation.base import SimulationBase
 
 
 class Saving(SimulationBase):
-    _arguments: tuple[tuple[Any, ...], dict[str, Any]]
-
-    def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
-        """Keep the constructor's arguments, so that every option is saved."""
-        self = super().__new__(cls)
-        self._arguments = arguments, keywords
-        return self
-
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the run so far to a file, for `load_run` to look at or to continue.
 
@@ -27,10 +18,7 @@ class Saving(SimulationBase):
         """
         from csimnb.simulation.writing import write_run
 
-        bound = inspect.signature(type(self)).bind(*self._arguments[0], **self._arguments[1])
-        bound.apply_defaults()
-        options = {name: value for name, value in bound.arguments.items() if name != "model"}
-        for warning in write_run(self, options, path):
+        for warning in write_run(self, path):
             warnings.warn(warning, stacklevel=2)
 
     def __reduce_ex__(self, protocol: object) -> NoReturn:

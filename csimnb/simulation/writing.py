@@ -16,7 +16,9 @@ from csimnb.replay.saved.archive import Archive
 from csimnb.replay.saved.changes import ChangeWriter
 from csimnb.replay.saved.notebook import generator_as_data, value_hashes
 from csimnb.replay.saved.plain import NotPlain, encode
+from csimnb.running.build import Blueprint
 from csimnb.running.lifetime import TURN
+from csimnb.simulation.base import RECORDS
 from csimnb.simulation.history import comparable_history
 from csimnb.simulation.outline import put_outline
 from csimnb.simulation.run import Run
@@ -27,7 +29,7 @@ from csimnb.trace.text import StrPath
 _MOST_NAMED = 3  # of the things that a file lacks
 
 
-def write_run(sim: Any, options: dict[str, Any], path: StrPath) -> list[str]:
+def write_run(sim: Any, path: StrPath) -> list[str]:
     """Return warnings of what the file could not hold."""
     archive, run = Archive(path), sim._run
     left_out: list[str] = []
@@ -45,7 +47,7 @@ def write_run(sim: Any, options: dict[str, Any], path: StrPath) -> list[str]:
             "tables": {name: _table(archive, sim, name) for name in tables_of(type(sim))},
             "record": _record(archive, run),
             "outline": put_outline(archive, sim.outline()) if sim.is_recorded else None,
-            "options": dict(_options(options | {"seed": sim.seed}, left_out)),
+            "options": _options(run.journal.blueprint),
             "edits": list(_edits(run, left_out)),
             "position": recipe.moment_as_data(run.moment),
             "breakpoints": [recipe.breakpoint_as_data(p) for p in run.breakpoints if not p.when],
@@ -92,12 +94,11 @@ def _record(archive: Archive, run: Run) -> dict[str, Any] | None:
     return {"columns": columns, "processors": history.processors, "dropped": history.dropped}
 
 
-def _options(options: dict[str, Any], left_out: list[str]) -> Iterator[tuple[str, Any]]:
-    for name, value in options.items():
-        try:
-            yield name, encode(value)
-        except NotPlain:
-            left_out.append(f"the option {name}")
+def _options(blueprint: Blueprint) -> dict[str, Any]:
+    """The arguments of Simulation as it checked them, which makes them plain."""
+    names = "seed", "livelock_limit", "stackless", "ties", "faults"
+    record = {RECORDS: True, 0: False}.get(blueprint.records, blueprint.records)
+    return {"record": record} | {name: encode(getattr(blueprint, name)) for name in names}
 
 
 def _edits(run: Run, left_out: list[str]) -> Iterator[dict[str, Any]]:

@@ -1,5 +1,6 @@
 import copy
 import datetime as dt
+import inspect
 import json
 import os
 import pickle
@@ -237,6 +238,15 @@ def test_a_loaded_run_continues_as_the_saved_one_does(path, options):
     loaded = assert_continues_alike(sim, path, shop())
     assert (loaded.seed, loaded.blueprint.records) == ("a seed", sim.blueprint.records)
     assert loaded.blueprint.stackless == sim.blueprint.stackless
+
+
+def test_every_option_is_saved_as_it_was_given(path):
+    faults = [{"kind": "crash", "device": "office", "at": np.float64(2), "until": 3}]
+    sim = Simulation(shop(), ties="random", faults=iter(faults))
+    faults[0]["at"] = 1
+    sim.run(6)
+    assert_continues_alike(sim, path, shop())
+    assert {"model", *load_run(path).options} == set(inspect.signature(Simulation).parameters)
 
 
 @pytest.mark.parametrize("seed", range(12))

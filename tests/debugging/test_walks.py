@@ -2,6 +2,7 @@
 
 import random
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -130,3 +131,105 @@ def test_going_back_through_edits_finds_each_earlier_state(record, history, visi
         for visit in visits if counts else ():
             sim.goto(count := counts[visit % len(counts)])
             assert state(sim, record) == states[count]
+
+
+class Peer(Device):
+    __durable__ = ("boots",)
+    disk: Resource
+    boots = 0
+    heard = []
+
+    def start_up(self):
+        self.boots += 1
+        TRIGGER_THREAD(self.listen)
+        for number in range(6):
+            with self.disk:
+                DELAY(self.random.choice([0, 1]))
+            BROADCAST({"number": number})
+            if (self.index, self.boots, number) == (0, 1, 2):
+                CRASH("peer[2]")
+                DELAY(1)
+                RESTART("peer[2]")
+
+    def listen(self):
+        while True:
+            message = RECEIVE_ALL_PORTS()
+            self.heard.append((message.sender, message.data["number"]))
+            LOG.append((self.name, CSIM_TIME()))
+
+
+class Jitter:
+    """A latency with a state of its own, outside the simulation."""
+
+    calls = 0
+
+    def __call__(self, stream):
+        self.calls += 1
+        return stream.choice([0, 1]) + self.calls % 2
+
+
+FAULTS = [
+    {"kind": "crash", "device": "peer[1]", "at": 2, "until": 4},
+    {"kind": "partition", "groups": [["peer[0]"], ["peer[1]", "peer[2]"]], "at": 1, "until": 3},
+    {"kind": "crash", "among": ["peer"], "chance": 0.05, "down": 1, "until": 6},
+    {"kind": "loss", "among": ["peer"], "chance": 0.2},
+]
+LINKS = [
+    lambda: {"latency": 1},
+    lambda: {"latency": 1, "loss": 0.3, "duplicate": 0.3},
+    lambda: {"latency": Jitter(), "ordered": False},
+    lambda: {"rate": 1, "buffer": 1},
+]
+
+
+def peers(link):
+    model = Model()
+    model.add_many("peer", Peer, 3, disk=Resource(2))
+    for one, other in [(0, 1), (1, 2), (2, 0)]:
+        model.connect(f"peer[{one}].next", f"peer[{other}].last", "fdplx", **link())
+    LOG.clear()
+    return model
+
+
+@pytest.mark.filterwarnings("error")
+@settings(max_examples=50)
+@given(
+    st.fixed_dictionaries(
+        {
+            "seed": st.integers(0, 9),
+            "record": st.booleans(),
+            "ties": st.sampled_from(["random", "fifo"]),
+            "faults": st.lists(st.sampled_from(FAULTS), max_size=3, unique_by=repr),
+        }
+    ),
+    st.sampled_from(LINKS),
+    st.lists(
+        st.tuples(st.sampled_from(["step", "back", "goto"]), st.integers(1, 150)),
+        min_size=2,
+        max_size=6,
+    ),
+)
+def test_crashes_lossy_links_and_random_ties_go_back_and_are_saved(
+    tmp_path_factory, options, link, moves
+):
+    def look(sim):
+        found = state(sim, options["record"])
+        return found, sim.faults, sim.crashed, sim.partitions, sim.reorderings
+
+    path = tmp_path_factory.mktemp("walk") / "peers.run"
+    with Simulation(peers(link), **options) as sim:
+        for name, events in moves:
+            getattr(sim, name)(events)
+        count, walked = sim.event_count, look(sim)
+        sim.save(path)
+        sim.run()
+        end = look(sim)
+    with Simulation(peers(link), **options) as straight:
+        straight.step(count)
+        assert walked == look(straight)
+        straight.run()
+        assert end == look(straight)
+    with load_run(path, peers(link)) as loaded:
+        assert walked == look(loaded)
+        loaded.run()
+        assert end == look(loaded)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable
 from math import inf
+from operator import is_
 from random import Random
 from typing import Any, NamedTuple
 
@@ -26,6 +27,7 @@ class LinkFaults(NamedTuple):
 
 
 _RELIABLE = LinkFaults()
+_DEFAULTS = 0, 0, True, inf  # of the last four keywords, as `connect` has them
 
 
 class Link(NamedTuple):
@@ -76,6 +78,8 @@ def checked_settings(
             f"{place}: latency must be a time of 0 or more, or a function such as "
             f"lambda r: r.uniform(1, 3), not {latency!r}."
         )
+    if delay is None and all(map(is_, faults, _DEFAULTS)):
+        return way, places, speed, setup, lag, None
     try:
         checked = _checked_faults(delay, *faults)
     except ModelError as error:

@@ -36,6 +36,7 @@ class Wire:
         self.overhead = overhead
         self.latency = latency
         self.free_at = 0.0
+        self.takes_time = self.occupation(1.0) > 0.0
 
     def occupation(self, length: float) -> float:
         return self.overhead + length / self.rate
@@ -132,52 +133,46 @@ class Channel(WaitQueue):
 
     def take(self, item: Item, payload: object) -> object:
         """The place on the link becomes the item that carries the message."""
-        message = cast(Message, payload)
-        self.promised -= 1.0
-        if self.mishaps is not None:
-            self.mishaps.send(item, message)
-            return True
-        self.count_sent(item, message)
-        observer = self.kernel.observer
-        if observer is not None and self.far_end is not None:
-            item.cause = observer.send(self.far_end.ports.device, message.type, message.data)
-        arrives = item.since = self.occupy(message._size)
-        if self.wire.latency > 0.0:
-            arrives = self.kernel.rounder.add(arrives, self.wire.latency)
-        self.launch(item, message, arrives)
-        return True
-
-    def count_sent(self, item: Item, message: Message) -> None:
-        kernel, inbox = self.kernel, self.far_end
+        kernel, inbox, message = self.kernel, self.far_end, cast(Message, payload)
         assert inbox is not None
         if not self.carried:
             self.queued, self.wait = Level(self.since, _POINTS), Tally(_POINTS)
             self.first_event = kernel.count
+        self.promised -= 1.0
         self.sent += 1
         self.carried += 1
-        message._sent = kernel.now
+        now = arrives = message._sent = kernel.now
         item.queue = inbox
         item.value = message
+        if self.mishaps is not None:
+            self.mishaps.send(item, message)
+            return True
+        if kernel.observer is not None:
+            item.cause = kernel.observer.send(inbox.ports.device, message.type, message.data)
+        if self.wire.takes_time:
+            arrives = item.since = self.occupy(message._size)
+        if self.wire.latency > 0.0:
+            arrives = kernel.rounder.add(arrives, self.wire.latency)
+        message._arrived = arrives
+        self.queued.shift(now, 1.0)
+        if arrives == now and not self.in_flight:
+            kernel.order += 1
+            item.order = kernel.order
+            inbox.offer(item)
+        else:
+            self.in_flight += 1
+            kernel.schedule(Entry(inbox.ports.device, NO_ROUTINE, item), arrives)
+        return True
 
     def occupy(self, length: float) -> float:
         """Put a message on the wire after those before it, and return when it is off."""
-        now, wire = self.kernel.now, self.wire
-        occupation = wire.occupation(length)
-        if occupation > 0.0:
-            wire.free_at = self.kernel.rounder.add(max(now, wire.free_at), occupation)
-            self.busy += occupation
-        return max(now, wire.free_at)
-
-    def launch(self, item: Item, message: Message, arrives: float) -> None:
-        kernel, inbox = self.kernel, self.far_end
-        assert inbox is not None
-        message._arrived = arrives
-        self.queued.shift(kernel.now, 1.0)
-        self.in_flight += 1
-        if arrives == kernel.now and self.in_flight == 1:
-            inbox.land(item)
-        else:
-            kernel.schedule(Entry(inbox.ports.device, NO_ROUTINE, item), arrives)
+        wire = self.wire
+        start, occupation = max(self.kernel.now, wire.free_at), wire.occupation(length)
+        if occupation == 0.0:
+            return start
+        self.busy += occupation
+        wire.free_at = self.kernel.rounder.add(start, occupation)
+        return wire.free_at
 
     def reset_statistics(self) -> None:
         self.sent = self.abandoned = 0
@@ -203,12 +198,12 @@ class Inbox(WaitQueue):
         self.label = ""
 
     def land(self, item: Item) -> None:
-        channel = self.channel
-        channel.in_flight -= 1
-        if channel.mishaps is not None and channel.mishaps.loses(item):
-            return
-        item.order = self.kernel.next_order()
-        self._offer(item)
+        self.channel.in_flight -= 1
+        mishaps = self.channel.mishaps
+        if mishaps is None or not mishaps.loses(item):
+            self.kernel.order += 1
+            item.order = self.kernel.order
+            self.offer(item)
 
     def next_receiver(self) -> Wait | None:
         """Whoever has waited longest on this port, alone or among others."""
@@ -217,10 +212,10 @@ class Inbox(WaitQueue):
         is_rivals = rival is not None and (waiter is None or precedes(rival, waiter))
         return rival if is_rivals else waiter
 
-    def _offer(self, item: Item) -> None:
-        waiter = self.next_receiver()
+    def offer(self, item: Item) -> None:
+        waiter = self.next_receiver() if self.ports.waiters.size else self.first_waiter()
         if waiter is not None:
-            cast(WaitQueue, waiter.queue).grant(waiter, item)
+            (self if waiter.queue is self else self.ports).grant(waiter, item)
             return
         if self.backlog is _NO_BACKLOG:
             self.backlog = Backlog()
@@ -249,7 +244,7 @@ class Inbox(WaitQueue):
 
     def give_back(self, item: Item) -> None:
         self.ports.arrivals = None
-        self._offer(item)
+        self.offer(item)
 
     def answers(self, fired: Wait, request: object) -> bool:
         if fired.reserved is not None:

@@ -43,7 +43,7 @@ class Network:
     def _wire(self, rate: float, overhead: float, latency: float) -> Wire:
         """A wire that no message occupies has no state, so links can share it."""
         last, wire = self.last_wire, Wire(rate, overhead, latency)
-        if wire.occupation(1.0) or last.occupation(1.0) or last.latency != latency:
+        if wire.takes_time or last.takes_time or last.latency != latency:
             self.last_wire = wire
         return self.last_wire
 

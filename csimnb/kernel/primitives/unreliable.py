@@ -16,6 +16,8 @@ from csimnb.kernel.core.backlog import Item
 from csimnb.kernel.core.clock import NEVER
 from csimnb.kernel.core.context import misuse
 from csimnb.kernel.core.errors import ModelError
+from csimnb.kernel.core.heap import Entry
+from csimnb.kernel.core.routines import NO_ROUTINE
 from csimnb.kernel.core.threads import Thread, owner_of
 from csimnb.kernel.primitives.links import Channel, Inbox
 from csimnb.kernel.primitives.messages import Message, twin_of
@@ -121,7 +123,6 @@ class Mishaps:
         self.last_arrival = 0.0
         self.lost: i64 = 0
         self.dropped: i64 = 0
-        self.duplicated: i64 = 0
 
     def set_up(self, settings: Any) -> None:
         self.loss, self.duplicate = settings.loss, settings.duplicate
@@ -154,7 +155,6 @@ class Mishaps:
             if self.delays is None:
                 self.delays = self._stream("latency")
             latency = self._drawn_latency(self.delays)
-        channel.count_sent(item, message)
         leaves = max(channel.wire.free_at, channel.kernel.now)
         if faults.observer is not None:
             item.cause = faults.observer.send(receiver, message, leaves)
@@ -217,7 +217,6 @@ class Mishaps:
         return True
 
     def _copy(self, item: Item, message: Message, leaves: float) -> Item:
-        self.duplicated += 1
         self._log(DUPLICATE)
         copy = Item(self.inbox, twin_of(message), item.order, -1)
         observer = self.faults.observer
@@ -226,13 +225,19 @@ class Mishaps:
         return copy
 
     def _launch(self, item: Item, message: Message, latency: float) -> None:
-        channel = self.channel
-        arrives = max(channel.wire.free_at, channel.kernel.now)
+        channel, kernel = self.channel, self.channel.kernel
+        arrives = max(channel.wire.free_at, kernel.now)
         if latency > 0.0:
-            arrives = channel.kernel.rounder.add(arrives, latency)
+            arrives = kernel.rounder.add(arrives, latency)
         if self.is_ordered:
             arrives = self.last_arrival = max(arrives, self.last_arrival)
-        channel.launch(item, message, arrives)
+        message._arrived = arrives
+        channel.queued.shift(kernel.now, 1.0)
+        channel.in_flight += 1
+        if arrives == kernel.now and channel.in_flight == 1:
+            self.inbox.land(item)
+        else:
+            kernel.schedule(Entry(self.inbox.ports.device, NO_ROUTINE, item), arrives)
 
     def _log(self, kind: i64) -> None:
         faults, channel = self.faults, self.channel
@@ -267,4 +272,4 @@ class Mishaps:
         self.channel.offer_room(mark)
 
     def reset_statistics(self) -> None:
-        self.lost = self.dropped = self.duplicated = 0
+        self.lost = self.dropped = 0

@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import process_time
 
-from benchmarks import kernel, resources
+from benchmarks import kernel, resources, studies
 from benchmarks.measure import print_table
 from benchmarks.ordinary import MODELS
 
@@ -20,9 +20,11 @@ JOBS = {
     **{name: partial(model.on_simpy, model.SIZE) for name, model in MODELS.items()},
     "10 looping on a random delay": partial(kernel.hold_simpy, 10),
     "1,000 looping on a random delay": partial(kernel.hold_simpy, 1000),
+    "20,000 looping on a random delay": partial(kernel.hold_simpy, 20_000),
     "M/M/1 over a link": kernel.mm1_simpy,
     "a thread for each customer": resources.bank_simpy,
     "a machine shop": resources.machine_shop_simpy,
+    **{name: on_simpy for name, (_, on_simpy) in studies.JOBS.items()},
 }
 
 
@@ -37,7 +39,7 @@ def own_share(name):
         output = Path(folder) / "samples"
         spy = [Path(sys.executable).with_name("py-spy"), "record", "--output", output]
         options = ["--format", "raw", "--rate", "500", "--full-filenames", "--"]
-        job = [sys.executable, "-m", "benchmarks.own_share", name]
+        job = [sys.executable, "-m", "benchmarks.own_share", "--sampled", name]
         subprocess.run([*spy, *options, *job], capture_output=True, check=False)
         lines = output.read_text().splitlines()
     samples = {True: 0, False: 0}
@@ -47,9 +49,9 @@ def own_share(name):
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        sampled(JOBS[sys.argv[1]])
+    if sys.argv[1:2] == ["--sampled"]:
+        sampled(JOBS[sys.argv[2]])
     else:
-        shares = ((name, own_share(name)) for name in JOBS)
+        shares = ((name, own_share(name)) for name in sys.argv[1:] or JOBS)
         rows = ((name, f"{share:.0%}", f"{1 / share:.1f}x") for name, share in shares)
         print_table(["model", "own share of SimPy's time", "most that any simulator gains"], rows)

@@ -2,128 +2,39 @@
 
 from __future__ import annotations
 
-from collections import OrderedDict, deque
-from dataclasses import fields, is_dataclass
-from enum import Enum
-from inspect import getattr_static
-from numbers import Integral, Rational
+from itertools import islice
+from numbers import Rational
 from sys import getsizeof
-from types import (
-    BuiltinFunctionType,
-    FunctionType,
-    GetSetDescriptorType,
-    MemberDescriptorType,
-    MethodType,
-    ModuleType,
-    SimpleNamespace,
-)
-from typing import Any, Final, cast
+from typing import Any, Final
 
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
-from csimnb.kernel.core.actors import Actor
 from csimnb.kernel.core.heap import Entry
 from csimnb.kernel.core.times import Time
 from csimnb.kernel.primitives.messages import Message
+from csimnb.kernel.recording.shapes import (
+    ARRAY,
+    AS_IT_IS,
+    BY_NAME,
+    COLLECTION,
+    DEVICE,
+    ENDING,
+    LABEL,
+    OBJECT,
+    SHOWN,
+    SPECIAL,
+    Shape,
+    Snapshot,
+)
 
 WIDTH: Final = 200  # characters of a text
-SHOWN: Final = 8  # items of a collection, or fields of an object
 _DEPTH: Final = 3
 _RECENT: Final = 61
 _INNER: Final = 3  # collections and objects that are looked into, in one recorded value
 _TIME: Final[object] = Time
-COLLECTIONS: Final[Any] = (list, tuple, OrderedDict, dict, deque, set, frozenset, bytearray)
-_NAMED: Final[Any] = (type, FunctionType, BuiltinFunctionType, MethodType, ModuleType)
-_BUILTIN_DESCRIPTORS: Final[Any] = (GetSetDescriptorType, MemberDescriptorType)
-_SPECIAL_TYPES: Final[Any] = (float, int, str, bytes, Actor, Message, Entry)
-_UNSET: Final = object()
-
-# The forms of a Snapshot.
-LABEL: Final = 0  # `parts` is its text
-DEVICE: Final = 1  # `parts` is the roster, and `size` its number
-COLLECTION: Final = 2  # `parts` has its items; for a dict, keys and values in turn
-ENDING: Final = 3  # of a sequence: `parts` is its last item
-OBJECT: Final = 4  # `parts` has the names and values of its first fields, in turn
-# Other ways to keep a type.
-_AS_IT_IS: Final = 5
-_ARRAY: Final = 6
-_BY_NAME: Final = 7
-_SPECIAL: Final = 8
-
-
-@mypyc_attr(acyclic=True)
-class Snapshot:
-    """What is kept of a value that could change. `parts` is None if it was not looked into."""
-
-    def __init__(self, form: i64, kind: Any, size: i64, parts: Any) -> None:
-        self.form = form
-        self.kind = kind
-        self.size = size
-        self.parts = parts
-
-
-class Shape:
-    """How the values of one type are kept."""
-
-    def __init__(self, kind: Any, is_library: bool) -> None:
-        self.kind = kind
-        self.is_tracked = bool(getattr(kind, "__tracked__", True))
-        self.base: Any = next((one for one in COLLECTIONS if issubclass(kind, one)), None)
-        self.is_mutable = issubclass(kind, (list, dict, deque, set, bytearray))
-        self.is_mapping = issubclass(kind, dict)
-        self.is_sequence = issubclass(kind, (list, tuple, deque, bytearray))
-        self.size: i64 = 64 if issubclass(kind, (Enum, Integral)) else 0  # if all are alike
-        dicts = [vars(base)["__dict__"] for base in kind.__mro__ if "__dict__" in vars(base)]
-        self.has_dict = bool(dicts) and type(dicts[0]) in _BUILTIN_DESCRIPTORS
-        self.slots: list[Any] = [
-            member
-            for base in reversed(kind.__mro__)
-            if "__slots__" in vars(base)
-            for member in vars(base).values()
-            if type(member) is MemberDescriptorType
-        ]
-        self.fields = _plain_fields(kind)
-        self.form = self._form(is_library)
-        self.unseen = Snapshot(OBJECT, kind, 1, None)
-
-    def length(self, collection: Any) -> i64:
-        if self.kind is list:
-            return len(cast(list[object], collection))
-        size: i64 = len(collection) if self.kind is self.base else self.base.__len__(collection)
-        return size
-
-    def last_of(self, sequence: Any) -> object:
-        if self.kind is list:
-            return cast(list[object], sequence)[-1]
-        return sequence[-1] if self.kind is self.base else self.base.__getitem__(sequence, -1)
-
-    def _form(self, is_library: bool) -> i64:
-        kind = self.kind
-        if issubclass(kind, _SPECIAL_TYPES) or kind is Snapshot:
-            return _SPECIAL
-        if issubclass(kind, (Enum, slice)):
-            return _AS_IT_IS
-        if issubclass(kind, _NAMED):
-            return _BY_NAME
-        if not self.is_tracked or type(kind.__getattribute__) is FunctionType:
-            return LABEL
-        if self.base is not None:
-            return COLLECTION
-        if not is_library or kind is SimpleNamespace:
-            return OBJECT
-        if kind.__hash__ is not None and kind.__hash__ is not object.__hash__:
-            return _AS_IT_IS  # by Python's rule, what hashes by value does not change
-        return _ARRAY if hasattr(kind, "__array_finalize__") else LABEL
-
-
-def _plain_fields(kind: Any) -> list[str]:
-    """Those of a dataclass, unless reading one could run code of the user's."""
-    if not is_dataclass(kind) or hasattr(kind, "__getattr__"):
-        return []
-    names = [field.name for field in fields(kind)]
-    members = [type(getattr_static(kind, name, None)) for name in names]
-    is_plain = all(one is MemberDescriptorType or not hasattr(one, "__get__") for one in members)
-    return names if is_plain else []
+_BLANKS: Final[list[list[object]]] = [[None] * size for size in range(SHOWN + 1)]
+_NO_KEYS: Final[list[tuple[object, ...]]] = [(None,) * size for size in range(SHOWN + 1)]
+_UNSET: Final = Snapshot(LABEL, None, 0, "<not set>")
 
 
 _NO_SHAPE: Final = Shape(Snapshot, False)
@@ -139,6 +50,7 @@ class Keeper:
         self.is_library = is_library
         self.shapes: dict[object, Shape] = {}
         self.recent = [_NO_SHAPE] * _RECENT  # by the type's address, which is quicker than a dict
+        self.last_keys = _NO_KEYS.copy()  # by their number
         self.bytes: i64 = 0
         self.inner: i64 = 0
 
@@ -199,18 +111,18 @@ class Keeper:
         form = shape.form
         if form == COLLECTION:
             return self._collection(shape, value, depth)
-        if form == _SPECIAL:
+        if form == SPECIAL:
             return self._special(value, depth)
-        if form == _BY_NAME:
+        if form == BY_NAME:
             return _label(str(getattr(value, "__name__", shape.kind.__name__)))
-        if form == _AS_IT_IS:
+        if form == AS_IT_IS:
             self.bytes += shape.size or _size_of(value)
             return value
         if self.is_library is None and has_own_text(shape.kind):
             return value
         if form == OBJECT and depth > 0 and self.inner > 0:
             return self._object(shape, value, depth)
-        if form == _ARRAY and value.size <= SHOWN and not value.dtype.hasobject:
+        if form == ARRAY and value.size <= SHOWN and not value.dtype.hasobject:
             self.bytes += 128 + value.nbytes
             return value.copy()
         return shape.unseen
@@ -224,7 +136,7 @@ class Keeper:
         elif isinstance(value, int):
             return _label(f"<an int of {value.bit_length():,} bits>")
         elif isinstance(value, Message):
-            return Snapshot(OBJECT, Message, 1, ("data", self._keep(value.data, depth - 1)))
+            return Snapshot(OBJECT, Message, 1, (self._keep(value.data, depth - 1),), ("data",))
         elif isinstance(value, Entry):
             return _label(repr(value))
         elif not isinstance(value, float):
@@ -233,28 +145,16 @@ class Keeper:
 
     def _object(self, shape: Shape, value: Any, depth: i64) -> Snapshot:
         if shape.fields:  # asking for an object's __dict__ makes one, and slows the object down
-            parts = self._fields(shape.fields, value, depth)
-            if parts is not None:
-                return Snapshot(OBJECT, shape.kind, len(shape.fields), parts)
+            self.inner -= 1
+            self.bytes += 48 + 8 * i64(len(shape.shown_fields))
+            parts = tuple(
+                self._keep(getattr(value, name, _UNSET), depth - 1) for name in shape.shown_fields
+            )
+            return Snapshot(OBJECT, shape.kind, len(shape.fields), parts, shape.shown_fields)
         found: dict[object, object] = value.__dict__ if shape.has_dict else {}
         if shape.slots:
             found = {**_slot_values(shape.slots, value), **found}
-        return Snapshot(OBJECT, shape.kind, len(found), self._pairs(found, depth))
-
-    def _fields(self, names: list[str], value: object, depth: i64) -> object:
-        """None if one of them is not set."""
-        count: i64 = min(len(names), SHOWN)
-        kept: list[object] = [None] * (2 * count)
-        self.inner -= 1
-        self.bytes += 48 * count
-        for place in range(count):
-            part = getattr(value, names[place], _UNSET)
-            if part is _UNSET:
-                self.inner += 1
-                return None
-            kept[2 * place] = names[place]
-            kept[2 * place + 1] = self._keep(part, depth - 1)
-        return tuple(kept)
+        return self._mapping(OBJECT, shape.kind, len(found), found, depth)
 
     def _collection(self, shape: Shape, value: Any, depth: i64) -> Snapshot:
         """It is read through its builtin base, as a subclass's methods could do anything."""
@@ -264,13 +164,12 @@ class Keeper:
                 return self._ending(shape, size, shape.last_of(value), depth)
             if not shape.is_mapping or self.is_library is not None:
                 return Snapshot(COLLECTION, shape.kind, size, ())
-            items = list(next(reversed(base.items(value))))
-        elif shape.kind is dict:
-            return Snapshot(COLLECTION, dict, size, self._pairs(value, depth))
-        elif shape.is_mapping:
-            items = [part for pair in base.items(value) for part in pair]
-        else:
-            items = list(value if shape.kind is base else base.__iter__(value))
+            return self._pairs(shape.kind, size, [next(reversed(base.items(value)))], depth)
+        if shape.kind is dict:
+            return self._mapping(COLLECTION, dict, size, value, depth)
+        if shape.is_mapping:
+            return self._pairs(shape.kind, size, list(base.items(value)), depth)
+        items = list(value if shape.kind is base else base.__iter__(value))
         return Snapshot(COLLECTION, shape.kind, size, self._items(items, depth))
 
     def _ending(self, shape: Shape, size: i64, last: object, depth: i64) -> Snapshot:
@@ -299,21 +198,36 @@ class Keeper:
             items[place] = self._keep(items[place], depth - 1)
         return tuple(items)
 
-    def _pairs(self, found: dict[object, object], depth: i64) -> object:
-        if found and (depth <= 0 or self.inner <= 0):
-            return None
+    def _pairs(self, kind: Any, size: i64, pairs: list[Any], depth: i64) -> Snapshot:
+        parts = self._items([pair[1] for pair in pairs], depth)
+        keys = () if parts is None else tuple(self._keep(pair[0], depth - 1) for pair in pairs)
+        return Snapshot(COLLECTION, kind, size, parts, keys)
+
+    def _mapping(
+        self, form: i64, kind: Any, size: i64, found: dict[object, object], depth: i64
+    ) -> Snapshot:
+        """Rows and objects mostly have the keys of the last one of their size, and share those."""
+        count = min(size, SHOWN)
+        if count and (depth <= 0 or self.inner <= 0):
+            return Snapshot(form, kind, size, None)
         self.inner -= 1
-        kept: list[object] = [None] * (2 * min(len(found), SHOWN))
-        self.bytes += 24 * i64(len(kept))
+        self.bytes += 48 + 8 * count
+        values, keys = _BLANKS[count].copy(), self.last_keys[count]
+        is_same = True
         place: i64 = 0
         for key, item in found.items():
-            if place == 2 * SHOWN:
+            if place == count:
                 break
-            is_name = isinstance(key, str) and len(key) <= 32
-            kept[place] = key if is_name else self._keep(key, depth - 1)
-            kept[place + 1] = self._keep(item, depth - 1)
-            place += 2
-        return tuple(kept)
+            is_same = is_same and key is keys[place]
+            values[place] = self._keep(item, depth - 1)
+            place += 1  # noqa: SIM113 (`enumerate` would box it)
+        parts = tuple(values)
+        if not is_same:
+            self.bytes += 48 + 8 * count
+            keys = self.last_keys[count] = tuple(
+                self._keep(key, depth - 1) for key in list(islice(found, count))
+            )
+        return Snapshot(form, kind, size, parts, keys)
 
 
 def has_own_text(kind: Any) -> bool:

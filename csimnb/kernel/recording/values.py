@@ -6,18 +6,16 @@ from enum import Enum
 from typing import Any
 
 from csimnb.kernel.primitives.messages import Message
-from csimnb.kernel.recording.snapshots import (
+from csimnb.kernel.recording.shapes import (
     COLLECTION,
     COLLECTIONS,
     DEVICE,
     ENDING,
     LABEL,
     OBJECT,
-    WIDTH,
-    Keeper,
     Snapshot,
-    has_own_text,
 )
+from csimnb.kernel.recording.snapshots import WIDTH, Keeper, has_own_text
 
 
 def is_atom(value: object) -> bool:
@@ -50,7 +48,9 @@ def _is_equal(one: Any, other: Any) -> bool:
     if isinstance(one, Snapshot):
         if not isinstance(other, Snapshot) or one.kind is not other.kind or one.size != other.size:
             return False
-        return one.form == other.form and (one.form == DEVICE or _is_equal(one.parts, other.parts))
+        if one.form != other.form or not _is_equal(one.names, other.names):
+            return False
+        return one.form == DEVICE or _is_equal(one.parts, other.parts)
     if isinstance(one, tuple) and isinstance(other, tuple):
         return len(one) == len(other) and all(map(_is_equal, one, other))
     return is_atom(one) and bool(one == other)
@@ -64,7 +64,7 @@ def _show(kept: Any) -> str:
     if isinstance(kept, (str, bytes)):
         return repr(kept[:WIDTH])
     if type(kept) is tuple:
-        return _show_collection(tuple, len(kept), kept)
+        return _show_collection(tuple, len(kept), kept, ())
     if isinstance(kept, slice):
         ends = [kept.start, kept.stop] + ([] if kept.step is None else [kept.step])
         return ":".join(["" if end is None else text(end) for end in ends])
@@ -77,11 +77,11 @@ def _show(kept: Any) -> str:
     if kept.form == OBJECT:
         return _show_object(kept)
     if kept.form == ENDING:
-        return _show_collection(kept.kind, kept.size, (kept.parts,))
+        return _show_collection(kept.kind, kept.size, (kept.parts,), ())
     names = getattr(kept.kind, "_fields", ())
     if kept.parts and len(names) == len(kept.parts):
         return _show_fields(kept.kind, list(zip(names, kept.parts, strict=True)), kept.size)
-    return _show_collection(kept.kind, kept.size, kept.parts)
+    return _show_collection(kept.kind, kept.size, kept.parts, kept.names)
 
 
 def _own_text(value: Any) -> str:
@@ -93,13 +93,13 @@ def _own_text(value: Any) -> str:
     return f"<{kind.__name__}>" if " at 0x" in shown else " ".join(shown.split())
 
 
-def _show_collection(kind: Any, size: int, parts: Any) -> str:
+def _show_collection(kind: Any, size: int, parts: Any, keys: Any) -> str:
     unordered = issubclass(kind, (set, frozenset))
     ends = "{}" if unordered or issubclass(kind, dict) else "()" if kind is tuple else "[]"
     if parts is None:
         return f"{ends[0]}…{ends[1]}"
     if issubclass(kind, dict):
-        items = [f"{_show(key)}: {_show(item)}" for key, item in _in_pairs(parts)]
+        items = [f"{_show(key)}: {_show(item)}" for key, item in zip(keys, parts, strict=True)]
     else:
         items = [_show(item) for item in parts]
     if len(items) < size:
@@ -112,13 +112,13 @@ def _show_object(kept: Snapshot) -> str:
     if kept.parts is None:
         return f"{kept.kind.__name__}(…)"
     if kept.kind is Message:
-        return f"Message({_show(kept.parts[1])})"
+        return f"Message({_show(kept.parts[0])})"
     if has_own_text(kept.kind):
         try:
             return _own_text(_rebuilt(kept))
         except (LookupError, TypeError, AttributeError):
             pass  # too little of it was kept, so its fields are shown
-    return _show_fields(kept.kind, _in_pairs(kept.parts), kept.size)
+    return _show_fields(kept.kind, list(zip(kept.names, kept.parts, strict=True)), kept.size)
 
 
 def _show_fields(kind: Any, fields: list[Any], size: int) -> str:
@@ -135,7 +135,7 @@ def _rebuilt(kept: Any) -> Any:
         raise LookupError
     parts = [_rebuilt(item) for item in kept.parts]
     if kept.form == OBJECT or issubclass(kind, dict):
-        parts = _in_pairs(parts)
+        parts = list(zip(map(_rebuilt, kept.names), parts, strict=True))
     if len(parts) < kept.size or (kept.form == COLLECTION and kind not in COLLECTIONS):
         raise LookupError
     if kept.form == COLLECTION:
@@ -145,7 +145,3 @@ def _rebuilt(kept: Any) -> Any:
     for name, part in parts:
         plain.__setattr__(value, name, part)
     return value
-
-
-def _in_pairs(parts: Any) -> list[Any]:
-    return list(zip(parts[::2], parts[1::2], strict=True))

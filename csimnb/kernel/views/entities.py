@@ -12,7 +12,7 @@ from csimnb.kernel.primitives.kernel import Kernel
 from csimnb.kernel.primitives.states import State
 from csimnb.kernel.recording.entities import Life, Stay, device_names, life_columns, visit_columns
 from csimnb.kernel.recording.recorder import Recorder
-from csimnb.kernel.recording.snapshots import Snapshot
+from csimnb.kernel.recording.shapes import Snapshot
 from csimnb.kernel.recording.values import text
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from csimnb.kernel.core.frames import Place, span_at
 from csimnb.kernel.primitives.kernel import Kernel
 from csimnb.kernel.recording.recorder import Recorder
-from csimnb.kernel.recording.snapshots import Snapshot
+from csimnb.kernel.recording.shapes import Snapshot
 from csimnb.kernel.recording.storage import Record
 from csimnb.kernel.recording.values import quoted_text
 from csimnb.kernel.recording.writes import KEY

@@ -1,57 +1,70 @@
-"""How much of SimPy's time is the model's own Python, which no simulator can shorten.
+"""How much of an unrecorded run is the model's own Python, which no simulator can shorten.
 
-py-spy samples each SimPy run from outside. A sample is the model's if its innermost frame of
-either SimPy or the benchmark is the benchmark's, so the model's calls of `random` and NumPy count.
+Linux's `perf` samples each run with its C stack. A sample is the model's if the kernel has called
+into Python and is not being called back, so the model's calls of `random` and NumPy count. The last
+column is how fast the same run would be if all the rest took no time.
 """
 
+import os
 import subprocess
 import sys
 from functools import partial
 from pathlib import Path
+from statistics import mean
 from tempfile import TemporaryDirectory
-from time import process_time
 
 from benchmarks import kernel, resources, studies
 from benchmarks.measure import print_table
 from benchmarks.ordinary import MODELS
+from benchmarks.peers import free_finished, race
 
-SECONDS = 4
-JOBS = {
-    **{name: partial(model.on_simpy, model.SIZE) for name, model in MODELS.items()},
-    "10 looping on a random delay": partial(kernel.hold_simpy, 10),
-    "1,000 looping on a random delay": partial(kernel.hold_simpy, 1000),
-    "20,000 looping on a random delay": partial(kernel.hold_simpy, 20_000),
-    "M/M/1 over a link": kernel.mm1_simpy,
-    "a thread for each customer": resources.bank_simpy,
-    "a machine shop": resources.machine_shop_simpy,
-    **{name: on_simpy for name, (_, on_simpy) in studies.JOBS.items()},
+SECONDS = 3
+JOBS = {  # csimnb's side, which takes `record`, and SimPy's
+    **{
+        name: (partial(model.on_csimnb, model.SIZE), partial(model.on_simpy, model.SIZE))
+        for name, model in MODELS.items()
+    },
+    **{
+        f"{size:,} looping on a random delay": (
+            partial(kernel.hold, kernel.Holder, size),
+            partial(kernel.hold_simpy, size),
+        )
+        for size in (10, 1000, 20_000)
+    },
+    "M/M/1 over a link": (kernel.mm1, kernel.mm1_simpy),
+    "a thread for each customer": (resources.bank, resources.bank_simpy),
+    "a machine shop": (resources.machine_shop, resources.machine_shop_simpy),
+    **studies.JOBS,
 }
 
 
-def sampled(job):
-    end = process_time() + SECONDS
-    while process_time() < end:
-        job()
-
-
-def own_share(name):
+def stacks(job):
+    """Those of some seconds of the job, as text, each with its innermost frame first."""
     with TemporaryDirectory() as folder:
-        output = Path(folder) / "samples"
-        spy = [Path(sys.executable).with_name("py-spy"), "record", "--output", output]
-        options = ["--format", "raw", "--rate", "500", "--full-filenames", "--"]
-        job = [sys.executable, "-m", "benchmarks.own_share", "--sampled", name]
-        subprocess.run([*spy, *options, *job], capture_output=True, check=False)
-        lines = output.read_text().splitlines()
-    samples = {True: 0, False: 0}
-    for stack, _, count in (line.rpartition(" ") for line in lines if "sampled (" in line):
-        samples[stack.rfind("benchmarks") > stack.rfind("/simpy/")] += int(count)
-    return samples[True] / sum(samples.values())
+        samples = Path(folder) / "samples"
+        options = ["--quiet", "--event", "cpu-clock", "--freq", "1000", "--call-graph", "dwarf"]
+        target = ["--output", samples, "--pid", str(os.getpid()), "sleep", str(SECONDS)]
+        with subprocess.Popen(["perf", "record", *options, *target]) as perf:
+            while perf.poll() is None:
+                job()
+                free_finished()
+        script = ["perf", "script", "--input", samples, "--no-inline", "--fields", "ip,sym,dso"]
+        return subprocess.check_output(script, text=True).strip().split("\n\n")
+
+
+def is_the_models(stack):
+    """Garbage collection is counted against csimnb, whoever sets it off."""
+    return 0 <= stack.find("_PyEval_Eval") < stack.find("__mypyc") and "gc_collect" not in stack
+
+
+def row(name):
+    ours, theirs = JOBS[name]
+    unrecorded = partial(ours, False)
+    simpy, csimnb = race({"SimPy": theirs, "csimnb": unrecorded}, repeats=3).values()
+    share = mean(map(is_the_models, stacks(unrecorded)))
+    return name, f"{simpy / csimnb:.1f}x", f"{share:.0%}", f"{simpy / csimnb / share:.1f}x"
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["--sampled"]:
-        sampled(JOBS[sys.argv[2]])
-    else:
-        shares = ((name, own_share(name)) for name in sys.argv[1:] or JOBS)
-        rows = ((name, f"{share:.0%}", f"{1 / share:.1f}x") for name, share in shares)
-        print_table(["model", "own share of SimPy's time", "most that any simulator gains"], rows)
+    header = ["job", "unrecorded", "the model's own share", "with no simulator at all"]
+    print_table(header, map(row, sys.argv[1:] or JOBS))

@@ -13,6 +13,10 @@ from csimnb import Simulation
 _finished = []  # freed between timings, as the collector frees the peers' models
 
 
+def free_finished():
+    _finished.clear()
+
+
 def run(model, record=False, until=None):
     sim = Simulation(model, record=record)
     sim.run(until, progress=False)
@@ -24,7 +28,7 @@ def race(jobs, repeats=5):
     """Time the jobs, building included. Return {name: CPU seconds}, once their results agree."""
     quick = {name: job for name, job in jobs.items() if name != "salabim"}
     slow = {name: job for name, job in jobs.items() if name == "salabim"}
-    timed = partial(best_times, tidy=_finished.clear, clock=process_time)
+    timed = partial(best_times, tidy=free_finished, clock=process_time)
     best = timed(quick, repeats) | timed(slow, 1)
     expected = next(iter(best.values()))[1]
     for name, (_, result) in best.items():

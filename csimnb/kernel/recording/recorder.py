@@ -20,28 +20,13 @@ from csimnb.kernel.core.scheduler import Scheduler
 from csimnb.kernel.core.threads import DELAYED, READY, Thread
 from csimnb.kernel.primitives.facilities import Facility
 from csimnb.kernel.recording.entities import Life, Log, Stay
-from csimnb.kernel.recording.snapshots import Keeper, Shape
+from csimnb.kernel.recording.holders import Holders
+from csimnb.kernel.recording.snapshots import IdleKeeper, Keeper
 from csimnb.kernel.recording.stands import Stands
 from csimnb.kernel.recording.storage import BLANK, Heading, Record, Records, heading
 from csimnb.kernel.recording.values import is_atom
 
 _UNSET: Final = object()
-
-
-class Holder:
-    """The variable that holds an object. Its device is -1 if several have it."""
-
-    def __init__(self, device: i32, name: str) -> None:
-        self.device = device
-        self.name = name
-
-
-class IdleKeeper(Keeper):
-    def keep(self, value: object) -> object:
-        return None
-
-    def keep_changed(self, shape: Shape, collection: Any, adds: bool) -> object:
-        return None
 
 
 class Recorder(Observer):
@@ -56,7 +41,7 @@ class Recorder(Observer):
         self.task: i64 = 0
         self.previous: i64 = -1  # the running task's last record
         self.has_met: list[bool] = [False] * len(kernel.devices)
-        self.holders: dict[int, Holder] = {}  # by the id of the object
+        self.holders = Holders()
         self.standing: list[Life] = []  # in step with the kernel's threads
         self.holding: list[Visit] = []
         self.lives, self.visits, self.stays = Log(), Log(), Log()  # those that are over
@@ -189,18 +174,12 @@ class Recorder(Observer):
     def _note_holder(self, device: i32, name: str, old: object, new: object) -> bool:
         """Return whether the value is one to record."""
         if not is_atom(old):
-            holder = self.holders.get(id(old))
-            if holder is not None and holder.device == device and holder.name == name:
-                del self.holders[id(old)]
+            self.holders.remove(old, device, name)
         if is_atom(new):
             return name not in NOT_VARIABLES
         if name in NOT_VARIABLES or isinstance(new, Facility):
             return False
-        holder = self.holders.get(id(new))
-        if holder is None or holder.device == device:
-            self.holders[id(new)] = Holder(device, name)
-        else:
-            holder.device, holder.name = -1, name
+        self.holders.add(new, device, name)
         return True
 
     def _add_given(self, device: i32, name: str, value: object) -> None:

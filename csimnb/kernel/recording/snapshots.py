@@ -230,6 +230,16 @@ class Keeper:
         return Snapshot(form, kind, size, parts, keys)
 
 
+class IdleKeeper(Keeper):
+    """For a replay whose records are only counted."""
+
+    def keep(self, value: object) -> object:
+        return None
+
+    def keep_changed(self, shape: Shape, collection: Any, adds: bool) -> object:
+        return None
+
+
 def has_own_text(kind: Any) -> bool:
     return kind.__repr__ is not object.__repr__ and not hasattr(kind, "__dataclass_fields__")
 

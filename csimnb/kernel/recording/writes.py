@@ -90,7 +90,7 @@ class Write(Change):
 
     def _add(self, recorder: Recorder, target: object, value: object, keys: object) -> None:
         name, device = self.name, recorder.kernel.task.device
-        holder = recorder.holders.get(id(target))
+        holder = recorder.holders.of(target)
         if holder is not None:
             if holder.name is not self.held_as and KEY not in self.owner:
                 self.held_as, self.held_name = holder.name, holder.name + self.part

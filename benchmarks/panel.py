@@ -113,7 +113,8 @@ painter = explorer.diagram.painted()
 rows = painter.scene.rows[:: max(1, len(painter.scene.rows) // 30)][:30]
 points = painter.view.to_data(np.column_stack(painter.places(rows)))
 pixels = explorer.diagram.ax.transData.transform(points).round().tolist()
-print([[x, explorer.figure.bbox.height - y] for x, y in dict.fromkeys(map(tuple, pixels))])"""
+height = float(explorer.figure.bbox.height)
+print([[x, height - y] for x, y in dict.fromkeys(map(tuple, pixels))])"""
 
 
 def stepped(model, events):

@@ -84,7 +84,7 @@ def plot_comparison(table: pd.DataFrame) -> Figure:
     notes = []
     for key, row in table.iterrows():
         name = "{1} at {0:,}".format(*key) if isinstance(key, tuple) else key
-        if row["reason"] in ("too large", "error", "deadlock", "livelock"):
+        if row["reason"] in ("too large", "error", "deadlock", "livelock", "violation"):
             notes.append(f"{name}: {row['reason']}")
         elif row["alike"] is not pd.NA and not row["alike"]:
             notes.append(f"{name}: behaved differently")

@@ -59,7 +59,7 @@ lint: $(VENV)/extra-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-BENCHMARKS ?= ordinary $(basename $(notdir $(shell grep -l __main__ benchmarks/*.py)))
+BENCHMARKS ?= ordinary hunting $(basename $(notdir $(shell grep -l __main__ benchmarks/*.py)))
 bench: $(VENV)/extra-dev
 	for name in $(BENCHMARKS); do $(OUTSIDE) $(BIN)/python -m benchmarks.$$name || exit; done
 

@@ -82,24 +82,24 @@ CLICK_TO_PAINT = """async () => {
 }"""
 
 
-# From the release of the button on a record to the first frame with new details, and new pixels.
+# From the release of the button on a record to the first frames with new details, and new pixels.
 CHOOSE_TO_PAINT = """async places => {
     const explorer = document.querySelector(".csimnb-explorer")
-    const [picture, top] = explorer.querySelectorAll("canvas"), box = top.getBoundingClientRect()
+    const picture = explorer.querySelector(".stage img"), box = picture.getBoundingClientRect()
     const details = () => explorer.querySelector(".csimnb-details").textContent
     const frame = () => new Promise(requestAnimationFrame)
-    const context = picture.getContext("2d"), drawImage = context.drawImage
     let drawn
-    context.drawImage = (...image) => { drawn = true; drawImage.apply(context, image) }
+    picture.addEventListener("load", () => { drawn = true })
     const times = []
     for (const [x, y] of places) {
         const where = {clientX: box.left + x, clientY: box.top + y, bubbles: true}
-        top.dispatchEvent(new MouseEvent("mousedown", where))
-        await new Promise(done => setTimeout(done, 400))
-        const before = details(), start = performance.now(), late = start + 5000
+        picture.dispatchEvent(new MouseEvent("mousedown", where))
+        await new Promise(done => setTimeout(done, 300))
+        const before = details(), start = performance.now(), late = start + 2000
         drawn = false
-        top.dispatchEvent(new MouseEvent("mouseup", where))
+        picture.dispatchEvent(new MouseEvent("mouseup", where))
         while (details() == before && performance.now() < late) await frame()
+        if (details() == before) continue  // the record that was chosen already
         const text = performance.now() - start
         while (!drawn && performance.now() < late) await frame()
         times.push([text, performance.now() - start])

@@ -1,26 +1,42 @@
 """Matplotlib figures in widgets. pyplot is not involved, so no `%matplotlib` line is needed."""
 
+import asyncio
 import io
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import ipywidgets as widgets
-from ipympl.backend_nbagg import Canvas, FigureManager
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import RendererAgg
+from matplotlib.backend_bases import MouseButton, MouseEvent
+from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
-from csimnb.notebook.browser import Measured
+from csimnb.notebook.browser import Measured, page_code
 
-
-def live_canvas(figure: Figure) -> Canvas:
-    """Return a widget that shows `figure` and passes it the mouse. Call `draw_idle` to redraw."""
-    canvas = Canvas(figure)
-    FigureManager(canvas, 0)
-    canvas.header_visible = canvas.footer_visible = canvas.toolbar_visible = False
-    return canvas
+# A move waits for the next frame, so that a fast mouse sends no more than the page can show.
+_POINT = """
+let moved
+const report = (kind, event, step = 0) => {
+  const {left, bottom} = box.getBoundingClientRect()
+  tell(kind, event.clientX - left, bottom - event.clientY, event.buttons & 1, step)
+}
+const flush = () => { if (moved) report("motion_notify_event", moved); moved = null }
+box.addEventListener("mousemove", event => { moved || requestAnimationFrame(flush); moved = event })
+for (const [name, kind] of [["mousedown", "press"], ["mouseup", "release"]])
+  box.addEventListener(name, event => {
+    if (event.button == 0) { flush(); report(`button_${kind}_event`, event) }
+  })
+box.addEventListener("mouseleave", event => { moved = null; report("figure_leave_event", event) })
+box.addEventListener("dragstart", event => event.preventDefault())
+box.addEventListener("wheel", event => {
+  event.preventDefault()
+  const notches = event.deltaMode ? Math.sign(event.deltaY) : event.deltaY / 100
+  if (notches) report("scroll_event", event, -Math.max(-1, Math.min(notches, 1)))
+}, {passive: false})
+"""
 
 
 class Picture:
@@ -57,6 +73,35 @@ class Picture:
     def _fit(self, width: float, height: float, sharpness: float) -> None:
         self.resize(width, height, sharpness)
         self.draw()
+
+
+class LiveCanvas(FigureCanvasAgg):
+    """Shows a figure in `widget`, and passes it the mouse's events. Call `draw_idle` to redraw."""
+
+    def __init__(self, figure: Figure, **layout: str) -> None:
+        super().__init__(figure)
+        self.picture = Picture(figure, None, **layout)
+        self.widget = self.picture.widget
+        self.widget.children += (page_code(script=_POINT, heard=self._point),)
+        self._is_due = False
+
+    def draw_idle(self, *_arguments: Any, **_options: Any) -> None:
+        """Redraw once the present message or cell is done. A script has no page to draw on."""
+        with suppress(RuntimeError):
+            if not self._is_due:
+                asyncio.get_running_loop().call_soon(self._redraw)
+                self._is_due = True
+
+    def _redraw(self) -> None:
+        self._is_due = False
+        if self.widget.comm is not None:
+            self.picture.draw()
+
+    def _point(self, kind: str, x: float, y: float, is_held: int, step: float) -> None:
+        left = MouseButton.LEFT
+        held: dict[str, Any] = {"buttons": [left] * is_held} if kind.startswith("motion") else {}
+        event = MouseEvent(kind, self, round(x), round(y), left, step=step, **held)
+        self.callbacks.process(kind, event)
 
 
 class KeptLegend(Artist):

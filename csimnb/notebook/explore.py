@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
-from csimnb.notebook.browser import Measured, page_code
-from csimnb.notebook.canvas import KeptLegend, live_canvas
+from csimnb.notebook.browser import page_code
+from csimnb.notebook.canvas import KeptLegend, LiveCanvas
 from csimnb.notebook.details import Details
 from csimnb.notebook.filters import Filters
 from csimnb.notebook.finding import FindBox
@@ -37,8 +37,7 @@ _STYLE = """
 .csimnb-explorer .find { max-width: 100% }
 .csimnb-explorer .find > :not(.widget-label) { flex: none }
 .csimnb-explorer .stage { resize: vertical; overflow: hidden; padding-bottom: 8px }
-.csimnb-explorer .stage .jupyter-matplotlib, .csimnb-explorer .stage .jupyter-matplotlib div {
-  margin: 0; flex: none; overflow: hidden }
+.csimnb-explorer .stage img { user-select: none }
 .csimnb-explorer .filters { flex: 0 0 200px; overflow: hidden auto; padding-left: 4px }
 .csimnb-explorer .filters > * { flex: none }
 .csimnb-explorer .filters .widget-select-multiple { width: auto }
@@ -92,8 +91,7 @@ class Explorer(LiveBox):
         selection = select(trace, **filters, axis=axis)
         height = min(figure_size(selection)[1], _TALLEST) + _STRIP + 2 * _STRIP_MARGIN
         self.figure = new_figure(_WIDTH, height, dpi=_DPI, layout="none")
-        self.canvas = live_canvas(self.figure)
-        self.canvas.capture_scroll = True
+        self.canvas = LiveCanvas(self.figure, flex="1 1 0", min_width="0")
         main, strip = (self.figure.add_axes((0, 0, 1, 1)) for _ in range(2))
         main.set_axes_locator(self._room_for_diagram)
         strip.set_axes_locator(self._room_for_strip)
@@ -106,8 +104,7 @@ class Explorer(LiveBox):
         self.filters = Filters(trace, filters, self._change_filters)
         self.find = FindBox(self.diagram, self.go_to)
 
-        picture = Measured(self.canvas, self._fit, flex="1 1 0", min_width="0", overflow="hidden")
-        stage = styled(widgets.HBox([picture, self.filters.widget]), "stage")
+        stage = styled(widgets.HBox([self.canvas.widget, self.filters.widget]), "stage")
         # The controls and the details must fit on the screen with it.
         stage.layout.height = f"clamp(240px, 100vh - 290px, {height * _DPI + 8:.0f}px)"
         children = [self._toolbar(selection), stage, self.details.widget, page_code(_STYLE)]
@@ -143,7 +140,7 @@ class Explorer(LiveBox):
 
     def _click(self, row: int | None) -> None:
         self._light_up(row)
-        self.canvas.draw()  # draw_idle would first wait for the browser to ask
+        self.canvas.draw_idle()
 
     def _toolbar(self, selection: Selection) -> widgets.HBox:
         trace = self.trace
@@ -172,11 +169,6 @@ class Explorer(LiveBox):
         tools = [self.axis, widgets.HBox(zooming), filters, self.find.widget, self.lanes]
         toolbar: widgets.HBox = styled(widgets.HBox(tools), "tools")
         return toolbar
-
-    def _fit(self, width: float, height: float, _sharpness: float) -> None:
-        self.canvas.resizable = False  # only now, because the canvas turns it on as it starts
-        self.figure.set_size_inches(width / _DPI, height / _DPI)
-        self.canvas.draw_idle()
 
     def _reselect(self) -> None:
         self.diagram.show(select(self.trace, **self.filters.wanted, axis=self.axis.value))

@@ -140,7 +140,7 @@ class LiveBox(VBox):  # type: ignore[misc]
 def close_all(widget: object, but: Collection[Widget] = ()) -> None:
     """Close a widget, with its children and the widgets that give it its looks."""
     if isinstance(widget, Widget) and widget not in but:
-        parts = (getattr(widget, name, None) for name in ("layout", "style", "toolbar"))
+        parts = (getattr(widget, name, None) for name in ("layout", "style"))
         for part in (*getattr(widget, "children", ()), *parts):
             close_all(part, but)
         widget.close()

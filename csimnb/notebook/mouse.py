@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
-from matplotlib.backend_bases import MouseButton, MouseEvent
+from matplotlib.backend_bases import MouseEvent
 
 from csimnb.notebook.navigation import Navigation
 
@@ -57,17 +57,15 @@ class Mouse:
         return self._diagram.record_at(*point) if point else None
 
     def _press(self, event: MouseEvent) -> None:
-        if event.inaxes and event.button == MouseButton.LEFT and not event.dblclick:
+        if event.inaxes:
             left, top = self._ax.get_xlim()[0], self._ax.get_ylim()[1]
             self._pressed, self._dragged = _Press(event.inaxes, event.x, event.y, left, top), False
             self._move_strip(event)
 
     def _move(self, event: MouseEvent) -> None:
-        # The browser delays moves, so one from before a press can come after it, with no button.
-        is_held = getattr(event, "buttons", True)
-        if self._dragged and not is_held:  # it was let go outside the canvas
-            self._pressed = None
-        if self._pressed is None or not is_held:
+        if not event.buttons:  # type: ignore[attr-defined]
+            self._pressed = None  # it may have been let go outside the canvas
+        if self._pressed is None:
             self._on_hover(self._record(event))
         elif not self._move_strip(event):
             self._drag(self._pressed, event.x - self._pressed.x, event.y - self._pressed.y)

@@ -59,7 +59,6 @@ def test_nothing_is_cut_off_on_a_small_screen(open_notebook, page):
         """[...document.querySelectorAll(".csimnb-live .widget-image")].every(
             image => image.width < 620 && Math.abs(image.naturalWidth - image.width) < 2)"""
     )
-    page.wait_for_function("document.querySelector('.csimnb-live canvas').clientWidth < 620")
     for widget in page.locator(".csimnb-live").all():
         assert widget.evaluate(CUT_OFF) == []
 

@@ -56,10 +56,10 @@ def test_a_diagram_shows_once_on_a_fresh_kernel(open_notebook, saved_notebook):
 
 def test_exploring(open_notebook, saved_notebook):
     page = open_notebook(PROGRAM, "explore(trace)")
-    canvas = page.locator(".jupyter-matplotlib-canvas-div canvas").last
+    canvas = page.locator(".csimnb-explorer .stage img")
     details = page.locator(".csimnb-details")
     expect(details).to_contain_text("Drag to pan")
-    until(page, lambda: canvas.bounding_box()["width"] > 1000)  # it has filled the page
+    until(page, lambda: canvas.evaluate("image => image.naturalWidth") > 1000)  # it fills the page
     until(page, lambda: pixels(canvas, SEND)[0].max(initial=0) > 900)
     corner = canvas.bounding_box()
 
@@ -141,7 +141,7 @@ sim = Simulation(model)
 sim.run();"""
 OVERFLOWING = """root => {
     const edge = root.closest(".jp-OutputArea-output").getBoundingClientRect()
-    return [...root.querySelectorAll("canvas, button, input, select, .csimnb-details")]
+    return [...root.querySelectorAll("img, button, input, select, .csimnb-details")]
         .filter(part => part.getBoundingClientRect().right > edge.right + 1)
         .map(part => part.outerHTML.slice(0, 80))
 }"""
@@ -152,7 +152,7 @@ def test_finding_a_message_on_a_small_screen(open_notebook):
     page.set_viewport_size({"width": 1024, "height": 768})
     page.evaluate("jupyterapp.shell.expandLeft()")
     explorer, details = page.locator(".csimnb-explorer"), page.locator(".csimnb-details")
-    canvas, filters = explorer.locator("canvas").last, explorer.locator(".filters")
+    canvas, filters = explorer.locator(".stage img"), explorer.locator(".filters")
 
     page.get_by_placeholder("Find").press_sequentially("job 3010")
     page.keyboard.press("Enter")

@@ -49,7 +49,6 @@ def test_pointing_at_a_bar_tells_the_source_line_and_a_click_chooses_it(sim):
     assert "test_diagram_explorer.py, line" in explorer.details.text.value
     assert "<code>DELAY(2)</code>" in explorer.details.text.value
     mouse(explorer, "button_press", *middle)
-    mouse(explorer, "motion_notify", *middle)  # a late move, from before the button went down
     mouse(explorer, "button_release", *middle)
     record = explorer.trace.records.loc[explorer.chosen]
     assert (record.processor, record.value, record.time) == ("node[1]", "DELAY 2", 1)

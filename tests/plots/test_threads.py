@@ -69,7 +69,8 @@ def test_a_simulation_that_has_not_run():
     assert not plot_threads(Simulation(Model())).axes[0].lines
 
 
-@pytest.mark.filterwarnings("error")
+# matplotlib 3.10.0 calls pyparsing by its old names.
+@pytest.mark.filterwarnings("error", "ignore::pyparsing.PyparsingDeprecationWarning")
 def test_comparisons_as_curves_and_as_bars():
     index = pd.MultiIndex.from_product([[10, 1000], ["$a$", "b"]], names=["size", "version"])
     costs = dict.fromkeys(

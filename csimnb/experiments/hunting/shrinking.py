@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations, permutations
 from typing import Any, NamedTuple
 
@@ -27,9 +27,8 @@ def is_fault(cause: Cause) -> bool:
     return "kind" in cause
 
 
-def _recipe_with(seed: int, causes: list[Cause]) -> Recipe:
-    faults = [{"kind": "exact"}, *filter(is_fault, causes)]
-    return Recipe(seed, faults, [one for one in causes if not is_fault(one)])
+def _faults_and_reorderings(causes: list[Cause]) -> tuple[list[Cause], list[Cause]]:
+    return list(filter(is_fault, causes)), [one for one in causes if not is_fault(one)]
 
 
 class Shrinker:
@@ -44,20 +43,25 @@ class Shrinker:
         """It ends with a case that no longer fails so without any one of its causes."""
         if not (self._list_causes() and self._try(self.causes)):
             return
-        if not self._try([]) and not self._try(list(filter(is_fault, self.causes))):
-            self._try([one for one in self.causes if not is_fault(one)])
+        self._try_in_turn([[], *_faults_and_reorderings(self.causes)])
         size = None
         while size != len(self.causes):
             self._list_causes()
             size = len(self.causes)
             self._leave_out_stretches()
             if len(self.causes) <= _FEW:
-                any(map(self._try, self._with_one_less()))
+                self._try_in_turn(self._with_fewer())
         self.case = self.case._replace(is_minimal=True)
+
+    def _try_in_turn(self, choices: Iterable[list[Cause]]) -> None:
+        for causes in choices:
+            if self._try(causes):
+                return
 
     def _try(self, causes: list[Cause]) -> bool:
         """Keep these causes if they give the same kind of failure."""
-        recipe = _recipe_with(self.case.recipe.seed, causes)
+        faults, reorderings = _faults_and_reorderings(causes)
+        recipe = Recipe(self.case.recipe.seed, [{"kind": "exact"}, *faults], reorderings)
         with self.plan.started(recipe) as sim:
             found = self.plan.failure_of(sim)
         if found is None or found.kind != self.case.failure.kind:
@@ -81,20 +85,18 @@ class Shrinker:
 
     def _leave_out_stretches(self) -> None:
         """Halves, then quarters, and so on down to single causes. Later ones go first."""
-        length = len(self.causes)
-        while length > 1 or self.causes:
+        length = max(2, len(self.causes))
+        while length > 1:
             length = (length + 1) // 2
             for end in range(len(self.causes), 0, -length):
                 self._try(self.causes[: max(0, end - length)] + self.causes[end:])
-            if length == 1:
-                return
 
-    def _with_one_less(self) -> Iterator[list[Cause]]:
+    def _with_fewer(self) -> Iterator[list[Cause]]:
         """Two causes may cancel out; and "a after b" with "b after c" may be just "a after c"."""
         causes = self.causes
         for pair in combinations(causes, 2):
             yield [one for one in causes if one not in pair]
-        for first, second in permutations([one for one in causes if not is_fault(one)], 2):
+        for first, second in permutations(_faults_and_reorderings(causes)[1], 2):
             if first["time"] == second["time"] and first["event"] != second["after"]:
                 rest = [one for one in causes if one not in (first, second)]
                 yield [*rest, first | {"after": second["after"]}]

@@ -29,7 +29,7 @@ _OLDEST: Final = float(1 << 22)
 _AGEING: Final = 1 / 64
 
 
-@mypyc_attr(free_list_len=1)
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Tie:
     """An event of an instant."""
 

@@ -171,18 +171,20 @@ def _note(code: CodeType, routine: str, later: list[Action], call: str) -> str:
 
 
 def _stack_note(stack: list[CodeType], stackless: bool) -> str:
-    """Why the outermost function that did not become a generator did not, and what would help."""
+    """Why the wait could not be rewritten, and what would help."""
     if not stack:
         return ""
     if not stackless:
         return "The simulation has stackless=False. Leave that out."
     own = [code for code in stack if not is_machinery(code)]
+    for code in map(original_of, own):  # its callers have no wait of their own to rewrite
+        if code.co_flags & CO_GENERATOR and not is_library_file(code.co_filename):
+            name = "A generator expression" if code.co_name == "<genexpr>" else code.co_qualname
+            return f"{name} is a generator of your own. Wait in a plain function instead."
     for code in own:
         original = original_of(code)
-        name = "A generator expression" if code.co_name == "<genexpr>" else original.co_qualname
-        if original.co_flags & CO_GENERATOR:
-            return f"{name} is a generator of your own. Wait in a plain function instead."
-        if code.co_flags & CO_GENERATOR:
+        name = original.co_qualname
+        if code.co_flags & CO_GENERATOR and code is not original:
             continue
         if is_library_file(code.co_filename):
             return f"The wait is inside {name}, of a library. Wait before or after calling that."

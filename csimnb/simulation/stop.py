@@ -110,11 +110,12 @@ def _cycle(tasks: list[Entry], cycle: tuple[Waiter, ...]) -> str:
     steps = []
     for place, one in enumerate(cycle[:5]):
         after = (place + 1) % len(cycle)
-        holders = [places[task] for task in need_of(tasks[place]).holders if task in places]
+        need = need_of(tasks[place])
+        holders = [places[task] for task in need.holders if task in places]
         if holders and after not in holders:  # several hold it, so it is not a plain ring
             after = holders[0]
-        whom = cycle[after].thread if holders else cycle[after].device
-        whom = "itself" if holders and after == place else whom
+        whom = cycle[after].device if need.ports and not holders else cycle[after].thread
+        whom = "itself" if after == place and (holders or not need.ports) else whom
         holds = f" while it holds {_listed(one.holds, len(one.holds))}" if one.holds else ""
         steps.append(f"{one} for {whom}{holds}")
     sentence = _listed(steps, len(cycle), 5)

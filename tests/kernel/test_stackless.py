@@ -40,6 +40,10 @@ class Base(Device):
         rest()
 
 
+def resting():
+    yield DELAY(1)
+
+
 class Waits(Base):
     """Each routine ends at time 1."""
 
@@ -129,6 +133,10 @@ class Waits(Base):
     def in_a_generator(self):
         list(rest() for _ in range(1))  # noqa: C400
 
+    def in_a_generator_function(self):
+        for _ in resting():
+            pass
+
     def in_an_exit_stack(self):
         TRIGGER_THREAD(self.occupy)
         DELAY(0)
@@ -142,6 +150,7 @@ class Waits(Base):
 WITH_A_STACK = {
     "in_a_callback": "called by Python or a library",
     "in_a_generator": "is a generator of your own",
+    "in_a_generator_function": "resting is a generator of your own",
     "in_an_exit_stack": "enter_context, of a library",
     "with_no_source": "is missing, or has changed",
 }

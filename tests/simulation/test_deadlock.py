@@ -1,6 +1,7 @@
 """What is a deadlock, and what has merely finished. Sweeps leave out the first kind."""
 
 import itertools
+import re
 
 import pytest
 
@@ -225,6 +226,22 @@ def test_a_cycle_through_a_resource_and_a_full_store(alone):
 
     stop = alone(start_up, fetch=fetch, crane=Resource(), yard=Store(1, ["box"])).run()
     assert sorted(one.waiting_for for one in stop.cycle) == ["acquire a.crane", "put a.yard"]
+
+
+def test_a_cycle_through_one_devices_stores_names_the_threads(alone):
+    def start_up(self):
+        TRIGGER_THREAD(self.move, 0, (self.left, self.right), name="Left")
+        TRIGGER_THREAD(self.move, 0, (self.right, self.left), name="Right")
+
+    def move(self, stores):
+        stores[0].put("box")
+        stores[1].get()
+
+    stop = alone(start_up, move=move, left=Store(1, ["box"]), right=Store(1, ["box"])).run()
+    assert re.findall(r"(Left|Right)\b.*?waits in put .*? for (\w+)", stop.detail) == [
+        ("Left", "Right"),
+        ("Right", "Left"),
+    ]
 
 
 def test_running_on_reports_a_cycle_of_resources_until_it_is_broken():

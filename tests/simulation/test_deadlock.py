@@ -230,15 +230,20 @@ def test_a_cycle_through_a_resource_and_a_full_store(alone):
 
 def test_a_cycle_through_one_devices_stores_names_the_threads(alone):
     def start_up(self):
-        TRIGGER_THREAD(self.move, 0, (self.left, self.right), name="Left")
-        TRIGGER_THREAD(self.move, 0, (self.right, self.left), name="Right")
+        TRIGGER_THREAD(self.to_left, name="Left")
+        TRIGGER_THREAD(self.to_right, name="Right")
 
-    def move(self, stores):
-        stores[0].put("box")
-        stores[1].get()
+    def to_left(self):
+        self.left.put("box")
+        self.right.get()
 
-    stop = alone(start_up, move=move, left=Store(1, ["box"]), right=Store(1, ["box"])).run()
-    assert re.findall(r"(Left|Right)\b.*?waits in put .*? for (\w+)", stop.detail) == [
+    def to_right(self):
+        self.right.put("box")
+        self.left.get()
+
+    stores = {"left": Store(1, ["box"]), "right": Store(1, ["box"])}
+    stop = alone(start_up, to_left=to_left, to_right=to_right, **stores).run()
+    assert re.findall(r"(\w+) waits in put .*? for (\w+)", stop.detail) == [
         ("Left", "Right"),
         ("Right", "Left"),
     ]

@@ -95,7 +95,8 @@ def declared_variables(kind: type[Device]) -> dict[str, Any]:
         if base in Device.__mro__:
             continue
         for name in inspect.get_annotations(base):
-            variables.setdefault(name, REQUIRED)
+            if not name.startswith("__"):
+                variables.setdefault(name, REQUIRED)
         for name, value in vars(base).items():
             nested = isinstance(value, type) and value.__qualname__.endswith(f".{name}")
             # A partial has a __get__ from Python 3.13 on, and is still a value.

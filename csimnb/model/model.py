@@ -178,8 +178,8 @@ class Model:
         """A copy with some values changed: `model.with_values({"source.mean_gap": 2})`.
 
         "node.speed" sets every device of an `add_many`, "node[3].speed" one of them,
-        "source.out.rate" a setting of that port's link, and "ward.beds.capacity" the capacity of a
-        Resource, Store or Container.
+        "source.out.rate" a setting of that port's link, "node.*.loss" that of all a group's links,
+        and "ward.beds.capacity" the capacity of a Resource, Store or Container.
         """
         model = self.copy()
         if values:  # the copy's own, since _set_variable changes them in place
@@ -367,16 +367,27 @@ class Model:
         self.roster.groups[place] = group._replace(values=values)
 
     def _set_link(self, written: str, setting: str, value: Any) -> None:
-        place = self._link_at(*self._port(written))
-        if place is None:
+        places = self._links_of(written)
+        if not places:
             raise ModelError(f"{written} has no link, so it has no {setting}.")
         if setting not in KEYWORDS:
             hint = suggest(setting, KEYWORDS, "settings")
             raise ModelError(f"The link of {written} has no setting {setting!r}. {hint}")
-        link = self.links[place]
-        keywords = {**link.keywords(), setting: value}
-        settings = checked_settings(f"The link of {written}", *keywords.values())
-        self.links[place] = Link._make((*link[:4], *settings))
+        for place in places:
+            link = self.links[place]
+            keywords = {**link.keywords(), setting: value}
+            settings = checked_settings(f"The link of {written}", *keywords.values())
+            self.links[place] = Link._make((*link[:4], *settings))
+
+    def _links_of(self, written: str) -> set[int]:
+        """Their places. A group stands for each of its devices, and `*` for each port."""
+        owner, _, port = written.rpartition(".")
+        if port != "*" and owner not in self.roster.places:
+            place = self._link_at(*self._port(written))
+            return set() if place is None else {place}
+        devices = set(self.roster.numbers(owner))
+        ends = self._linked.values() if port == "*" else [self._linked.get(port, {})]
+        return {places[device] for places in ends for device in devices.intersection(places)}
 
 
 def _note_ends(places: dict[str, dict[int, int]], link: Link, place: int) -> None:

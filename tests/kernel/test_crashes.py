@@ -69,7 +69,7 @@ class Clock(Device):
 
 
 class Node(Device):
-    __durable__ = ("boots", "disk")
+    __durable__: tuple = ("boots", "disk")
     boots = 0
     disk = []
     ticks = 0

@@ -28,6 +28,7 @@ from csimnb import (
     ModelError,
     Simulation,
     parse_topology,
+    thread_advice,
 )
 
 
@@ -288,8 +289,10 @@ def test_devices_that_broadcast_into_full_links_are_a_deadlock():
     model = Model()
     model.add_many("node", Talker, 2)
     model.connect("node[0].p", "node[1].p", "fdplx", queue=1)
-    stop = Simulation(model).run()
+    sim = Simulation(model)
+    stop = sim.run()
     assert (stop.reason, len(stop.cycle)) == ("deadlock", 2)
+    assert thread_advice(sim).source.tolist() == ['BROADCAST("second")']
 
 
 # Partitions
@@ -348,6 +351,16 @@ def test_every_way_of_declaring_links_takes_the_keywords():
     for model in models:
         assert model.links[0].keywords().items() >= link.items()
     assert parse_topology(f"n[4] = Sink\nring n {text}", names).links[3].keywords()["latency"](0)
+
+
+def test_a_group_s_links_are_set_together():
+    model = Model()
+    model.add_many("node", Sink, 4)
+    model.connect_mesh("node", 2)
+    for key, lossy in ("node.*.loss", 4), ("node.east.loss", 2), ("node[0].*.loss", 2):
+        assert sum(bool(link.faults) for link in model.with_values({key: 0.1}).links) == lossy
+    with pytest.raises(ModelError, match=r"node\.up has no link"):
+        model.with_values({"node.up.loss": 0.1})
 
 
 @pytest.mark.parametrize(

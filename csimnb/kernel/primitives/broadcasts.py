@@ -73,4 +73,6 @@ class Broadcasts(WaitQueue):
         return True
 
     def describe(self, request: object) -> str:
-        return "BROADCAST"
+        channels = cast(Broadcast, request).channels
+        more = ", …" if len(channels) > 6 else ""
+        return "SEND " + ", ".join([channel.port for channel in channels[:6]]) + more

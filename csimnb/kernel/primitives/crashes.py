@@ -8,7 +8,7 @@ from typing import Any, Final, cast
 from mypy_extensions import i32, i64
 
 from csimnb.kernel.core.context import CONTEXT
-from csimnb.kernel.core.heap import Entry
+from csimnb.kernel.core.heap import Entry, Heap
 from csimnb.kernel.core.routines import NO_ROUTINE, Routine
 from csimnb.kernel.core.threads import DONE, QUEUED, RUNNING, Claim, Thread
 from csimnb.kernel.core.waits import cancel
@@ -33,15 +33,27 @@ class Crash:
         self.kernel = kernel
         self.faults = kernel.network.faults
         self.marks = {one: self.faults.note(i32(one), "crash", "", cause) for one in devices}
+        self.first: i32 = min(devices, default=0)
+        self.last: i32 = max(devices, default=0)
         self.running = kernel.task if is_own else None
         self.generators: list[Any] = []
         self.workers: list[Worker] = [kernel.worker] if is_own else []
+
+    def _covers(self, device: i32) -> bool:
+        """Every task of the model is asked about, and the range spares most of them a look-up."""
+        return self.first <= device <= self.last and device in self.marks
+
+    def _add_own(self, heap: Heap, found: list[Entry]) -> None:
+        for slot in range(heap.size):
+            task = heap.slots[slot]
+            if self._covers(task.device) and task.routine is not NO_ROUTINE:
+                found.append(task)
 
     def carry_out(self) -> None:
         """All but `unwind`."""
         kernel = self.kernel
         self.faults.down.update(self.marks)
-        threads = [thread for thread in kernel.standing if thread.device in self.marks]
+        threads = [thread for thread in kernel.standing if self._covers(thread.device)]
         threads.sort(key=lambda thread: thread.number)
         if self.running is not None:
             kernel._leave(self.running)
@@ -60,19 +72,14 @@ class Crash:
     def _end_waits(self) -> None:
         """The last in each line leave first, so that none is served as those ahead of it go."""
         kernel = self.kernel
-        queued = [
-            wait
-            for queue in kernel.queues.listed
-            for wait in queue.waiters.entries()
-            if wait.device in self.marks and wait.routine is not NO_ROUTINE
-        ]
-        queued.sort(key=lambda wait: (wait.time, wait.order), reverse=True)
-        due = [
-            entry
-            for entry in kernel.agenda.entries()
-            if entry.device in self.marks and entry.routine is not NO_ROUTINE
-        ]
-        due.sort(key=lambda entry: (entry.time, entry.order), reverse=True)
+        queued: list[Entry] = []
+        for line in kernel.queues.listed:
+            self._add_own(line.waiters, queued)
+        due: list[Entry] = []
+        for page in kernel.agenda.pages:
+            self._add_own(page, due)
+        for tasks in queued, due:
+            tasks.sort(key=lambda task: (task.time, task.order), reverse=True)
         for task in queued + due:
             if not isinstance(task, Thread):
                 cancel(kernel, task)
@@ -118,11 +125,13 @@ class Crash:
     def _free_units(self) -> None:
         """Those that calls and ended threads have left with the devices."""
         kernel, registry = self.kernel, self.kernel.registry
-        facilities = registry.lasting + registry.facilities(kernel.devices)
-        queues: list[object] = [one._units for one in facilities if isinstance(one, Resource)]
-        queues += kernel.queues.listed
-        queues += [hold.units for hold in registry.abandoned]
-        for units in [one for one in queues if isinstance(one, Units) and one.threadless]:
+        found = [hold.units for hold in registry.abandoned]
+        found += [one for one in kernel.queues.listed if isinstance(one, Units) and one.threadless]
+        for facilities in registry.lasting, registry.facilities(kernel.devices):
+            for one in facilities:
+                if isinstance(one, Resource) and one._units is not None and one._units.threadless:
+                    found.append(one._units)
+        for units in found:
             for device in [device for device in units.threadless if device in self.marks]:
                 holds = units.threadless.pop(device)
                 for hold in holds:

@@ -19,6 +19,7 @@ from csimnb.kernel.primitives.messages import Message
 
 if TYPE_CHECKING:
     from csimnb.kernel.core.scheduler import Scheduler
+    from csimnb.kernel.primitives.kernel import Kernel
     from csimnb.kernel.primitives.unreliable import Mishaps
 
 _POINTS: Final = 1000  # kept of each statistic of a link
@@ -61,7 +62,6 @@ class Channel(WaitQueue):
         self.busy = 0.0  # includes transmissions that are still to come
         self.queued = _UNUSED_QUEUE
         self.wait = _UNUSED_WAIT  # from SEND to receipt
-        self.since = 0.0  # the end of the warm-up
         self.carried: i64 = 0  # these two include the warm-up
         self.first_event: i64 = 0
 
@@ -136,7 +136,8 @@ class Channel(WaitQueue):
         kernel, inbox, message = self.kernel, self.far_end, cast(Message, payload)
         assert inbox is not None
         if not self.carried:
-            self.queued, self.wait = Level(self.since, _POINTS), Tally(_POINTS)
+            since = cast("Kernel", kernel).registry.statistics_since
+            self.queued, self.wait = Level(since, _POINTS), Tally(_POINTS)
             self.first_event = kernel.count
         self.promised -= 1.0
         self.sent += 1
@@ -177,12 +178,11 @@ class Channel(WaitQueue):
     def reset_statistics(self) -> None:
         self.sent = self.abandoned = 0
         self.busy = 0.0
-        self.since = self.kernel.now
         if self.mishaps is not None:
             self.mishaps.reset_statistics()
         if self.carried:
-            self.queued.reset(self.since)
-            self.wait.reset(self.since)
+            self.queued.reset(self.kernel.now)
+            self.wait.reset(self.kernel.now)
 
 
 @final

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
@@ -73,5 +74,9 @@ def standing_partitions(kernel: Kernel) -> list[list[list[int]]]:
 
 def declared_facilities(kernel: Kernel, device: Any) -> list[Any]:
     """Those that were made with a device, in the order they were made."""
-    number = device._number
-    return [one for one in kernel.registry.lasting if one._device == number and not one._origin]
+    lasting = kernel.registry.lasting  # by device, and then come those that routines have made
+    first, end = (
+        bisect_left(lasting, (False, number), key=lambda one: (bool(one._origin), one._device))
+        for number in (device._number, device._number + 1)
+    )
+    return lasting[first:end]

@@ -76,7 +76,7 @@ def look_of_wait(on: str) -> Look:
     """Return the look of a thread that is blocked on that, such as "DELAY 2.5"."""
     if on.startswith("DELAY"):
         return ON_DELAY
-    if on.startswith(("RECEIVE", "SEND", "BROADCAST")):
+    if on.startswith(("RECEIVE", "SEND")):
         return ON_PORT
     return ON_SYNCHRON if on.startswith("WAIT") else ON_RESOURCE
 

@@ -1,5 +1,7 @@
 """What the two ways of painting share: where records go, their marks, and arrows."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from csimnb.plots.diagram import looks
@@ -7,10 +9,12 @@ from csimnb.plots.diagram.lanes import Lanes
 from csimnb.plots.diagram.scene import Scene
 from csimnb.plots.diagram.selection import THREAD_KINDS
 from csimnb.plots.diagram.sheet import Sheet
+from csimnb.plots.style import tint
 from csimnb.trace.columns import NONE, Floats, Ints, Mask
 from csimnb.trace.faults import LOSSES
 
 _SHORTFALL = 14.0  # points
+_MOST_HATCHED = 40  # each takes milliseconds to draw
 
 
 class Painter:
@@ -62,6 +66,8 @@ class Painter:
             level, left, right = spans.T
             y, half = self.lanes.axis(level), self.lanes.core * (0.7 if look is looks.DOWN else 1)
             x0, x1 = self.view.across(left), self.view.across(right)
+            if len(spans) > _MOST_HATCHED:
+                look = replace(look, hatch=None, fill=tint(look.colour, 0.5))
             self.sheet.areas(look, x0, y - half, x1, y + half)
 
     def lit(self, rows: Ints) -> Mask:

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import stats
 
 from benchmarks.measure import best_times, print_table
+from benchmarks.ordinary import emergency, job_shop
 from csimnb import *
 
 EVENTS = 100_000
@@ -96,19 +97,19 @@ def timed(action):
     return time.perf_counter() - start
 
 
-def backwards(record, calls):
-    """The time of a first and of a second step back, over that of a run in so many calls."""
+def backwards(model, record=True, calls=1):
+    """The time of two steps back and of a jump, over that of a run in so many calls."""
 
     def forward():
-        for call in range(calls):
-            sim.run(EVENTS / 28 * (call + 1) / calls)
+        for _ in range(calls):
+            sim.step(EVENTS // calls)
 
     times = []
-    for _ in range(3):
-        with Simulation(queues(10), record=record) as sim:
-            times.append([timed(forward), timed(sim.back), timed(sim.back)])
-    run, first, second = map(min, zip(*times, strict=True))
-    return f"{first / run:.2f}", f"{second / run:.2f}"
+    for _ in range(7):
+        with Simulation(model, record=record) as sim:
+            times.append([*map(timed, (forward, sim.back, sim.back, lambda: sim.back(100)))])
+    run, *moves = map(min, zip(*times, strict=True))
+    return [f"{move / run:.2f}" for move in moves]
 
 
 def one_step(count, events):
@@ -205,11 +206,13 @@ def main():
         ),
     )
     print_table(
-        ["time, over that of the run", "first back()", "the next"],
+        ["time, over that of the run", "first back()", "the next", "then back(100)"],
         [
-            ("recorded, one run()", *backwards(True, 1)),
-            ("recorded, several", *backwards(True, 10)),
-            ("not recorded", *backwards(False, 1)),
+            ("recorded, in one call", *backwards(queues(10))),
+            ("recorded, in ten", *backwards(queues(10), calls=10)),
+            ("not recorded", *backwards(queues(10), record=False)),
+            ("job_shop, recorded", *backwards(job_shop.build())),
+            ("emergency, recorded", *backwards(emergency.build())),
         ],
     )
     sizes = [(1, 100), (1, 1_000_000), (50_000, 150_000)]

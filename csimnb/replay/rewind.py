@@ -2,7 +2,8 @@
 
 A stack cannot be copied, so going back means running again from the start. A checking replay goes
 past the target to the present, where its state must be that of the run itself. A second replay
-stops at the target, where its state must be that of the first, and is kept.
+stops at the target, where its state must be that of the first, and is kept. It takes over the run's
+records, and notes its state one event early, so that one more step back is a single replay.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ from csimnb.replay.edits import Address, Change, Edit, Unrepeatable
 from csimnb.replay.fingerprint import Fingerprint, notebook_hashes, timing_of
 from csimnb.replay.isolation import Isolation
 from csimnb.replay.replay import Replay
+from csimnb.running.collector import full_passes_spaced
 from csimnb.running.lifetime import close_when_possible
 from csimnb.running.output import silence
 from csimnb.state.kinds import WHOLE, Generator
@@ -63,6 +65,7 @@ class Rewind:
                 raise self._refusal(obstacle)
             self.notebook = self.baseline.as_now()
             self.untracked = self.journal.untracked_changes()
+            exits.enter_context(full_passes_spaced())
             exits.enter_context(silence())
             exits.enter_context(self.isolation)
             exits.callback(self._discard)
@@ -206,10 +209,7 @@ class Rewind:
     def _replay_to_keep(
         self, target: Moment, compares: bool, shares: bool = True
     ) -> tuple[Replay, dict[Moment, Fingerprint]]:
-        """With the fingerprint of one event before, so that a further step back has its check.
-
-        It shares the run's records. Once a replay has repeated those, later ones need not compare.
-        """
+        """With its fingerprint one event before. Records that a replay made need no comparing."""
         replay, checked = self._replay(self.journal.blueprint.records), {}
         old, new = recorder_of(self.original), recorder_of(replay.kernel)
         if old and new and shares:

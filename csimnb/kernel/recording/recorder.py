@@ -74,7 +74,7 @@ class Recorder(Observer):
 
     def heading_here(self, kind: str, name: str) -> Heading:
         """That of a record at the line that called the kernel."""
-        if self.records.only_counts:
+        if self.records.is_known:
             return BLANK
         site = self.kernel.site
         frame = caller() if site is None else None

@@ -150,7 +150,7 @@ class Records:
         """Return whether that has filled a chunk. `end_chunk` must then follow."""
         row = self.total & (_CHUNK - 1)
         if self.is_known:
-            if not self.only_counts and not self._is_as_known(row, shared, value, time):
+            if not self.only_counts and not self._is_as_known(row, value, time):
                 self.has_differed = True
             self.total += 1
             return row == _CHUNK - 1
@@ -202,7 +202,8 @@ class Records:
     def take_over(self, other: Records, event: i64, compares: bool) -> None:
         """Before any are added: share the full chunks that another run made before this event.
 
-        Their records are not made again. Each is only counted or, if it `compares`, compared.
+        Their records are not made again. Each is counted and, if it `compares`, its time and value
+        are compared.
         """
         self.known = {at: one for at, one in other.full.items() if one.last_event() < event}
         self.known_until = _CHUNK * (max(self.known, default=-1) + 1)
@@ -215,11 +216,9 @@ class Records:
         """Whether all that was taken over has come, as far as it was looked at."""
         return self.total >= self.known_until and not self.has_differed
 
-    def _is_as_known(self, row: i64, shared: Heading, value: object, time: float) -> bool:
-        chunk = self.newest
-        known = cast(Heading, chunk.objects[chunk.numbers[4 * row + 1] >> 10 & 1023])
-        was = chunk.objects[row]
-        if chunk.times[row] != time or known.kind != shared.kind:
+    def _is_as_known(self, row: i64, value: object, time: float) -> bool:
+        was = self.newest.objects[row]
+        if self.newest.times[row] != time:
             return False
         if was is value or (isinstance(was, float) and isinstance(value, float) and was == value):
             return True

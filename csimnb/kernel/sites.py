@@ -292,7 +292,7 @@ class Site(Write):
         recorder = kernel.observer
         if effect == NO_EFFECT or not isinstance(recorder, Recorder) or not self.owner:
             return _apply(f, a, b, c)
-        before: i64 = -1 if effect == CHANGES else length_of(recorder, target)
+        before = i64(-1) if effect == CHANGES else length_of(recorder, target)
         result = _apply(f, a, b, c)
         if before < 0 or before != length_of(recorder, target):
             self.changed(target, effect == CHANGES)

@@ -330,7 +330,7 @@ def test_one_who_is_served_by_another_resource_has_not_given_up(scene):
     sim = scene(cast, near=Resource(), far=Resource())
     assert sorted(sim["a"].log)[1:3] == [(("b", True), 5), (("c", True), 6.5)]
     assert list(sim.resources.gave_up) == [0, 0]
-    assert list(sim.visits.outcome) == ["served"] * 4
+    assert sim.visits.outcome.value_counts().to_dict() == {"served": 4, "withdrawn": 2}
 
 
 def test_wait_any_queues_at_resources_by_its_priority(scene):

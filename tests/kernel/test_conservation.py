@@ -128,7 +128,7 @@ def test_nothing_is_lost_and_the_tables_agree(script):
     assert Counter(device.put_items) == Counter(device.got_items + left)
     assert device.rings == device.bell.queued
     visits, units, measures = sim.visits, sim.unit_history, sim.measures()
-    assert set(visits.outcome) <= {"served", "gave_up", "preempted"}
+    assert set(visits.outcome) <= {"served", "gave_up", "withdrawn", "preempted"}
     for resource in device.resources:
         assert resource.in_use == resource.waiting == 0
         name = resource.name

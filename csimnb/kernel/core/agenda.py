@@ -32,7 +32,7 @@ class Agenda:
         place = (time - self.origin) * self.pages_per_time
         if not place < float(self.last_page):
             return self.last_page
-        return i64(place) if place > 0.0 else 0
+        return i64(place) if place > 0.0 else i64(0)
 
     def push(self, entry: Entry) -> None:
         self.size += 1

@@ -29,7 +29,7 @@ class Visit(Row):
         self.device = visitor.device
         self.routine = visitor.routine.name
         self.tag = visitor.extras.tag if isinstance(visitor, Thread) else None
-        self.task: i64 = visitor.number if isinstance(visitor, Thread) else -1
+        self.task = visitor.number if isinstance(visitor, Thread) else i64(-1)
         self.resource = resource
         self.units = units
         self.held = units

@@ -88,6 +88,8 @@ class Routine:
 
 NO_ROUTINE: Final = Routine(None, None, Census("", frozenset()), False)
 _METHOD: Final[object] = MethodType
+_GENERATOR: Final[object] = GeneratorType
+_COROUTINE: Final[object] = CoroutineType
 _MAKES_NO_RUN: Final = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
@@ -201,11 +203,11 @@ def _takes_var(function: Any, name: str, is_method: bool, known: dict[object, bo
 
 def check_result(dropped: Any) -> None:
     """Refuse to drop a generator or coroutine that has not run: its work would be skipped."""
-    if type(dropped) is GeneratorType:
+    if type(dropped) is _GENERATOR:
         is_new = inspect.getgeneratorstate(dropped) == inspect.GEN_CREATED
     else:
         is_new = (
-            type(dropped) is CoroutineType
+            type(dropped) is _COROUTINE
             and inspect.getcoroutinestate(dropped) == inspect.CORO_CREATED
         )
     if is_new:

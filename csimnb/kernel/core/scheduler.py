@@ -95,7 +95,7 @@ class Scheduler:
 
     def last_mark(self) -> i64:
         """The observer's, for the last thing that a routine did."""
-        return -1 if self.observer is None else self.observer.last_mark()
+        return i64(-1) if self.observer is None else self.observer.last_mark()
 
     def name_of(self, task: Entry) -> str:
         """The title, with a thread's number; or the name that it was given."""

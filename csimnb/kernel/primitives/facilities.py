@@ -122,6 +122,7 @@ class ServiceQueue(WaitQueue):
         self.served_elsewhere(wait)
 
     def served_elsewhere(self, wait: Wait) -> None:
+        """Called in place of `gave_up`, if another resource or store has ended a WAIT_ANY."""
         self.length.shift(self.kernel.now, -1.0)
         self.serve(-1)  # the next in line may want less
 
@@ -135,12 +136,12 @@ class ServiceQueue(WaitQueue):
 
     def record(self, verb: str, cause: i64) -> i64:
         observer = self.kernel.observer
-        return -1 if observer is None else observer.act("resource", verb, self.title(), cause)
+        return i64(-1) if observer is None else observer.act("resource", verb, self.title(), cause)
 
     def record_aside(self, verb: str, cause: i64) -> i64:
         """Record something that no routine does."""
         observer, device = self.kernel.observer, self.facility._device
-        return -1 if observer is None else observer.aside(device, verb, self.title(), cause)
+        return i64(-1) if observer is None else observer.aside(device, verb, self.title(), cause)
 
     def reset_statistics(self) -> None:
         self.length.reset(self.kernel.now)

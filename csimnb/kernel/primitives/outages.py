@@ -91,7 +91,7 @@ def _acting(word: str) -> Kernel:
 
 
 def _record(kernel: Kernel, word: str, value: str) -> i64:
-    return -1 if kernel.observer is None else kernel.observer.act("fault", word, value, -1)
+    return i64(-1) if kernel.observer is None else kernel.observer.act("fault", word, value, -1)
 
 
 def _numbers(kernel: Kernel, given: Any) -> list[int]:

@@ -105,7 +105,7 @@ class Schedule:
         if self._last_start <= time < self._last_end:
             return self._last_step
         size: i64 = len(self._times)
-        cycle: i64 = 0 if self._period == NEVER else i64(time / self._period)
+        cycle = i64(0) if self._period == NEVER else i64(time / self._period)
         low, high = max(i64(-1), cycle * size - 2), (cycle + 1) * size + 1
         while high - low > 1:
             middle = (low + high) >> 1

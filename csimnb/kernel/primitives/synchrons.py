@@ -77,7 +77,7 @@ class Resumes(WaitQueue):
 
     def _record(self, verb: str) -> i64:
         observer = self.kernel.observer
-        return -1 if observer is None else observer.act("resume", verb, self._name(), -1)
+        return i64(-1) if observer is None else observer.act("resume", verb, self._name(), -1)
 
     def _name(self) -> str:
         self.name = self.name or self.synchron._label()

@@ -225,7 +225,7 @@ class Units(ServiceQueue):
     def close_scope(self) -> bool:
         """End the innermost `with`. Return whether it freed units: `serve` must then follow."""
         claims, used = self._claims(), self.used
-        place: i64 = -1 if claims is None else len(claims) - 1
+        place = i64(-1) if claims is None else i64(len(claims)) - 1
         while claims is not None and place >= 0:
             hold = cast(Hold, claims[place])
             if hold.units is self and hold.is_scoped:
@@ -394,13 +394,20 @@ class Units(ServiceQueue):
         self.count_unserved(wait, cast(Request, wait.request).count)
         self.serve(-1)  # the next in line may want less
 
+    def served_elsewhere(self, wait: Wait) -> None:
+        self._leave_queue(wait, cast(Request, wait.request).count, "withdrawn")
+        self.serve(-1)
+
     def count_unserved(self, wait: Wait, count: i64) -> None:
-        kernel = self.kernel
         self.abandoned += 1
+        self._leave_queue(wait, count, "gave_up")
+
+    def _leave_queue(self, wait: Wait, count: i64, outcome: str) -> None:
+        kernel = self.kernel
         self.length.shift(kernel.now, -1.0)
         if kernel.observer is not None:
             visit = self.visit_of(wait, count)
-            visit.give_up(kernel.now, count, "gave_up")
+            visit.give_up(kernel.now, count, outcome)
             kernel.observer.end_visit(visit, False)
 
     def add_blockers(self, wait: Wait, found: list[Wait], seen: set[WaitQueue]) -> bool:

@@ -95,7 +95,7 @@ class Faults:
         return False
 
     def note(self, device: i32, name: str, value: str, cause: i64) -> i64:
-        return -1 if self.observer is None else self.observer.note(device, name, value, cause)
+        return i64(-1) if self.observer is None else self.observer.note(device, name, value, cause)
 
 
 class Mishaps:

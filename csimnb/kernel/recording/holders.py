@@ -37,7 +37,7 @@ class Holders:
         if holder is None:
             self.by_id[id(value)] = self.latest[_slot(value)] = Holder(id(value), device, name)
         else:
-            holder.device, holder.name = device if holder.device == device else -1, name
+            holder.device, holder.name = device if holder.device == device else i32(-1), name
 
     def remove(self, value: object, device: i32, name: str) -> None:
         """That variable no longer has the object."""

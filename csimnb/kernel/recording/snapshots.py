@@ -123,7 +123,7 @@ class Keeper:
         if form == OBJECT and depth > 0 and self.inner > 0:
             return self._object(shape, value, depth)
         if form == ARRAY and value.size <= SHOWN and not value.dtype.hasobject:
-            self.bytes += 128 + value.nbytes
+            self.bytes += 128 + i64(value.nbytes)
             return value.copy()
         return shape.unseen
 

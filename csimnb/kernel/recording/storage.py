@@ -157,7 +157,7 @@ class Records:
         if shared.chunk is not self.key:
             shared.chunk, shared.place = self.key, self._keep(shared)
         places = shared.place << 10 if detail is None else shared.place << 10 | self._keep(detail)
-        back: i64 = 0 if cause < 0 else min(self.total - cause, _FARTHEST)
+        back = i64(0) if cause < 0 else min(self.total - cause, _FARTHEST)
         self.objects[row] = value
         self.newest.times[row] = time
         numbers = self.newest.numbers
@@ -238,7 +238,7 @@ class Records:
         record = Record(shared, self._object(chunk, row), detail)
         record.time = chunk.times[row]
         record.device = i32(numbers[4 * row] >> 32)
-        record.cause = serial - back if back else -1
+        record.cause = serial - back if back else i64(-1)
         record.event = places >> 20
         record.task = numbers[4 * row + 2]
         if shared.kind == "variable":

@@ -52,7 +52,9 @@ def _is_equal(one: Any, other: Any) -> bool:
             return False
         return one.form == DEVICE or _is_equal(one.parts, other.parts)
     if isinstance(one, tuple) and isinstance(other, tuple):
-        return len(one) == len(other) and all(map(_is_equal, one, other))
+        return len(one) == len(other) and all(
+            _is_equal(one[at], other[at]) for at in range(len(one))
+        )
     return is_atom(one) and bool(one == other)
 
 

@@ -27,6 +27,7 @@ def _through_buffers(reader: Reader, buffers: list[str]) -> list[tuple[Place, Pl
 
 def _to_resources(reader: Reader, visits: pd.DataFrame) -> list[tuple[Place, Place]]:
     """An entity comes from its last resource. A routine's only thread comes from its device."""
+    visits = visits[visits["outcome"] != "withdrawn"]
     if visits.empty:
         return []
     threads = reader.table("entities")

@@ -15,6 +15,7 @@ import warnings
 from contextlib import redirect_stdout
 from copy import copy
 from functools import cache, partial
+from math import inf
 from pathlib import Path
 
 import networkx as nx
@@ -575,6 +576,51 @@ def _(count):
 @feature("`explore_threads`", 100, "devices")
 def _(count):
     return lambda: opened(explore_threads(ring(count), until=10))
+
+
+# Hunting
+
+
+def watched(count, most=inf):
+    """A network that fails once its first device has heard more than `most`."""
+    model = many(count, Gossip)
+    model.connect_ring("node", direction="fdplx", latency=0.5)
+    model.always("not too much", lambda sim: sim["node[0]"].heard <= most)
+    return model
+
+
+def checked(model, until, **options):
+    sim = Simulation(model, **options)
+    sim.run(until, progress=False)
+    return sim
+
+
+def hunted(model, runs, until):
+    faults = Faults(crash="node", partition="node", loss=0.05, duplicate=0.05)
+    return hunt(model, runs, until, faults, n_jobs=1, progress=False)
+
+
+feature("`always`, as `hunt` asks it", 500, "rounds")(lambda n: partial(checked, watched(5), n))
+feature("random ties, as `hunt` makes them", 500, "devices")(
+    lambda count: partial(checked, watched(count), 4, ties="random")
+)
+feature("`hunt`, finding nothing", 100, "runs")(lambda runs: partial(hunted, watched(5), runs, 20))
+feature("`hunt` of a wide model", 20, "devices")(lambda n: partial(hunted, watched(n), 20, 20))
+
+
+@feature("`hunt`, shrinking and opening a failure", 20, "rounds")
+def _(rounds):
+    """It takes one duplicate, among the many that a run has, to make it fail."""
+    model = watched(3, most=2 * rounds)
+    faults = Faults(duplicate=0.05)
+    return lambda: hunt(model, 20, rounds, faults, n_jobs=1, progress=False).simulation()
+
+
+@feature("`first_difference`, as after a `hunt`", 500, "rounds")
+def _(rounds):
+    late_loss = {"kind": "loss", "link": "node[0].next", "message": rounds - 1}
+    one, other = (checked(watched(5), rounds, faults=faults) for faults in ([], [late_loss]))
+    return partial(first_difference, one, other)
 
 
 # Magics

@@ -4,10 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
-from csimnb.kernel import Kernel, Subject, contents, variables_of
+from csimnb.kernel import Kernel, Stream, Subject, contents, variables_of
 from csimnb.replay.baseline import Baseline
 from csimnb.state.hashing import Hasher
 from csimnb.state.values import are_constant
+
+
+class _QuickHasher(Hasher):
+    """Python's own hash of a stream is several times as quick, but differs between processes."""
+
+    def _content(self, value: Any) -> list[Any]:
+        return [hash(value.getstate())] if type(value) is Stream else super()._content(value)
 
 
 class Fingerprint:
@@ -16,7 +23,7 @@ class Fingerprint:
     def __init__(self, kernel: Kernel, baseline: Baseline) -> None:
         self.timing = timing_of(kernel)
         self.notebook = notebook_hashes(baseline)
-        hasher = Hasher(baseline.numbers)
+        hasher = _QuickHasher(baseline.numbers)
         self.devices = [hasher(_values_of(device)) for device in kernel.devices]
         self.others: list[tuple[Subject, int]] = [("how the run failed", kernel.error is None)]
         self.others += ((what, hasher(values)) for what, values in contents(kernel))

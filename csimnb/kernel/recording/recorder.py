@@ -17,7 +17,7 @@ from csimnb.kernel.core.heap import Entry
 from csimnb.kernel.core.instruments import Observer, Row, Visit
 from csimnb.kernel.core.routines import Routine
 from csimnb.kernel.core.scheduler import Scheduler
-from csimnb.kernel.core.threads import DELAYED, READY, Thread
+from csimnb.kernel.core.threads import DELAYED, DONE, READY, Thread
 from csimnb.kernel.primitives.facilities import Facility
 from csimnb.kernel.recording.entities import Life, Log, Stay
 from csimnb.kernel.recording.holders import Holders
@@ -76,11 +76,12 @@ class Recorder(Observer):
         """That of a record at the line that called the kernel."""
         if self.records.is_known:
             return BLANK
-        site = self.kernel.site
-        frame = caller() if site is None else None
+        site, task = self.kernel.site, self.kernel.task
+        has_ended = isinstance(task, Thread) and task.state == DONE
+        frame = caller() if site is None and not has_ended else None
         if frame is None:
             return self.heading_at(kind, name, site)
-        routine = self.kernel.task.routine
+        routine = task.routine
         return heading(kind, name, frame.f_code, frame.f_lasti, routine.name, routine.threaded)
 
     def add(self, shared: Heading, value: object) -> i64:

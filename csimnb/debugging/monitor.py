@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable
 from math import inf
 from types import FrameType
@@ -85,7 +84,7 @@ class BreakpointMonitor:
         }
         self.holding = memory.holding
         self.checked = kernel.count - (kernel.paused is not None)
-        self.visits: Counter[tuple[int, int]] = Counter()
+        self.visits: dict[tuple[int, int], int] = {}
         self.visited_in = kernel.count
 
     def _of(self, kind: str) -> list[Breakpoint]:
@@ -207,8 +206,8 @@ class BreakpointMonitor:
         if kernel.count != self.visited_in:
             self.visited_in = kernel.count
             self.visits.clear()
-        self.visits[id(code), line] += 1
-        spot = Spot(code, line, self.visits[id(code), line])
+        nth = self.visits[id(code), line] = self.visits.get((id(code), line), 0) + 1
+        spot = Spot(code, line, nth)
         for point in self.on_lines:
             here = any(one is code and number == line for one, number in point.lines)
             if point.line is None:  # a routine, on being called like any other function

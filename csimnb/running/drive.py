@@ -27,7 +27,8 @@ def drive(
     bar = Progress(kernel, until, progress)
     with StopOnCtrlC(kernel) as ctrl_c:
         started = perf_counter()
-        deadline, long_from, exits = started + seconds, started + LONG, ExitStack()
+        deadline, long_from = started + seconds, started + LONG
+        exits: ExitStack | None = None  # a step is too short to pay for one
         events = 100 if seconds == inf else 1
         try:
             while True:
@@ -39,12 +40,13 @@ def drive(
                 now = perf_counter()
                 if now >= deadline:
                     return "paused"
-                if now > long_from:
-                    long_from = inf
+                if exits is None and now > long_from:
+                    exits = ExitStack()
                     exits.enter_context(full_passes_spaced())
                 growth = min(SLICE, deadline - now) / max(now - started, 1e-9)
                 events, started = int(events * min(4.0, growth)) + 1, now
                 bar.update()
         finally:
-            exits.close()
+            if exits is not None:
+                exits.close()
             bar.close()

@@ -6,7 +6,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.gridspec import SubplotSpec
 from matplotlib.ticker import NullLocator
-from matplotlib.transforms import Bbox
+from matplotlib.transforms import Bbox, TransformedPatchPath
 
 from csimnb.plots.headings import clear_of_figure_headings
 
@@ -53,6 +53,11 @@ class AxesLocator:
     def _replace_artists(self, artists: list[Artist]) -> None:
         for artist in self._artists:
             artist.remove()
+        # Making a clip box for each is slow, and most are labels, which are not clipped.
+        unused = TransformedPatchPath(self.ax.patch)
+        for artist in artists:
+            if not artist.get_clip_on():
+                artist.set_clip_path(unused)
         self._artists = [self.ax.add_artist(artist) for artist in artists]
 
     def _is_cleared(self) -> bool:

@@ -25,12 +25,18 @@ def test_server_schedules(seed, preemptive):
     gaps = [random.expovariate(0.7) for _ in range(CUSTOMERS)]
     stays = [random.uniform(0.1, 2.9) for _ in range(CUSTOMERS)]
 
+    class Gaps(ciw.dists.Distribution):  # Ciw's Sequential cannot be copied on Python 3.14
+        remaining = iter(gaps)
+
+        def sample(self, t=None, ind=None):
+            return next(self.remaining, 1e9)
+
     class Stays(ciw.dists.Distribution):
         def sample(self, t=None, ind=None):
             return stays[ind.id_number - 1]
 
     network = ciw.create_network(
-        arrival_distributions=[ciw.dists.Sequential([*gaps, 1e9])],
+        arrival_distributions=[Gaps()],
         service_distributions=[Stays()],
         number_of_servers=[ciw.Schedule(servers, ends, preemption=preemptive and "resume")],
     )

@@ -86,7 +86,9 @@ class Run:
 
     @property
     def listing(self) -> Listing:
-        return Listing(self.journal.blueprint, self.journal.roots)
+        blueprint = self.journal.blueprint
+        checks = set(map(id, blueprint.checks))  # they run between events, where nothing can pause
+        return Listing(blueprint, [root for root in self.journal.roots if id(root) not in checks])
 
     def __enter__(self) -> None:
         """Take control from the user, and note what they have edited."""

@@ -77,6 +77,11 @@ def test_going_back_and_stepping_meets_it_again(tmp_path):
     assert sim.run().time == 3
 
 
+def test_a_line_of_a_check_takes_no_breakpoint():
+    with pytest.raises(ModelError, match="line"):
+        Simulation(checked()).break_at(line=in_stock.__code__.co_firstlineno + 1)
+
+
 def test_checks_change_no_history():
     plain, watched = Simulation(shop()), Simulation(checked())
     plain.run()

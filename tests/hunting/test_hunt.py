@@ -211,6 +211,21 @@ def test_a_function_can_build_the_model_and_nothing_is_printed(capsys):
     assert capsys.readouterr().out == ""
 
 
+def test_restarts_that_make_work_do_not_keep_a_run_going():
+    class Greeter(Device):
+        def start_up(self):
+            BROADCAST("hello")
+            while True:
+                message = RECEIVE_ALL_PORTS()
+                if message.data == "hello":
+                    SEND(message.port, "welcome")
+
+    model = Model()
+    model.add_many("greeter", Greeter, 9)
+    model.connect_mesh("greeter", 3, wrap=True, latency=1)
+    assert hunt(model, 40, faults=Faults(crash="greeter"), n_jobs=1).failures.empty
+
+
 def test_a_busy_instant_is_no_livelock():
     def start_up(self):
         for item in range(50_000):
@@ -250,6 +265,14 @@ def test_ctrl_c_keeps_and_shrinks_what_was_found(ballot, monkeypatch):
     with pytest.warns(UserWarning, match="shrinking was interrupted"):
         found = hunt(ballot, 9)
     assert "It is not shrunk" in repr(found)
+    assert found.simulation().last_stop.reason == "violation"
+
+
+def test_shrinking_gives_up_in_the_end(monkeypatch):
+    monkeypatch.setattr(shrinking, "_WORK", 0.001)
+    found = hunt(alternating_bit.build(True), 20, faults=Faults(loss=0.3, duplicate=0.3))
+    assert not found.failures.minimal[0]
+    assert "is partly shrunk" in repr(found)
     assert found.simulation().last_stop.reason == "violation"
 
 

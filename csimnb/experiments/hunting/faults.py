@@ -114,8 +114,9 @@ class Injector:
         """A device that restarts at once misses few messages, so this tests what it forgets."""
         chance = _on_any_scale(random, 1 / self.most, 1) * _MOST_CHANCE
         fault = {"kind": "crash", "among": self.crashing, "chance": chance}
-        if self.end > 0:
-            yield fault | {"down": 10.0**-self.digits, "until": self.end}
+        # They must end, or the messages of each restart could bring about further crashes for ever.
+        if end := min(self.end, self.instants[-1] * _STRETCH):
+            yield fault | {"down": 10.0**-self.digits, "until": end}
 
     def _outages(self, random: Random) -> Iterator[tuple[float, float]]:
         instants = self.instants

@@ -141,7 +141,7 @@ def _findings(
             for several in shrinkers:
                 for shrinker in several:
                     shrinker.shrink()
-                    if _size(shrinker.case) <= (False, 1):
+                    if _size(shrinker.case) <= (False, 1) or shrinker.work_left <= 0:
                         break
                 bar.update()
     except KeyboardInterrupt:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import combinations, permutations
 from typing import Any, NamedTuple
 
@@ -12,6 +13,12 @@ from csimnb.wording import ModelError
 Cause = dict[str, Any]  # a fault, or a reordering
 
 _FEW = 12  # among so few causes, pairs are tried too
+_WORK = 30  # shrinking may take so many of the longest run that a hunt allows
+_EVENTS_A_CAUSE = 10  # setting one up takes about as long as so many events
+
+
+class _OutOfWork(Exception):
+    pass
 
 
 class Case(NamedTuple):
@@ -38,9 +45,14 @@ class Shrinker:
         self.plan = plan
         self.case = case
         self.causes: list[Cause] = []
+        self.work_left = _WORK * plan.most_events  # in events, so that no clock changes the result
 
     def shrink(self) -> None:
         """It ends with a case that no longer fails so without any one of its causes."""
+        with suppress(_OutOfWork):
+            self._shrink()
+
+    def _shrink(self) -> None:
         if not (self._list_causes() and self._try(self.causes)):
             return
         self._try_in_turn([[], *_faults_and_reorderings(self.causes)])
@@ -60,10 +72,13 @@ class Shrinker:
 
     def _try(self, causes: list[Cause]) -> bool:
         """Keep these causes if they give the same kind of failure."""
+        if self.work_left <= 0:
+            raise _OutOfWork
         faults, reorderings = _faults_and_reorderings(causes)
         recipe = Recipe(self.case.recipe.seed, [{"kind": "exact"}, *faults], reorderings)
         with self.plan.started(recipe) as sim:
             found = self.plan.failure_of(sim)
+            self.work_left -= sim.event_count + _EVENTS_A_CAUSE * len(causes)
         if found is None or found.kind != self.case.failure.kind:
             return False
         self.case, self.causes = Case(recipe, found, causes), causes

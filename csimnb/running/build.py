@@ -59,9 +59,9 @@ class Blueprint:
         for kind, live in classes.items():
             kernel.add_type(live, kind.__name__)
         shared: Memo = {}
-        kernel.prepare_for_faults(self.seed, Refill(self.model, self.defaults, shared))
         with collector_paused():
             kernel.fill_devices(partial(self._add_groups, kernel, classes, shared))
+            kernel.prepare_for_faults(self.seed, Refill(self.model, self.defaults, shared))
             for link in self.model.links:
                 kernel.add_link(link)
         inject(kernel, self.faults, self.model, self.seed)

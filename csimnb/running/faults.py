@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from collections.abc import Iterator
 from math import inf
 from random import Random
-from types import SimpleNamespace
+from types import BuiltinMethodType, SimpleNamespace
 from typing import Any
 
 from csimnb.kernel import (
@@ -23,6 +23,7 @@ from csimnb.kernel import (
 from csimnb.model.device import Device
 from csimnb.model.faults import Fault, numbers_of
 from csimnb.model.model import Model
+from csimnb.model.roster import ByIndex
 from csimnb.running.copying import Memo, fill
 
 
@@ -67,6 +68,24 @@ def durable_variables(kind: type[Device], declared: dict[str, Any]) -> list[str]
     return names
 
 
+def _given_objects(model: Model) -> Iterator[object]:
+    """The values that were given to devices, and those in the lists, dicts and sets among them."""
+    groups = model.roster.groups
+    pending: list[Any] = [one for group in groups for one in (group.values, group.exceptions)]
+    seen: set[int] = set()
+    while pending:
+        value = pending.pop()
+        yield value
+        if isinstance(value, ByIndex):
+            pending += value.values
+        elif type(value) is BuiltinMethodType:
+            pending.append(value.__self__)
+        elif isinstance(value, list | dict | set) and id(value) not in seen:
+            seen.add(id(value))
+            pending += [*value, *getattr(value, "__dict__", {}).values()]
+            pending += value.values() if isinstance(value, dict) else ()
+
+
 class Refill:
     """Gives a device its first values again. What it shares with other devices stays as it is."""
 
@@ -75,6 +94,13 @@ class Refill:
         self.defaults = defaults
         self.shared = shared
         self.durable = {kind: durable_variables(kind, one) for kind, one in defaults.items()}
+        self.given_facilities: set[Facility] = set()  # as opposed to those that a type declares
+        for copier in shared.values():  # a restart asks for no copy of an object's inner parts
+            copies = copier.shared
+            self.given_facilities = {one for one in copies.values() if isinstance(one, Facility)}
+            outer = map(id, _given_objects(model) if copies else ())
+            copier.shared = {key: copies[key] for key in outer if key in copies}
+            copier.special_parts.clear()
 
     def __call__(self, kernel: Kernel, device: Any) -> None:
         kind = type(device).__base__
@@ -85,7 +111,7 @@ class Refill:
         own: Memo = {}
         # A device keeps its own resources and stores, which were made in the order of these.
         named = {one: one.name for one in declared_facilities(kernel, device)}  # fixes each name
-        live = [one for one in named if id(one) not in self.given]
+        live = [one for one in named if one not in self.given_facilities]
         if live:
             own = dict(zip(self._unused(kernel, device, defaults, given), live, strict=False))
             for original, unused in self._unused(kernel, device, volatile, given).items():
@@ -93,11 +119,6 @@ class Refill:
         for name in variables_of(device).keys() - defaults.keys():
             object.__delattr__(device, name)
         fill(device, volatile, given, self.shared, own)
-
-    @cached_property
-    def given(self) -> set[int]:
-        """The ids of the copies of what was given in the model, rather than declared in a type."""
-        return {id(one) for copier in self.shared.values() for one in copier.shared.values()}
 
     def _unused(
         self, kernel: Kernel, device: Any, defaults: dict[str, Any], given: dict[str, Any]

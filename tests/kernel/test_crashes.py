@@ -3,6 +3,7 @@
 import gc
 import weakref
 from random import Random
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
@@ -39,6 +40,7 @@ from csimnb import (
     Simulation,
     Store,
     Synchron,
+    each,
     halt,
     load_run,
 )
@@ -277,6 +279,28 @@ def test_a_restart_refills_a_device_s_own_stores_and_leaves_shared_ones(simulate
     assert (shop.shelves[0].level, shop.shelves[1].level, shop.bell.queued) == (2, 7, 1)
     assert shop.depot is sim["shop[1]"].depot and shop.depot.level == 5
     assert len(sim.resources) == rows
+
+
+def test_a_restart_copies_given_lists_again_but_keeps_the_objects_in_them(simulate):
+    class Member(Device):
+        boards: list
+        own: object
+        note: object
+
+        def start_up(self):
+            self.boards[0]["main"].names.append(self.name)
+            self.boards.append(None)
+            self.own.names.append(CSIM_TIME())
+            self.note(CSIM_TIME())
+
+    model, boards = model_of(clock=Clock), [{"main": SimpleNamespace(names=[])}]
+    own = each(lambda _: SimpleNamespace(names=[]))
+    model.add_many("m", Member, 2, boards=boards, own=own, note=[].append)
+    sim = simulate(model, faults=[crash("m[1]", 1, 2)])
+    sim.run()
+    first, second = sim["m"]
+    assert first.boards[0]["main"].names == ["m[0]", "m[1]", "m[1]"]
+    assert (len(second.boards), second.own.names, first.note.__self__) == (2, [0, 2], [0, 0, 2])
 
 
 def test_a_join_on_a_crashed_thread_returns(simulate):

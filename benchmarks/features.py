@@ -620,6 +620,7 @@ def _(rounds):
 def _(rounds):
     late_loss = {"kind": "loss", "link": "node[0].next", "message": rounds - 1}
     one, other = (checked(watched(5), rounds, faults=faults) for faults in ([], [late_loss]))
+    first_difference(one, other)  # so that neither time has the making of the traces
     return partial(first_difference, one, other)
 
 

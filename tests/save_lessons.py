@@ -51,6 +51,7 @@ def tidied(output):
         data["image/png"] = with_a_palette(data["image/png"])
         # A still's HTML repeats the picture, and hides the output before it.
         data.pop("text/html", None)
+        output.metadata.pop("csimnb_still", None)  # names a live widget, afresh in each run
     elif data.get("text/plain", "").startswith("<Animation"):
         del data["text/html"]  # the player, whose frames outweigh all the rest of a lesson
     return output

@@ -8,7 +8,7 @@ from contextlib import suppress
 from copy import copy, deepcopy
 from functools import cache
 from importlib.util import find_spec, module_from_spec
-from itertools import islice
+from itertools import count, islice
 from random import SystemRandom
 from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -23,6 +23,7 @@ from csimnb.running.generators import (
     stand_in_for,
     state_key,
 )
+from csimnb.state.catalogue import copy_count
 from csimnb.state.walk import Walk
 
 Memo = dict[int, Any]  # deepcopy's: the copy of each object, by the original's id
@@ -147,10 +148,10 @@ class _Copier:
             self.special_parts[id(value)] = value, _special_parts(value)
         return self.special_parts[id(value)][1]
 
-    def _separate_generators(self, memo: Memo, count: int) -> None:
-        """Reseed each of the last `count` copies that would repeat another generator's draws."""
+    def _separate_generators(self, memo: Memo, added: int) -> None:
+        """Reseed each of the last `added` copies that would repeat another generator's draws."""
         kinds = generator_types()
-        newest = list(islice(reversed(memo.items()), count))
+        newest = list(islice(reversed(memo.items()), added))
         copies = [
             (original, one)
             for original, one in newest
@@ -199,7 +200,7 @@ def _is_bound(value: object) -> bool:
 
 
 def _special_parts(value: object) -> list[Any]:
-    """The parts that deepcopy gets wrong: built-in methods, modules and the global generators."""
+    """The parts that deepcopy gets wrong: built-in methods, counts, modules, global generators."""
     kinds = (type, FunctionType, ModuleType, *generator_types())
     special: list[Any] = []
 
@@ -207,7 +208,7 @@ def _special_parts(value: object) -> list[Any]:
         if type(part) in (list, dict, tuple):
             return True
         is_global = isinstance(part, kinds) and any(part is one for one in global_generators())
-        if is_global or isinstance(part, _NEVER_COPIED) or _is_bound(part):
+        if is_global or isinstance(part, _NEVER_COPIED) or _is_bound(part) or type(part) is count:
             special.append(part)
         return not isinstance(part, kinds) and not hasattr(type(part), "__deepcopy__")
 
@@ -222,6 +223,8 @@ def _deep_copy(value: Any, special_parts: list[Any], memo: Memo) -> Any:
     for part in special_parts:
         if isinstance(part, _NEVER_COPIED):
             memo[id(part)] = part
+        elif type(part) is count:  # which Python 3.14 cannot copy
+            memo.setdefault(id(part), copy_count(part))
         elif id(part) not in memo and not _is_bound(part):
             memo[id(part)] = stand_in_for(part)
     deep = _deepcopy_that_looks_up_methods() if methods else deepcopy

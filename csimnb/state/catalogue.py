@@ -8,7 +8,6 @@ import marshal
 import random
 import struct
 from array import array
-from ast import literal_eval
 from collections import OrderedDict, defaultdict, deque
 from contextlib import suppress
 from copy import copy
@@ -143,8 +142,10 @@ def _read_enum_member(member: Any) -> dict[str, Any]:
     return {"_name_": member._name_, "_value_": member._value_, **own}
 
 
-def _copy_count(count: Any) -> Any:
-    return itertools.count(*literal_eval(f"{repr(count)[5:-1]},)"))  # copy() of it is deprecated
+def copy_count(count: Any) -> Any:
+    """copy() of one is deprecated. It holds its next value, unless that is a small int."""
+    held = [one for one in gc.get_referents(count) if not isinstance(one, type)]
+    return itertools.count(*held) if len(held) == 2 else itertools.count(int(repr(count)[6:-1]))
 
 
 def _cache_table(function: Any) -> tuple[Any, ...]:
@@ -210,7 +211,7 @@ _WHOLE: dict[str, Kinds] = {
     "builtins.list_iterator": _SEQUENCE_CURSOR,
     "builtins.tuple_iterator": _SEQUENCE_CURSOR,
     "builtins.range_iterator": _SEQUENCE_CURSOR[:1],
-    "itertools.count": (Cursor(_copy_count, lambda owner: (repr(owner),)),),
+    "itertools.count": (Cursor(copy_count, lambda owner: (repr(owner),)),),
     "builtins.member_descriptor": (),
     "builtins.getset_descriptor": (),
     "collections._tuplegetter": (),

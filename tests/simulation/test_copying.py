@@ -1,8 +1,10 @@
 """What a simulation's copies of the model's values draw from, and are bound to."""
 
 import copy
+import itertools
 import random
 import sys
+from fractions import Fraction
 from functools import partial
 from types import SimpleNamespace
 
@@ -158,3 +160,26 @@ def test_attributes_of_a_given_dict_are_copied():
     table.misses = []
     devices(1, table=table)[0].table.misses.append(1)
     assert table.misses == []
+
+
+@pytest.mark.parametrize("start", [-3, 2**70, 0.5, Fraction(1, 3), np.int64(4)])
+@pytest.mark.parametrize("step", [1, 2, Fraction(1, 2)])
+def test_a_count_of_any_numbers_is_copied(start, step):
+    ids = devices(1, ids=itertools.count(start, step))[0].ids
+    assert [next(ids), next(ids)] == [start, start + step]
+
+
+@pytest.mark.filterwarnings("error")
+def test_each_device_gets_its_own_count():
+    class Clerk(Device):
+        tickets = itertools.count(1)
+        by_desk = {"a": itertools.count(10, 5)}
+
+        def start_up(self):
+            self.drawn = [next(one) for one in (self.tickets, self.by_desk["a"]) for _ in range(2)]
+
+    model = Model()
+    model.add_many("clerk", Clerk, 2)
+    sim = Simulation(model)
+    sim.run()
+    assert [one.drawn for one in sim["clerk"]] == [[1, 2, 10, 15]] * 2

@@ -86,7 +86,6 @@ class Mentions(NamedTuple):
     only_appended: frozenset[str]  # names used for nothing but name.append(…) or name.extend(…)
     called: frozenset[str]  # the methods that it calls itself
     imports: tuple[str, ...]
-    writes_file: bool
 
 
 @lru_cache(maxsize=4096)
@@ -94,10 +93,8 @@ def mentions(code: CodeType) -> Mentions:
     """The names that a function refers to."""
     names: dict[str, None] = {}
     attributes: dict[str, None] = {}
-    appended, used, constants, imports = set[str](), set[str](), set[str](), list[str]()
-    called = set[str]()
+    appended, used, called, imports = set[str](), set[str](), set[str](), list[str]()
     for part in nested(code):
-        constants |= {one for one in part.co_consts if isinstance(one, str)}
         for step, following in pairwise(dis.get_instructions(part)):
             if step.opname.endswith(("_GLOBAL", "LOAD_NAME", "_DEREF")):
                 appends = following.argval in ("append", "extend") and "LOAD" in step.opname
@@ -110,13 +107,10 @@ def mentions(code: CodeType) -> Mentions:
                 attributes[step.argval] = None
                 if step.opname == "LOAD_METHOD" or "NULL|self" in step.argrepr:
                     called.add(step.argval)
-    opens = "open" in names or "open" in attributes
-    writes = opens and not constants.isdisjoint(("a", "w", "ab", "wb", "at", "wt", "a+", "w+"))
     return Mentions(
         tuple(names),
         tuple(attributes),
         frozenset(appended - used),
         frozenset(called),
         tuple(imports),
-        writes,
     )

@@ -533,3 +533,33 @@ def test_a_run_with_crashes_steps_goes_back_and_saves(seed, tmp_path):
     for one in (loaded, sim):
         one.run()
         assert outcome(one) == outcome(whole)
+
+
+def test_a_crashed_device_runs_no_routine_that_another_sets_up():
+    class Server(Device):
+        directory = None
+        served = 0
+
+        def start_up(self):
+            self.directory.put(self)
+
+        def serve(self):
+            self.served += 1
+
+    class Client(Device):
+        directory = None
+        desk = Resource()
+
+        def start_up(self):
+            server = self.directory.get()
+            CRASH("server")
+            self.result = JOIN(TRIGGER_THREAD(server.serve, name="late"))
+            CALL_THREAD(server.serve)
+            CALL_ON_ACQUIRE(server.serve, None, self.desk)
+
+    model, directory = Model(), Store()
+    model.add("server", Server, directory=directory)
+    model.add("client", Client, directory=directory)
+    sim = Simulation(model)
+    assert sim.run().reason == "finished"
+    assert (sim["server"].served, sim["client"].result, sim["client"].desk.in_use) == (0, None, 0)

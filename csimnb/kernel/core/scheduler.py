@@ -57,6 +57,7 @@ class Scheduler:
         self.order_hash: i64 = 0  # these two fingerprint the events so far
         self.time_sum = 0.0
         self.standing: list[Thread] = []
+        self.down: dict[int, int] = {}  # the devices that have crashed
         self.peak_threads: i64 = 0
         self.stacks: i64 = 0
         self.peak_stacks: i64 = 0
@@ -372,12 +373,15 @@ class Scheduler:
             if task.extras.claims is not None:
                 for claim in task.extras.claims:
                     claim.outlive()
-            last = self.standing.pop()
-            if last is not task:
-                last.place = task.place
-                self.standing[i64(last.place)] = last
-            task.retire()
-            task.routine.census.standing.shift(self.now, -1.0)
+            self.remove_thread(task)
+
+    def remove_thread(self, thread: Thread) -> None:
+        last = self.standing.pop()
+        if last is not thread:
+            last.place = thread.place
+            self.standing[i64(last.place)] = last
+        thread.retire()
+        thread.routine.census.standing.shift(self.now, -1.0)
 
     def _enter(self, task: Entry, context: object) -> None:
         if context is None:

@@ -126,6 +126,7 @@ class WaitQueue:
             wait.request = request
             wait.since = kernel.now
             self.make_ready(wait, item, 0)
+        cancel_if_down(kernel, wait)
         return wait
 
     def enqueue(self, wait: Wait, request: object, priority: float, patience: float) -> None:
@@ -272,6 +273,12 @@ def cancel(kernel: Scheduler, handle: Entry) -> bool:
     if kernel.handles.notes:
         kernel.handles.end(handle)
     return True
+
+
+def cancel_if_down(kernel: Scheduler, handle: Entry) -> None:
+    """One device can set up another's routine, but a crashed one runs none."""
+    if kernel.down and handle.device in kernel.down:
+        cancel(kernel, handle)
 
 
 def rouse(kernel: Scheduler, thread: Thread, word: str, cause: i64) -> None:

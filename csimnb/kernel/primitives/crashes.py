@@ -110,12 +110,7 @@ class Crash:
         else:
             observer.act_as(self.marks[thread.device], thread, partial(self._give_up, thread))
         kernel.task = task
-        last = kernel.standing.pop()
-        if last is not thread:
-            last.place = thread.place
-            kernel.standing[i64(last.place)] = last
-        thread.retire()
-        thread.routine.census.standing.shift(kernel.now, -1.0)
+        kernel.remove_thread(thread)
 
     def _give_up(self, thread: Thread) -> None:
         _release(thread.extras.claims or [])

@@ -35,6 +35,7 @@ class Kernel(Scheduler):
         super().__init__(rewrite, livelock_limit)
         self.registry = Registry()
         self.network = Network()
+        self.down = self.network.faults.down
         self.timetable: Timetable | None = None
         self.refill: Any = None  # gives a restarted device its first values
         self.after_leaving: Any = None

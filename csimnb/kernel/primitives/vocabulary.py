@@ -12,7 +12,7 @@ from csimnb.kernel.core.heap import Entry
 from csimnb.kernel.core.statistics import Level, Statistic, Tally
 from csimnb.kernel.core.threads import DELAYED, Thread
 from csimnb.kernel.core.times import Time
-from csimnb.kernel.core.waits import cancel, interrupt, rouse
+from csimnb.kernel.core.waits import cancel, cancel_if_down, interrupt, rouse
 from csimnb.kernel.primitives.broadcasts import Broadcast
 from csimnb.kernel.primitives.choices import WAIT_ANY
 from csimnb.kernel.primitives.kernel import Kernel, running
@@ -60,7 +60,7 @@ def TRIGGER_THREAD(
     if name is not None and not (isinstance(name, str) and name):
         raise misuse(f'a thread is named by a string, such as "Ada", not by {name!r}.')
     handle = _after(kernel, routine, delay, var, True)
-    if name is not None:
+    if name is not None and not is_over(handle):
         kernel.handles.note_on(handle).name = str(name)
     return handle
 
@@ -74,6 +74,7 @@ def _after(kernel: Kernel, routine: object, delay: object, var: object, threaded
     time = kernel.after(duration(delay, kernel.now, "the delay"))
     handle = kernel.prepare(routine, var, threaded, False)
     kernel.schedule(handle, time)
+    cancel_if_down(kernel, handle)
     return handle
 
 

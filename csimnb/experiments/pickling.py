@@ -7,9 +7,11 @@ import linecache
 import marshal
 import pickle
 import sys
+from ast import literal_eval
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
+from itertools import count
 from types import CodeType
 from typing import Any
 from uuid import uuid4
@@ -145,6 +147,9 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if isinstance(value, CodeType):  # cloudpickle would drop its file's name
             self.files.add(value.co_filename)
             return marshal.loads, (marshal.dumps(value),)
+        if type(value) is count and sys.version_info >= (3, 14):  # which cannot pickle one
+            with suppress(ValueError):  # one of Fractions or Decimals stays refused
+                return count, literal_eval(f"{repr(value)[5:-1]},)")
         if type(value) is Group:
             return Group, tuple(value._replace(kind=latest(value.kind)))
         for place, generator in enumerate(GLOBAL_GENERATORS):

@@ -84,7 +84,7 @@ def stop_of(kernel: Kernel, reason: str, detail: str = "", point: Breakpoint | N
     elif reason == "finished" and kernel.devices and not kernel.count:
         detail = "no device has a start_up routine, so nothing began"
     elif reason == "livelock":
-        suspects = livelock_suspects(kernel)
+        suspects = livelock_suspects(kernel) or ["the arrival of messages"]
         detail = (
             f"{_listed(suspects, len(suspects))} kept going while no time "
             "passed; add a DELAY to the loop, or raise livelock_limit if this is intended"

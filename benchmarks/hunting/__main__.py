@@ -14,9 +14,9 @@ RUNS = 1000
 timed = partial(best_times, clock=process_time)
 
 
-def plain_runs(model, until):
+def plain_runs(model, until, faults=(None,) * RUNS):
     for seed in range(RUNS):
-        with Simulation(model, seed, record=False) as sim:
+        with Simulation(model, seed, record=False, faults=faults[seed]) as sim:
             sim.run(until)
 
 
@@ -24,14 +24,16 @@ def costs(name, protocol):
     """Of the sound protocol, on one core, without its checks."""
     model, until = protocol.build(False), protocol.HUNT.get("until")
     model.checks.clear()
+    injector = hunt(model, 1, progress=False, **protocol.HUNT)._plan.injector
     jobs = {
         "plain": partial(plain_runs, model, until),
         "ties": partial(hunt, model, RUNS, until, n_jobs=1, progress=False),
+        "faulty": partial(plain_runs, model, until, list(map(injector.draw, range(RUNS)))),
         "faults": partial(hunt, model, RUNS, n_jobs=1, progress=False, **protocol.HUNT),
     }
-    plain, ties, faults = (seconds for seconds, _ in timed(jobs, 3).values())
-    with_faults = f"{faults / plain:.2f}x" if "faults" in protocol.HUNT else ""
-    return name, f"{plain / RUNS * 1e6:,.0f}", f"{ties / plain:.2f}x", with_faults
+    plain, ties, faulty, faults = (seconds for seconds, _ in timed(jobs, 3).values())
+    with_faults = [f"{faults / one:.2f}x" * ("faults" in protocol.HUNT) for one in (faulty, plain)]
+    return name, f"{plain / RUNS * 1e6:,.0f}", f"{ties / plain:.2f}x", *with_faults
 
 
 def finds(name, protocol, hunts):
@@ -70,7 +72,13 @@ if __name__ == "__main__":
     hunts = int(sys.argv[1]) if sys.argv[1:] else 10
     print(f"compiled: {COMPILED}")
     print_table(["Raft on lossy links", "messages", "seconds", "speed"], raft_race())
-    header = ["protocol", "µs a plain run", "a hunt's run", "with its faults"]
+    header = [
+        "protocol",
+        "µs a plain run",
+        "a hunt's run",
+        "both with faults",
+        "only the hunt with faults",
+    ]
     print_table(header, (costs(*one) for one in PROTOCOLS.items()))
     header = ["bug", "runs a second", "fail", "runs to the first: median", "worst"]
     header += ["causes left: median", "worst"]

@@ -51,14 +51,9 @@ def _checked(fault: Any, model: Model) -> Fault:
         raise ModelError(f'a fault is a dict with a known "kind", unlike {fault!r}. {hint}')
     is_on_messages = kind in ("loss", "duplicate")
     is_by_chance = kind in _BY_CHANCE and not {"among", "chance"}.isdisjoint(fault)
-    example = {"kind": kind, **(_BY_CHANCE if is_by_chance else _EXAMPLES)[kind]}
-    needed = {key: one for key, one in example.items() if key != "at" or not is_on_messages}
-    for key in (*example, *fault):
-        if key not in example or (key in needed and key not in fault and key != "until"):
-            problem = "needs" if key in example else "has no"
-            raise ModelError(f"such a fault {problem} {key!r}. Write it as in {needed}.")
+    _check_keys(fault, kind, (_BY_CHANCE if is_by_chance else _EXAMPLES)[kind])
     if kind == "exact":
-        return example
+        return {"kind": kind}
     if is_by_chance:
         among, chance = _names(fault["among"], model), checked_chance("chance", fault["chance"])
         times = {} if is_on_messages else _down_time(fault)
@@ -68,13 +63,25 @@ def _checked(fault: Any, model: Model) -> Fault:
     if kind == "crash":
         model.roster.numbers(fault["device"])
         return {"kind": kind, "device": str(fault["device"]), **_times(fault)}
-    groups = [_names(group, model) for group in _listed(fault["groups"])]
+    groups = list(map(_listed, _listed(fault["groups"])))
     sides_of([numbers_of(group, model) for group in groups], model.roster)
-    return {"kind": kind, "groups": groups, **_times(fault)}
+    return {"kind": kind, "groups": [list(map(str, group)) for group in groups], **_times(fault)}
+
+
+def _check_keys(fault: Mapping[str, Any], kind: str, keys: Fault) -> None:
+    example = {"kind": kind, **keys}
+    if fault.keys() == example.keys():
+        return
+    is_timed = kind not in ("loss", "duplicate")
+    needed = {key: one for key, one in example.items() if key != "at" or is_timed}
+    for key in (*example, *fault):
+        if key not in example or (key in needed and key not in fault and key != "until"):
+            problem = "needs" if key in example else "has no"
+            raise ModelError(f"such a fault {problem} {key!r}. Write it as in {needed}.")
 
 
 def _listed(given: Any) -> list[Any]:
-    return [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+    return [given] if isinstance(given, str) or not hasattr(given, "__iter__") else list(given)
 
 
 def _names(given: Any, model: Model) -> list[str]:

@@ -39,6 +39,7 @@ class Roster:
         self.places: dict[str, int] = {}  # of each group, by name
         self.firsts: list[int] = []  # the number of each group's first device
         self.size = 0
+        self.found: dict[str, Sequence[int]] = {}  # by `numbers`; each run of a hunt asks again
 
     def copy(self) -> Roster:
         other = Roster()
@@ -49,13 +50,14 @@ class Roster:
     def __getstate__(self) -> dict[str, Any]:
         # An older type may pickle by name, and so lose the link to its successor.
         groups = [group._replace(kind=latest(group.kind)) for group in self.groups]
-        return {**vars(self), "groups": groups}
+        return {**vars(self), "groups": groups, "found": {}}
 
     def add(self, group: Group) -> None:
         self.places[group.name] = len(self.groups)
         self.groups.append(group)
         self.firsts.append(self.size)
         self.size += group.size
+        self.found.clear()
 
     def locate(self, number: int) -> tuple[int, int]:
         """The place of a device's group, and its index there."""
@@ -80,6 +82,11 @@ class Roster:
         """Those of a device, of all in a group, or of all in a module or a group of modules."""
         if not isinstance(name, str):
             raise ModelError(f'a device is named by a string, such as "node[1]", not by {name!r}.')
+        if name not in self.found:
+            self.found[name] = self._find_numbers(name)
+        return self.found[name]
+
+    def _find_numbers(self, name: str) -> Sequence[int]:
         try:
             place = self.place_of(name)
         except ModelError:
@@ -87,8 +94,8 @@ class Roster:
             groups = [group.name for group in self.groups if inside.match(group.name)]
             if not groups:
                 raise
-            return [number for group in groups for number in self.numbers(group)]
-        return range(self.size)[place] if isinstance(place, slice) else [place]
+            return tuple(number for group in groups for number in self.numbers(group))
+        return range(self.size)[place] if isinstance(place, slice) else (place,)
 
     def number(self, name: str) -> int:
         """The number of the device with this name."""

@@ -5,6 +5,7 @@ into Python and is not being called back, so the model's calls of `random` and N
 column is how fast the same run would be if all the rest took no time.
 """
 
+import gc
 import os
 import subprocess
 import sys
@@ -48,6 +49,7 @@ def stacks(job):
             while perf.poll() is None:
                 job()
                 free_finished()
+                gc.collect()
         script = ["perf", "script", "--input", samples, "--no-inline", "--fields", "ip,sym,dso"]
         return subprocess.check_output(script, text=True).strip().split("\n\n")
 
@@ -61,7 +63,10 @@ def row(name):
     ours, theirs = JOBS[name]
     unrecorded = partial(ours, False)
     simpy, csimnb = race({"SimPy": theirs, "csimnb": unrecorded}, repeats=3).values()
+    gc.collect()
+    gc.freeze()  # or collecting each run's garbage would take as long as the run
     share = mean(map(is_the_models, stacks(unrecorded)))
+    gc.unfreeze()
     return name, f"{simpy / csimnb:.1f}x", f"{share:.0%}", f"{simpy / csimnb / share:.1f}x"
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from threading import RLock
 
-from csimnb.kernel import Kernel
+from csimnb.kernel import Kernel, Recorder
 from csimnb.running.ctrl_c import HELD_CTRL_C
 
 TURN = RLock()  # the vocabulary finds the running kernel in a global, which is quicker than a local
@@ -35,3 +35,20 @@ def _close_waiting() -> None:
     finally:
         if sys.gettrace() is not tracer:
             sys.settrace(tracer)
+
+
+class RecordOwner:
+    """Frees a record that can no longer be read, as it is dropped or given another.
+
+    A kernel is full of cycles, and a record takes too few objects to set the collector off.
+    """
+
+    recorder: Recorder | None = None
+
+    def replace(self, recorder: Recorder | None) -> None:
+        if self.recorder is not None and self.recorder is not recorder:
+            self.recorder.forget()
+        self.recorder = recorder
+
+    def __del__(self) -> None:
+        self.replace(None)

@@ -23,6 +23,7 @@ from csimnb.kernel import (
     TaskFilter,
     abandoned_units,
     is_any_running,
+    recorder_of,
     take_resized,
 )
 from csimnb.model.hints import add_hint
@@ -37,7 +38,7 @@ from csimnb.replay.rewind import Rewind
 from csimnb.running.build import Blueprint
 from csimnb.running.ctrl_c import HELD_CTRL_C
 from csimnb.running.drive import NO_LIMIT, drive
-from csimnb.running.lifetime import TURN, close_when_possible
+from csimnb.running.lifetime import TURN, RecordOwner, close_when_possible
 from csimnb.running.output import EVENTS, Capture, Printed
 from csimnb.simulation import violations
 from csimnb.simulation.stop import Stop, stop_of
@@ -57,6 +58,7 @@ class Run:
         self.busy = False
         self.isolation = Isolation.current  # a replay may run only the simulations that it makes
         self.warned: set[str] = set()
+        self.recorded = RecordOwner()
         with TURN:
             close_when_possible()
             self._begin(Journal(blueprint), blueprint.build())
@@ -83,6 +85,7 @@ class Run:
         self.announced = -1  # the event count at which a stop named the next event
         self.close = weakref.finalize(self, close_when_possible, kernel)
         self.close.atexit = False
+        self.recorded.replace(recorder_of(kernel))
 
     @property
     def listing(self) -> Listing:

@@ -4,6 +4,7 @@ import contextvars
 import decimal
 import gc
 import time
+import tracemalloc
 import weakref
 from collections import defaultdict
 from decimal import Decimal
@@ -144,3 +145,23 @@ def test_a_long_run_collects_its_own_garbage_and_leaves_the_collector_as_it_was(
     assert sim["a"].thresholds[:2] == before[:2]
     assert sim["a"].left < 2000
     assert gc.get_threshold() == before
+
+
+@pytest.mark.parametrize("end", ["drop", "reset"])
+def test_a_record_is_freed_without_the_collector(alone, end):
+    def start_up(self):
+        for _ in range(10_000):
+            DELAY(1)
+
+    alone(start_up).run(1)
+    gc.disable()
+    tracemalloc.start()
+    try:
+        sim = alone(start_up)
+        sim.run()
+        held = tracemalloc.get_traced_memory()[0]
+        sim.reset() if end == "reset" else (sim := None)
+        assert tracemalloc.get_traced_memory()[0] < held / 4
+    finally:
+        tracemalloc.stop()
+        gc.enable()

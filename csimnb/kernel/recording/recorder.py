@@ -330,6 +330,11 @@ class Recorder(Observer):
             visits.extend(queue.waiting_visits())
         return visits
 
+    def forget(self) -> None:
+        """Free all that is over."""
+        self.records = Records(0)
+        self.lives, self.visits, self.stays = Log(), Log(), Log()
+
     def before_close(self) -> None:
         self.at_close = self.standing_lives(), self.open_visits()
         self.standing = []

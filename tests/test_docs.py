@@ -9,11 +9,13 @@ that error, as in "ModelError: There is no device ...".
 import doctest
 import re
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from textwrap import dedent
 
 import nbformat
 import pytest
 from nbclient import NotebookClient
+from traitlets.config import Config
 
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLE = re.compile(
@@ -48,14 +50,18 @@ def headings_of(page):
 def faults_of(markdown, folder):
     examples = list(EXAMPLE.finditer(markdown))
     cells = [nbformat.v4.new_code_cell(dedent(example["code"]).rstrip()) for example in examples]
+    # On TCP, another test's connection can take a port before the kernel has bound it.
+    sockets = TemporaryDirectory()
     client = NotebookClient(
         nbformat.v4.new_notebook(cells=cells),
         kernel_name="python3",
         allow_errors=True,
         timeout=300,
         resources={"metadata": {"path": str(folder)}},
+        config=Config(KernelManager={"transport": "ipc", "ip": f"{sockets.name}/kernel"}),
     )
-    client.execute()
+    with sockets:
+        client.execute()
     for example, cell in zip(examples, cells, strict=True):
         if fault := fault_of(cell.outputs, example["text"]):
             line = markdown.count("\n", 0, example.start()) + 1

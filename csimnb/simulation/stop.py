@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -21,6 +21,7 @@ from csimnb.kernel import (
     queued_tasks,
 )
 from csimnb.simulation.deadlock import find_deadlock_cycle
+from csimnb.wording import listed
 
 if TYPE_CHECKING:
     from csimnb.debugging.breakpoints import Breakpoint
@@ -80,13 +81,13 @@ def stop_of(kernel: Kernel, reason: str, detail: str = "", point: Breakpoint | N
         reason, detail, time = "deadlock", _cycle(tasks, cycle), max(one.since for one in cycle)
         detail += f"; the run went on to time {kernel.now:.10g}" * (kernel.now > time)
     elif waiting:
-        detail = "no events are left, and " + _listed(waiting, len(queued))
+        detail = "no events are left, and " + listed(waiting, len(queued))
     elif reason == "finished" and kernel.devices and not kernel.count:
         detail = "no device has a start_up routine, so nothing began"
     elif reason == "livelock":
         suspects = livelock_suspects(kernel) or ["the arrival of messages"]
         detail = (
-            f"{_listed(suspects, len(suspects))} kept going while no time "
+            f"{listed(suspects, len(suspects))} kept going while no time "
             "passed; add a DELAY to the loop, or raise livelock_limit if this is intended"
         )
     elif reason == "halt":
@@ -102,7 +103,7 @@ def _faults(kernel: Kernel, cycle: list[Entry]) -> Iterator[str]:
         yield f"{count_of(lost, 'message')} to them {'was' if lost == 1 else 'were'} lost"
     if down := crashed_devices(kernel):
         names = [kernel.devices[device].name for device in down[:3]]
-        yield f"{_listed(names, len(down))} {'has' if len(down) == 1 else 'have'} crashed"
+        yield f"{listed(names, len(down))} {'has' if len(down) == 1 else 'have'} crashed"
 
 
 def _cycle(tasks: list[Entry], cycle: tuple[Waiter, ...]) -> str:
@@ -116,16 +117,9 @@ def _cycle(tasks: list[Entry], cycle: tuple[Waiter, ...]) -> str:
             after = holders[0]
         whom = cycle[after].device if need.ports and not holders else cycle[after].thread
         whom = "itself" if after == place and (holders or not need.ports) else whom
-        holds = f" while it holds {_listed(one.holds, len(one.holds))}" if one.holds else ""
+        holds = f" while it holds {listed(one.holds, len(one.holds))}" if one.holds else ""
         steps.append(f"{one} for {whom}{holds}")
-    sentence = _listed(steps, len(cycle), 5)
+    sentence = listed(steps, len(cycle), 5)
     if len(cycle) == 1 and cycle[0].holds and need_of(tasks[0]).holders:
         sentence += "; if another routine is to release its units, pass them on with hand_over()"
     return sentence
-
-
-def _listed(items: Sequence[object], total: int, most: int = 3) -> str:
-    parts = [str(item) for item in items[:most]]
-    if total > most:
-        parts.append(f"{total - most:,} more")
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))

@@ -18,7 +18,7 @@ from csimnb.experiments.sweeps import MAX_RUNS
 from csimnb.experiments.workers import Dispatcher, check_n_jobs
 from csimnb.model.model import Model
 from csimnb.simulation.simulation import Simulation
-from csimnb.wording import ModelError, count_of, whole, whole_valued
+from csimnb.wording import ModelError, count_of, listed, whole, whole_valued
 
 _SHRUNK = 5  # so many runs of each failure are shrunk, and the smallest is kept
 
@@ -163,14 +163,11 @@ def _size(case: Case) -> tuple[bool, float]:
 
 
 def _tried(until: float | None, faults: Faults, checks: list[str]) -> str:
-    varied = _listed(["random seeds", "random ties", *faults.clauses()])
+    kinds = ["random seeds", "random ties", *faults.clauses()]
+    varied = listed(kinds, len(kinds), len(kinds))
     length = "to the end" if until is None else f"until time {until:.10g}"
     if not checks:
         held = "The model has no checks, so only an exception, deadlock or livelock would show"
     else:
-        held = f"{_listed(list(map(repr, checks)))} held"
+        held = f"{listed(list(map(repr, checks)), len(checks), len(checks))} held"
     return f"They ran {length}, with {varied}. {held}."
-
-
-def _listed(items: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
